@@ -1,0 +1,21 @@
+# Libraries, all from the system or a conda environment: nothing is downloaded.
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# libdeflate inflates several times faster than zlib, which stands in where it is missing.
+find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h)
+find_library(LIBDEFLATE_LIBRARY deflate)
+add_library(trajfield_deflate INTERFACE)
+if(LIBDEFLATE_INCLUDE_DIR AND LIBDEFLATE_LIBRARY)
+  target_include_directories(trajfield_deflate SYSTEM INTERFACE "${LIBDEFLATE_INCLUDE_DIR}")
+  target_link_libraries(trajfield_deflate INTERFACE "${LIBDEFLATE_LIBRARY}")
+  target_compile_definitions(trajfield_deflate INTERFACE TRAJFIELD_HAS_LIBDEFLATE)
+else()
+  target_link_libraries(trajfield_deflate INTERFACE ZLIB::ZLIB)
+endif()

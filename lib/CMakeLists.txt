@@ -1,0 +1,25 @@
+add_library(trajfield_lib STATIC)
+target_link_libraries(trajfield_lib PUBLIC trajfield_kernels spdlog::spdlog HDF5::HDF5 PRIVATE PNG::PNG trajfield_deflate)
+target_compile_definitions(trajfield_lib PRIVATE TRAJFIELD_VERSION="${PROJECT_VERSION}")
+
+target_sources(trajfield_lib PRIVATE
+  io/atom_set.cpp
+  io/input_file.cpp)
+
+# Text input, topologies and selections
+
+# HDF5 input
+target_sources(trajfield_lib PRIVATE
+  io/hdf5/handle.cpp)
+
+# Trajectories
+
+# Outputs
+
+# Plots
+
+# Running: settings, budgets, staging, progress
+target_sources(trajfield_lib PRIVATE
+  run/byte_size.cpp)
+
+# Subcommands

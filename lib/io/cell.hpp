@@ -1,0 +1,19 @@
+#pragma once
+
+#include <array>
+
+namespace trajfield::io {
+
+/// A periodic cell, as its edge vectors a, b and c in Å.
+struct Cell {
+    std::array<std::array<double, 3>, 3> vectors{};
+
+    /// Puts a along x and b in the xy plane. The angles are alpha, beta and gamma.
+    static Cell from_lengths_and_angles(const std::array<double, 3>& lengths_angstrom,
+                                        const std::array<double, 3>& angles_degrees);
+
+    std::array<double, 3> lengths_angstrom() const;
+    std::array<double, 3> angles_degrees() const;
+};
+
+}  // namespace trajfield::io

@@ -1,0 +1,49 @@
+#include "lib/io/hdf5/handle.hpp"
+
+#include <string>
+
+#include "kernels/runtime/error.hpp"
+
+namespace trajfield::io::hdf5 {
+
+std::unique_lock<std::recursive_mutex> lock() {
+    static std::recursive_mutex mutex;
+    // The library's clean-up at exit crashes on a file that a full disk kept it from closing. It fails, harmlessly, if
+    // the library has already started.
+    [[maybe_unused]] static const herr_t no_clean_up = H5dont_atexit();
+    std::unique_lock held(mutex);
+    // Thread-safe builds keep this setting per thread.
+    [[maybe_unused]] thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    return held;
+}
+
+void fail(std::string_view action) {
+    const auto held = lock();
+    std::string reason = "the HDF5 library gives no reason";
+    const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+        if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+        return 0;
+    };
+    if (H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &reason) >= 0) {
+        // A failed system call comes with its time, descriptor and buffer address, of which only the cause helps.
+        constexpr std::string_view marker = "error message = '";
+        if (const auto at = reason.find(marker); at != std::string::npos) {
+            reason = reason.substr(at + marker.size());
+            reason = reason.substr(0, reason.find('\''));
+        }
+    }
+    throw Error("cannot {}: {}", action, reason);
+}
+
+Handle::~Handle() {
+    if (id_ < 0) return;
+    const auto held = lock();
+    H5Idec_ref(id_);
+}
+
+void Handle::close(std::string_view action) {
+    const auto held = lock();
+    check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), action);
+}
+
+}  // namespace trajfield::io::hdf5

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <hdf5.h>
+
+#include <mutex>
+#include <string_view>
+#include <utility>
+
+namespace trajfield::io::hdf5 {
+
+/// Hold this around every call into HDF5, which is not thread-safe in every build. It may be taken again by the thread
+/// that has it. The first use also stops the library from printing its own errors.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
+
+/// Throws `Error` with the words "cannot <action>: <the library's reason>".
+[[noreturn]] void fail(std::string_view action);
+
+/// Passes on the result of an HDF5 call, unless it is negative. `action` names the file: "read /rmsd of 'a.h5'".
+template <class Result>
+Result check(Result result, std::string_view action) {
+    if (result < 0) fail(action);
+    return result;
+}
+
+/// Owns an identifier of any kind.
+class Handle {
+public:
+    Handle() = default;
+    Handle(hid_t id, std::string_view action) : id_(check(id, action)) {}
+    ~Handle();
+    Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+    Handle& operator=(Handle&& other) noexcept {
+        std::swap(id_, other.id_);
+        return *this;
+    }
+
+    operator hid_t() const { return id_; }
+
+    /// Closes now and reports failure, as whatever was written to must.
+    void close(std::string_view action);
+
+private:
+    hid_t id_ = H5I_INVALID_HID;
+};
+
+}  // namespace trajfield::io::hdf5

@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+
+add_executable(trajfield_tests)
+target_link_libraries(trajfield_tests PRIVATE trajfield_lib GTest::gmock GTest::gtest_main)
+target_compile_definitions(trajfield_tests PRIVATE TRAJFIELD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Tests spend their time compiling, not running.
+target_compile_options(trajfield_tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+
+target_sources(trajfield_tests PRIVATE
+  support/files.cpp
+  support/json.cpp)
+
+# Text input, topologies and selections
+
+# HDF5 input and trajectories
+
+# Outputs
+
+# Plots
+
+# Runtime and staging
+
+# Subcommands
+
+include(GoogleTest)
+gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
