@@ -1,0 +1,17 @@
+#include "kernels/runtime/gpu.hpp"
+
+#include "kernels/runtime/cuda_api.hpp"
+#include "kernels/runtime/host_device.hpp"
+
+namespace trajfield {
+
+GpuSurvey survey_gpus() {
+    if constexpr (cuda_built) return cuda::survey();
+    return {{}, "this program was built without CUDA"};
+}
+
+std::string gpu_build_description() {
+    return TRAJFIELD_GPU_BUILD;
+}
+
+}  // namespace trajfield

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace trajfield {
+
+struct GpuInfo {
+    int index = 0;
+    std::string name;
+    int compute_capability = 0;  ///< 90 for 9.0.
+    int multiprocessors = 0;
+    int float64_slowdown = 0;  ///< The float32 rate over the float64 rate: 2 on data-centre cards, 32 or 64 on others.
+    std::int64_t shared_bytes_per_block = 0;
+    std::int64_t total_bytes = 0;
+};
+
+/// The GPUs that this process may use. Where there are none, `why_none` says why.
+struct GpuSurvey {
+    std::vector<GpuInfo> gpus;
+    std::string why_none;
+};
+
+GpuSurvey survey_gpus();
+
+/// "CUDA 13.0 for 75-real 90a-real", or "none".
+std::string gpu_build_description();
+
+}  // namespace trajfield

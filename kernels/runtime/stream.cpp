@@ -1,0 +1,166 @@
+#include "kernels/runtime/stream.hpp"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+
+#include "kernels/runtime/cuda_api.hpp"
+#include "kernels/runtime/error.hpp"
+#include "kernels/runtime/host_device.hpp"
+#include "kernels/runtime/range.hpp"
+
+namespace trajfield {
+namespace {
+
+constexpr std::int64_t huge_page_bytes = std::int64_t{2} << 20;
+
+std::shared_ptr<void> allocate_host(std::int64_t bytes) {
+    const bool large = bytes >= 8 * huge_page_bytes;
+    const auto alignment = static_cast<std::align_val_t>(large ? huge_page_bytes : 256);
+    void* memory = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
+    if (memory == nullptr) throw Error("there is no room for another {} MiB of memory; lower --memory", bytes >> 20);
+    // Only advice: fewer page faults where the kernel takes it.
+    if (large) static_cast<void>(::madvise(memory, static_cast<std::size_t>(bytes), MADV_HUGEPAGE));
+    return {memory, [alignment](void* owned) { ::operator delete(owned, alignment); }};
+}
+
+template <class Action>
+void for_each_piece(ThreadPool& pool, std::int64_t bytes, Action action) {
+    const Range all{0, bytes};
+    pool.parallel_for(all.piece_count(huge_page_bytes), [&](std::int64_t i) {
+        const Range piece = all.piece(i, huge_page_bytes);
+        action(piece.begin, static_cast<std::size_t>(piece.size()));
+    });
+}
+
+}  // namespace
+
+void Event::wait() const {
+    if constexpr (cuda_built) {
+        if (native_) cuda::wait(device_, native_.get());
+    }
+}
+
+double Event::seconds_since(const Event& earlier) const {
+    if constexpr (cuda_built) {
+        if (native_) return cuda::seconds_between(earlier.native_.get(), native_.get());
+    }
+    return std::chrono::duration<double>(time_ - earlier.time_).count();
+}
+
+struct Stream::Usage {
+    std::mutex mutex;
+    std::int64_t bytes = 0;
+    std::int64_t peak_bytes = 0;
+
+    void add(std::int64_t change) {
+        const std::lock_guard lock(mutex);
+        bytes += change;
+        peak_bytes = std::max(peak_bytes, bytes);
+    }
+};
+
+Stream::Stream(ThreadPool& pool, Isa isa) : pool_(&pool), isa_(isa), usage_(std::make_shared<Usage>()) {}
+
+Stream Stream::cpu(ThreadPool& pool) {
+    return {pool, best_cpu_isa()};
+}
+
+Stream Stream::gpu([[maybe_unused]] ThreadPool& pool, [[maybe_unused]] const GpuInfo& gpu) {
+    if constexpr (cuda_built) {
+        Stream stream(pool, cuda::start(gpu.index));
+        stream.gpu_ = gpu;
+        return stream.sibling();
+    }
+    throw Error("{}", survey_gpus().why_none);
+}
+
+Stream Stream::sibling() const {
+    Stream other = *this;
+    if constexpr (cuda_built) {
+        if (gpu_) other.native_ = cuda::make_stream(gpu_->index);
+    }
+    return other;
+}
+
+void Stream::restrict_to(Isa isa) {
+    if (isa != isa_ && isa != Isa::baseline && (gpu_ || isa > isa_)) {
+        throw Error("{} cannot run the {} kernels", description(), name_of(isa));
+    }
+    isa_ = isa;
+}
+
+std::string Stream::description() const {
+    return gpu_ ? fmt::format("{} (gpu:{})", gpu_->name, gpu_->index) : fmt::format("CPU ({})", name_of(isa_));
+}
+
+std::optional<std::int64_t> Stream::free_device_bytes() const {
+    if constexpr (cuda_built) {
+        if (gpu_) return cuda::free_bytes(gpu_->index);
+    }
+    return std::nullopt;
+}
+
+std::int64_t Stream::peak_device_bytes() const {
+    const std::lock_guard lock(usage_->mutex);
+    return usage_->peak_bytes;
+}
+
+void Stream::copy(void* to, const void* from, std::int64_t bytes) {
+    if (to == from || bytes == 0) return;
+    if constexpr (cuda_built) {
+        if (gpu_) return cuda::copy(gpu_->index, native(), to, from, bytes);
+    }
+    for_each_piece(*pool_, bytes, [=](std::int64_t offset, std::size_t size) {
+        std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset, size);
+    });
+}
+
+void Stream::fill(void* device, unsigned char byte, std::int64_t bytes) {
+    if constexpr (cuda_built) {
+        if (gpu_) return cuda::fill(gpu_->index, native(), device, byte, bytes);
+    }
+    for_each_piece(*pool_, bytes, [=](std::int64_t offset, std::size_t size) {
+        std::memset(static_cast<char*>(device) + offset, byte, size);
+    });
+}
+
+Event Stream::record() {
+    Event event;
+    event.time_ = std::chrono::steady_clock::now();
+    if constexpr (cuda_built) {
+        if (gpu_) {
+            event.device_ = gpu_->index;
+            event.native_ = cuda::record(gpu_->index, native());
+        }
+    }
+    return event;
+}
+
+void Stream::wait_for([[maybe_unused]] const Event& event) {
+    if constexpr (cuda_built) {
+        if (event.native_) cuda::wait(native(), event.native_.get());
+    }
+}
+
+std::shared_ptr<void> Stream::allocate(std::int64_t bytes) {
+    if (bytes == 0) return nullptr;
+    std::shared_ptr<void> memory;
+    if constexpr (cuda_built) {
+        if (gpu_) memory = cuda::allocate(gpu_->index, bytes);
+    }
+    if (!memory) memory = allocate_host(bytes);
+    usage_->add(bytes);
+    return {memory.get(), [memory, bytes, usage = usage_](void*) { usage->add(-bytes); }};
+}
+
+std::shared_ptr<void> Stream::allocate_mirror(const std::shared_ptr<void>& device,
+                                              [[maybe_unused]] std::int64_t bytes) {
+    if constexpr (cuda_built) {
+        if (gpu_ && device) return cuda::allocate_pinned(gpu_->index, bytes);
+    }
+    return device;
+}
+
+}  // namespace trajfield
