@@ -15,6 +15,10 @@ target_sources(trajfield_lib PRIVATE
 # Trajectories
 
 # Outputs
+target_sources(trajfield_lib PRIVATE
+  io/output/destination.cpp
+  io/output/number_text.cpp
+  io/output/output_file.cpp)
 
 # Plots
 

@@ -15,6 +15,9 @@ target_sources(trajfield_tests PRIVATE
 # HDF5 input and trajectories
 
 # Outputs
+target_sources(trajfield_tests PRIVATE
+  io/number_text_test.cpp
+  io/output_file_test.cpp)
 
 # Plots
 

@@ -1,0 +1,112 @@
+#include "lib/io/output/destination.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "kernels/runtime/error.hpp"
+
+namespace trajfield::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+const char* way_out(int code) {
+    switch (code) {
+        case ENOSPC:
+            return "; free some space, or write to another file system";
+        case EDQUOT:
+            return "; free some of your quota, or write to another file system";
+        case EFBIG:
+            return "; raise the file-size limit (ulimit -f), or write to another file system";
+        case ENOENT:
+            return "; create its directory first";
+        case EISDIR:
+            return "; name a file";
+        case EACCES:
+        case EROFS:
+            return "; both the file and its directory must be writable";
+        default:
+            return "";
+    }
+}
+
+/// The N of /proc/self/fd/N, where /dev/stdout and /dev/fd/N lead; else -1.
+int descriptor_named_by(const fs::path& file) {
+    std::error_code absent;
+    if (!fs::equivalent(file.parent_path(), "/proc/self/fd", absent)) return -1;
+    const std::string name = file.filename();
+    int descriptor = -1;
+    const char* end = name.data() + name.size();
+    return std::from_chars(name.data(), end, descriptor).ptr == end ? descriptor : -1;
+}
+
+/// Goes link by link, because the last may dangle, and one that stands for a descriptor must not be followed.
+void follow_links(fs::path path, Destination& destination) {
+    constexpr int most_links = 40;
+    for (int links = 0; links < most_links; ++links) {
+        std::error_code error;
+        const fs::path directory = fs::canonical(path.has_parent_path() ? path.parent_path() : ".", error);
+        if (error) fail_to_write(destination, error.value());
+        path = directory / path.filename();
+        destination.descriptor = descriptor_named_by(path);
+        if (destination.descriptor >= 0) return;
+        const fs::path target = fs::read_symlink(path, error);
+        if (error) {
+            destination.file = path;
+            return;
+        }
+        path = directory / target;
+    }
+    fail_to_write(destination, ELOOP);
+}
+
+void examine_descriptor(Destination& destination) {
+    const int descriptor = destination.descriptor;
+    struct stat status{};
+    // One that closes on exec cannot have been inherited: it is a file that this process opened for itself.
+    if (::fstat(descriptor, &status) != 0 || (::fcntl(descriptor, F_GETFD) & FD_CLOEXEC) != 0 ||
+        (::fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        throw Error("cannot write {}: descriptor {} is not open for writing", destination.name, descriptor);
+    }
+    destination.existing = status;
+}
+
+void examine_file(Destination& destination) {
+    struct stat status{};
+    if (::stat(destination.file.c_str(), &status) != 0) {
+        if (errno != ENOENT) fail_to_write(destination, errno);
+        return;
+    }
+    if (S_ISDIR(status.st_mode)) fail_to_write(destination, EISDIR);
+    // A rename would go through regardless, but the file was protected for a reason.
+    if (::access(destination.file.c_str(), W_OK) != 0) fail_to_write(destination, errno);
+    destination.existing = status;
+}
+
+}  // namespace
+
+Destination find_destination(const std::string& path) {
+    if (path.empty()) throw UsageError("the name of an output is empty; give a file, or - for standard output");
+    Destination destination;
+    if (path == "-") {
+        destination.name = "standard output";
+        destination.descriptor = STDOUT_FILENO;
+    } else {
+        destination.name = fmt::format("'{}'", path);
+        follow_links(path, destination);
+    }
+    if (destination.descriptor >= 0) {
+        examine_descriptor(destination);
+    } else {
+        examine_file(destination);
+    }
+    return destination;
+}
+
+void fail_to_write(const Destination& destination, int code) {
+    throw Error("cannot write {}: {}{}", destination.name, system_message(code), way_out(code));
+}
+
+}  // namespace trajfield::io
