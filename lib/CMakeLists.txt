@@ -13,6 +13,12 @@ target_sources(trajfield_lib PRIVATE
   io/hdf5/handle.cpp)
 
 # Trajectories
+target_sources(trajfield_lib PRIVATE
+  io/cell.cpp
+  io/trajectory/dcd.cpp
+  io/trajectory/dcd_layout.cpp
+  io/trajectory/format.cpp
+  io/trajectory/trajectory.cpp)
 
 # Outputs
 target_sources(trajfield_lib PRIVATE

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "kernels/runtime/thread_pool.hpp"
 #include "lib/io/atom_set.hpp"
 #include "lib/io/cell.hpp"
+#include "lib/io/trajectory/format.hpp"
 
 namespace trajfield::io {
 
@@ -19,24 +21,20 @@ struct FrameChoice {
     std::int64_t step = 1;
 };
 
-/// Where coordinates go: axis `a` of the k-th atom of the f-th frame read is `data[(3 * f + a) * stride + k]`.
-template <class Real>
-struct Planes {
-    Real* data;
-    std::int64_t stride;
-};
-
 /// The chosen frames of one or more files, joined in order. Frames are addressed by their place among those chosen.
 class Trajectory {
 public:
     /// Recognises each input by its content; `FILE.h5:/path` names a dataset or an H5MD group.
     Trajectory(const std::vector<std::string>& inputs, const FrameChoice& choice, ThreadPool& pool);
+    ~Trajectory();
+    Trajectory(Trajectory&& other) noexcept;
+    Trajectory& operator=(Trajectory&& other) noexcept;
 
-    std::int64_t frame_count() const;
-    std::int64_t atom_count() const;
+    std::int64_t frame_count() const { return chosen_.count; }
+    std::int64_t atom_count() const { return files_.front().summary.atom_count; }
 
     /// The number of a chosen frame in the joined files.
-    std::int64_t frame_number(std::int64_t frame) const;
+    std::int64_t frame_number(std::int64_t frame) const { return chosen_.at(frame); }
 
     /// "frame 12 of 'run2.dcd'", counted within that file, for messages.
     std::string describe_frame(std::int64_t frame) const;
@@ -45,15 +43,37 @@ public:
     std::vector<std::string> paths() const;
 
     /// Reads `atoms` of `frames` in Å, on the pool's threads. Reading as double loses nothing of what is stored.
-    /// A coordinate that is not finite is an `InputError` that names its frame and atom.
+    /// A coordinate that is not finite is an `InputError` that names its frame and atom. Any thread may call this.
     void read(Range frames, const AtomSet& atoms, Planes<float> out) const;
     void read(Range frames, const AtomSet& atoms, Planes<double> out) const;
 
     std::optional<Cell> cell(std::int64_t frame) const;
 
-    /// Keeps the scratch memory of `read`, over all its threads, within `bytes` if it can, by using fewer threads or
-    /// smaller pieces. Returns what it may then use, which is more only if one stored chunk needs more.
+    /// Keeps the scratch memory of one `read`, over all its threads, within `bytes` if it can, by using fewer threads
+    /// or smaller pieces. Returns what it may then use, which is more only if one stored chunk needs more.
     std::int64_t limit_scratch(std::int64_t bytes);
+
+private:
+    class OpenFiles;
+
+    struct File {
+        std::string input;
+        TrajectorySummary summary;
+        std::int64_t first_frame = 0;  ///< In the joined files.
+    };
+
+    /// The index of the file that holds a chosen frame.
+    std::size_t file_of(std::int64_t frame) const;
+
+    template <class Real>
+    void read_planes(Range frames, const AtomSet& atoms, Planes<Real> out) const;
+
+    ThreadPool* pool_;
+    std::vector<File> files_;
+    Steps chosen_;
+    std::unique_ptr<OpenFiles> open_files_;
+    std::int64_t piece_bytes_ = 0;  ///< The scratch memory that one thread aims to stay within.
+    std::int64_t max_threads_ = 1;
 };
 
 }  // namespace trajfield::io

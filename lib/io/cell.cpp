@@ -1,0 +1,51 @@
+#include "lib/io/cell.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace trajfield::io {
+namespace {
+
+using Vector = std::array<double, 3>;
+
+constexpr double radians_per_degree = std::numbers::pi / 180;
+
+/// Goes through the complement, so that a right angle gives exactly 0.
+double cosine(double degrees) {
+    return std::sin((90 - degrees) * radians_per_degree);
+}
+
+double dot(const Vector& u, const Vector& v) {
+    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2];
+}
+
+double angle_degrees(const Vector& u, const Vector& v) {
+    const double lengths = std::sqrt(dot(u, u) * dot(v, v));
+    if (lengths == 0) return 90;
+    return 90 - std::asin(std::clamp(dot(u, v) / lengths, -1.0, 1.0)) / radians_per_degree;
+}
+
+}  // namespace
+
+Cell Cell::from_lengths_and_angles(const Vector& lengths_angstrom, const Vector& angles_degrees) {
+    const auto [a, b, c] = lengths_angstrom;
+    const double cos_beta = cosine(angles_degrees[1]);
+    const double cos_gamma = cosine(angles_degrees[2]);
+    const double sin_gamma = std::sqrt(1 - cos_gamma * cos_gamma);
+    const double cy = (cosine(angles_degrees[0]) - cos_beta * cos_gamma) / sin_gamma;
+    const double cz = std::sqrt(1 - cos_beta * cos_beta - cy * cy);
+    return {{{{a, 0, 0}, {b * cos_gamma, b * sin_gamma, 0}, {c * cos_beta, c * cy, c * cz}}}};
+}
+
+Vector Cell::lengths_angstrom() const {
+    const auto& [a, b, c] = vectors;
+    return {std::sqrt(dot(a, a)), std::sqrt(dot(b, b)), std::sqrt(dot(c, c))};
+}
+
+Vector Cell::angles_degrees() const {
+    const auto& [a, b, c] = vectors;
+    return {angle_degrees(b, c), angle_degrees(a, c), angle_degrees(a, b)};
+}
+
+}  // namespace trajfield::io

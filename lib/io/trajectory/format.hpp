@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/io/atom_set.hpp"
+#include "lib/io/cell.hpp"
+#include "lib/io/scratch.hpp"
+#include "lib/io/steps.hpp"
+
+namespace trajfield::io {
+
+/// Where coordinates go: axis `a` of the k-th atom of the f-th frame read is `data[(3 * f + a) * stride + k]`.
+template <class Real>
+struct Planes {
+    Real* data;
+    std::int64_t stride;
+
+    Real* axis(std::int64_t frame, int a) const { return data + (3 * frame + a) * stride; }
+};
+
+/// What opening a trajectory file finds out.
+struct TrajectorySummary {
+    std::string path;     ///< Of the file, without a dataset.
+    std::string format;   ///< "DCD"
+    std::string dialect;  ///< "CHARMM 36, big-endian"
+    std::int64_t frame_count = 0;
+    std::int64_t atom_count = 0;
+    std::vector<std::string> warnings;  ///< Not logged by the format, since a file may be opened many times.
+
+    /// The frames and atoms that can only be read together. Pieces are cut at multiples of these.
+    std::int64_t block_frames = 1;
+    std::int64_t block_atoms = 1;
+
+    /// A piece that spans F frames and N atoms of the file takes F N `scratch_per_atom` + `scratch_per_piece` bytes.
+    std::int64_t scratch_per_atom = 1;
+    std::int64_t scratch_per_piece = 0;
+};
+
+/// One open file, in any format. `Trajectory` does what formats share: it cuts a request into pieces, spreads them over
+/// the threads, and checks that coordinates and cells are finite. All calls may come from several threads at once.
+class TrajectoryFile {
+public:
+    virtual ~TrajectoryFile() = default;
+
+    virtual const TrajectorySummary& summary() const = 0;
+
+    /// Reads one piece in Å, on the calling thread. `frames` and `atoms` lie within the file, and neither is empty.
+    virtual void read(Steps frames, const AtomSet& atoms, Planes<float> out, Scratch& scratch) const = 0;
+    virtual void read(Steps frames, const AtomSet& atoms, Planes<double> out, Scratch& scratch) const = 0;
+
+    virtual std::optional<Cell> cell(std::int64_t frame) const = 0;
+};
+
+/// Opens `FILE` or `FILE.h5:/path` in the format that its content shows. Null if that is none of ours.
+std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& input);
+
+/// The same, but any other file is an `InputError` that says what it is, where that can be told.
+std::unique_ptr<TrajectoryFile> open_trajectory_file(const std::string& input);
+
+/// The file's own cell, or none if all its edges are zero. Throws `InputError` if its numbers describe no cell.
+std::optional<Cell> checked_cell(const TrajectoryFile& file, std::int64_t frame);
+
+}  // namespace trajfield::io
