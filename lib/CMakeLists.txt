@@ -27,6 +27,16 @@ target_sources(trajfield_lib PRIVATE
   io/output/output_file.cpp)
 
 # Plots
+target_sources(trajfield_lib PRIVATE
+  io/plot/axis.cpp
+  io/plot/binned_matrix.cpp
+  io/plot/canvas.cpp
+  io/plot/colour_map.cpp
+  io/plot/glyphs.cpp
+  io/plot/heat_map.cpp
+  io/plot/png.cpp
+  io/plot/text.cpp
+  io/plot/ticks.cpp)
 
 # Running: settings, budgets, staging, progress
 target_sources(trajfield_lib PRIVATE

@@ -20,6 +20,9 @@ target_sources(trajfield_tests PRIVATE
   io/output_file_test.cpp)
 
 # Plots
+target_sources(trajfield_tests PRIVATE
+  io/plot_test.cpp)
+target_link_libraries(trajfield_tests PRIVATE PNG::PNG)
 
 # Runtime and staging
 

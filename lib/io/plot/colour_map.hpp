@@ -1,0 +1,11 @@
+#pragma once
+
+#include "lib/io/plot/canvas.hpp"
+
+namespace trajfield::io {
+
+/// Dark violet at 0, through blue and green, to yellow at 1. Perceived lightness rises evenly, so the order survives
+/// colour blindness and printing in grey.
+Colour sequential_colour(double share);
+
+}  // namespace trajfield::io

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "lib/io/plot/binned_matrix.hpp"
+
+namespace trajfield::io {
+
+struct AxisLabels {
+    std::string label;
+    double first = 0;  ///< The value of cell 0.
+    double step = 1;   ///< From one cell to the next.
+};
+
+struct HeatMapLabels {
+    std::string title;
+    AxisLabels x;  ///< Columns.
+    AxisLabels y;  ///< Rows.
+    std::string colour_label;
+};
+
+/// A PNG file's contents. Row 0 is at the bottom. The colours span the finite means; any other mean is grey.
+std::vector<std::byte> draw_heat_map(const BinnedMatrix& matrix, const HeatMapLabels& labels);
+
+}  // namespace trajfield::io
