@@ -22,9 +22,17 @@ target_sources(trajfield_lib PRIVATE
 
 # Outputs
 target_sources(trajfield_lib PRIVATE
+  io/output/chunks.cpp
   io/output/destination.cpp
+  io/output/disk_room.cpp
+  io/output/hdf5_writer.cpp
+  io/output/npy_writer.cpp
   io/output/number_text.cpp
-  io/output/output_file.cpp)
+  io/output/output_file.cpp
+  io/output/output_request.cpp
+  io/output/outputs.cpp
+  io/output/text_writers.cpp
+  io/output/utf8.cpp)
 
 # Plots
 target_sources(trajfield_lib PRIVATE

@@ -17,7 +17,8 @@ target_sources(trajfield_tests PRIVATE
 # Outputs
 target_sources(trajfield_tests PRIVATE
   io/number_text_test.cpp
-  io/output_file_test.cpp)
+  io/output_file_test.cpp
+  io/outputs_test.cpp)
 
 # Plots
 target_sources(trajfield_tests PRIVATE

@@ -12,6 +12,10 @@ constexpr std::int64_t size_of(ElementType type) {
     return type == ElementType::float32 || type == ElementType::int32 ? 4 : 8;
 }
 
+constexpr bool is_real(ElementType type) {
+    return type == ElementType::float32 || type == ElementType::float64;
+}
+
 template <class T>
 constexpr ElementType element_type_of() {
     if constexpr (std::is_same_v<T, float>) {

@@ -1,0 +1,215 @@
+// The library lays the file out, but the bulk goes round its filters and buffers: plain values straight to their
+// offsets, and compressed chunks ready-made.
+
+#include <algorithm>
+#include <optional>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/io/hdf5/handle.hpp"
+#include "lib/io/output/chunks.hpp"
+#include "lib/io/output/result_writer.hpp"
+#include "lib/io/output/utf8.hpp"
+
+namespace trajfield::io {
+namespace {
+
+using hdf5::check;
+using hdf5::Handle;
+
+constexpr double best_deflate_ratio = 1032;
+
+hid_t native_type(ElementType type) {
+    if (type == ElementType::float32) return H5T_NATIVE_FLOAT;
+    if (type == ElementType::float64) return H5T_NATIVE_DOUBLE;
+    return type == ElementType::int32 ? H5T_NATIVE_INT32 : H5T_NATIVE_INT64;
+}
+
+std::vector<hsize_t> as_hsize(const std::vector<std::int64_t>& values) {
+    return {values.begin(), values.end()};
+}
+
+void write_scalar(hid_t object, const std::string& name, hid_t type, const void* value, std::string_view action) {
+    const Handle space(H5Screate(H5S_SCALAR), action);
+    Handle attribute(H5Acreate2(object, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT), action);
+    check(H5Awrite(attribute, type, value), action);
+    attribute.close(action);
+}
+
+/// Of variable length: h5py gives only those as `str`, and only those may exceed 64 KB.
+void write_attribute(hid_t object, const std::string& name, const std::string& value, std::string_view action) {
+    const Handle type(H5Tcopy(H5T_C_S1), action);
+    check(H5Tset_size(type, H5T_VARIABLE), action);
+    check(H5Tset_cset(type, H5T_CSET_UTF8), action);
+    const std::string text = valid_utf8(value);
+    const char* characters = text.c_str();
+    write_scalar(object, name, type, static_cast<const void*>(&characters), action);
+}
+
+template <class Number>
+void write_attribute(hid_t object, const std::string& name, Number value, std::string_view action) {
+    write_scalar(object, name, native_type(element_type_of<Number>()), &value, action);
+}
+
+Handle create_file(const std::string& path, std::string_view action) {
+    const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
+    // The earliest format is the one whose groups carry no times.
+    check(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110), action);
+#if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MAJOR == 1 && H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
+    // Nobody else knows the temporary file, and many cluster file systems refuse locks.
+    check(H5Pset_file_locking(access, false, true), action);
+#endif
+    return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), action};
+}
+
+class Hdf5Writer : public ResultWriter {
+public:
+    Hdf5Writer(WriterContext context, const Attributes& attributes, int deflate_level)
+        : output_(context.file),
+          arrays_(context.arrays),
+          pool_(context.pool),
+          attributes_(attributes),
+          deflate_level_(deflate_level),
+          // A chunk waits in one buffer, and needs two more while it is compressed.
+          batch_chunks_(std::clamp<std::int64_t>(context.scratch_bytes / (3 * ChunkGrid::most_bytes), 1,
+                                                 std::int64_t{4} * pool_.size())),
+          action_("write " + output_.destination().name) {}
+
+    double least_bytes() const override {
+        double bytes = 0;
+        for (const auto& array : arrays_) bytes += static_cast<double>(array.bytes());
+        return deflate_level_ > 0 ? bytes / best_deflate_ratio : bytes;
+    }
+
+    void start() override {
+        const auto held = hdf5::lock();
+        file_ = create_file(output_.temporary_path(), action_);
+        for (const auto& attribute : attributes_) {
+            std::visit([&](const auto& value) { write_attribute(file_, attribute.first, value, action_); },
+                       attribute.second);
+        }
+        for (const auto& array : arrays_) datasets_.push_back(create_dataset(array));
+        if (deflate_level_ == 0) close();
+    }
+
+    void append(std::size_t array, std::span<const std::byte> bytes) override {
+        Dataset& dataset = datasets_[array];
+        if (!dataset.grid) {
+            output_.write_at(dataset.next_offset, bytes);
+            dataset.next_offset += std::ssize(bytes);
+            return;
+        }
+        while (!bytes.empty()) {
+            const std::size_t missing = dataset.grid->used_bytes(dataset.next_chunk) - dataset.filling.size();
+            const auto part = bytes.first(std::min(missing, bytes.size()));
+            dataset.filling.reserve(dataset.grid->chunk_bytes());
+            dataset.filling.insert(dataset.filling.end(), part.begin(), part.end());
+            bytes = bytes.subspan(part.size());
+            if (part.size() == missing) queue_chunk(array);
+        }
+    }
+
+    void finish() override {
+        if (deflate_level_ == 0) return;
+        write_batch();
+        close();
+    }
+
+private:
+    struct Dataset {
+        Handle handle;
+        std::int64_t next_offset = 0;   ///< In the file, if it is contiguous.
+        std::optional<ChunkGrid> grid;  ///< If it is not.
+        std::int64_t next_chunk = 0;
+        std::vector<std::byte> filling;
+    };
+
+    struct Chunk {
+        std::size_t array;
+        std::int64_t number;
+        std::vector<std::byte> bytes;
+    };
+
+    Handle dataset_properties(const std::optional<ChunkGrid>& grid) const {
+        Handle properties(H5Pcreate(H5P_DATASET_CREATE), action_);
+        check(H5Pset_obj_track_times(properties, false), action_);
+        check(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER), action_);
+        if (grid) {
+            const auto shape = as_hsize(grid->chunk_shape());
+            check(H5Pset_chunk(properties, static_cast<int>(shape.size()), shape.data()), action_);
+            check(H5Pset_shuffle(properties), action_);
+            check(H5Pset_deflate(properties, deflate_level_), action_);
+        } else {
+            check(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY), action_);
+        }
+        return properties;
+    }
+
+    Dataset create_dataset(const ArraySpec& array) const {
+        Dataset dataset;
+        if (deflate_level_ > 0 && array.size() > 1) dataset.grid.emplace(array);
+        const auto shape = as_hsize(array.shape);
+        const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr), action_);
+        const Handle link(H5Pcreate(H5P_LINK_CREATE), action_);
+        check(H5Pset_create_intermediate_group(link, 1), action_);
+        dataset.handle = Handle(H5Dcreate2(file_, array.name.c_str(), native_type(array.type), space, link,
+                                           dataset_properties(dataset.grid), H5P_DEFAULT),
+                                action_);
+        write_attribute(dataset.handle, "units", array.units, action_);
+        if (!dataset.grid && array.size() > 0) {
+            // HADDR_UNDEF turns into -1.
+            dataset.next_offset = check(static_cast<std::int64_t>(H5Dget_offset(dataset.handle)), action_);
+        }
+        return dataset;
+    }
+
+    /// All arrays share one queue, so that the order of chunks in the file does not depend on the size of a batch.
+    void queue_chunk(std::size_t array) {
+        Dataset& dataset = datasets_[array];
+        dataset.filling.resize(dataset.grid->chunk_bytes());
+        batch_.push_back({array, dataset.next_chunk++, std::exchange(dataset.filling, {})});
+        if (std::ssize(batch_) == batch_chunks_) write_batch();
+    }
+
+    void write_batch() {
+        pool_.parallel_for(std::ssize(batch_), [&](std::int64_t i) {
+            shuffle_and_deflate(batch_[i].bytes, size_of(arrays_[batch_[i].array].type), deflate_level_);
+        });
+        for (const Chunk& chunk : batch_) {
+            write_chunk(chunk);
+            output_.note_written(std::ssize(chunk.bytes));
+        }
+        batch_.clear();
+    }
+
+    void write_chunk(const Chunk& chunk) const {
+        const Dataset& dataset = datasets_[chunk.array];
+        const auto corner = as_hsize(dataset.grid->corner(chunk.number));
+        const auto held = hdf5::lock();
+        check(H5Dwrite_chunk(dataset.handle, H5P_DEFAULT, 0, corner.data(), chunk.bytes.size(), chunk.bytes.data()),
+              action_);
+    }
+
+    void close() {
+        for (Dataset& dataset : datasets_) dataset.handle.close(action_);
+        file_.close(action_);
+    }
+
+    OutputFile& output_;
+    const std::vector<ArraySpec>& arrays_;
+    ThreadPool& pool_;
+    const Attributes& attributes_;
+    int deflate_level_;
+    std::int64_t batch_chunks_;
+    std::string action_;
+    Handle file_;
+    std::vector<Dataset> datasets_;
+    std::vector<Chunk> batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<ResultWriter> make_hdf5_writer(WriterContext context, const Attributes& attributes, int deflate_level) {
+    return std::make_unique<Hdf5Writer>(context, attributes, deflate_level);
+}
+
+}  // namespace trajfield::io

@@ -1,0 +1,90 @@
+#include "lib/io/output/output_request.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "kernels/runtime/error.hpp"
+
+namespace trajfield::io {
+namespace {
+
+constexpr auto extensions = std::to_array<std::pair<std::string_view, OutputFormat>>({
+    {".h5", OutputFormat::hdf5},
+    {".hdf5", OutputFormat::hdf5},
+    {".hdf", OutputFormat::hdf5},
+    {".npy", OutputFormat::npy},
+    {".txt", OutputFormat::text},
+    {".dat", OutputFormat::text},
+    {".tsv", OutputFormat::tsv},
+    {".csv", OutputFormat::csv},
+    {".png", OutputFormat::png},
+});
+
+PlannedOutput plan_file(const std::string& path) {
+    const Destination destination = find_destination(path);
+    std::string extension = std::filesystem::path(path).extension();
+    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    std::string known;
+    for (const auto& [name, format] : extensions) {
+        if (name == extension) return {format, destination, {}};
+        known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
+    }
+    if (extension.empty() || destination.in_place()) return {OutputFormat::text, destination, {}};
+    throw UsageError("cannot tell which format '{}' should have; end its name with one of {}", path, known);
+}
+
+PlannedOutput plan_dump(const std::string& dump) {
+    const auto equals = dump.find('=');
+    if (equals == 0 || equals == std::string::npos || equals + 1 == dump.size()) {
+        throw UsageError("--dump '{}' is not NAME=FILE; name an array and a file, or - for standard output", dump);
+    }
+    return {OutputFormat::dump, find_destination(dump.substr(equals + 1)), dump.substr(0, equals)};
+}
+
+/// Any number of outputs may go to /dev/null.
+bool is_device(const Destination& destination) {
+    return destination.existing && S_ISCHR(destination.existing->st_mode);
+}
+
+void refuse_same(const Destination& first, const Destination& second) {
+    if (first.descriptor == STDOUT_FILENO && second.descriptor == STDOUT_FILENO) {
+        throw UsageError("two outputs go to standard output, where they would be mixed up; send one to a file");
+    }
+    if (first.existing ? !is_device(first) && second.is(*first.existing) : first.file == second.file) {
+        throw UsageError("the outputs {} and {} are one file; give each its own", first.name, second.name);
+    }
+}
+
+void refuse_input(const Destination& output, const std::string& input) {
+    struct stat status{};
+    // FILE.h5:/path names a dataset.
+    if (::stat(input.c_str(), &status) != 0 && ::stat(input.substr(0, input.find(":/")).c_str(), &status) != 0) return;
+    if (output.is(status) && !is_device(output)) {
+        throw UsageError("writing {} would destroy the input '{}'; choose another output", output.name, input);
+    }
+}
+
+}  // namespace
+
+std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs) {
+    if (request.compress < 0 || request.compress > 9) {
+        throw UsageError("--compress {} is no deflate level; give 1 to 9, or 0 for none", request.compress);
+    }
+    std::vector<PlannedOutput> outputs;
+    outputs.reserve(request.paths.size() + request.dumps.size() + 1);
+    for (const auto& path : request.paths) outputs.push_back(plan_file(path));
+    for (const auto& dump : request.dumps) outputs.push_back(plan_dump(dump));
+    const auto on_stdout = [](const PlannedOutput& output) { return output.destination.descriptor == STDOUT_FILENO; };
+    if (request.paths.empty() && std::ranges::none_of(outputs, on_stdout)) outputs.push_back(plan_file("-"));
+
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        for (std::size_t j = 0; j < i; ++j) refuse_same(outputs[j].destination, outputs[i].destination);
+        for (const auto& input : inputs) refuse_input(outputs[i].destination, input);
+    }
+    return outputs;
+}
+
+}  // namespace trajfield::io

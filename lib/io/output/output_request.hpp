@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/io/output/destination.hpp"
+
+namespace trajfield::io {
+
+/// What the user asked for, as typed.
+struct OutputRequest {
+    std::vector<std::string> paths;  ///< `-o`
+    std::vector<std::string> dumps;  ///< `--dump NAME=FILE`
+    bool dump_exact = false;
+    int compress = 0;  ///< Deflate level for HDF5; 0 is none.
+};
+
+enum class OutputFormat { hdf5, npy, text, tsv, csv, png, dump };
+
+struct PlannedOutput {
+    OutputFormat format;
+    Destination destination;
+    std::string dump_name;
+};
+
+/// The outputs that a request comes to, standard output's table among them. Creates nothing.
+/// Throws `UsageError` for an unknown extension, or an output that is named twice or is one of `inputs`.
+std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs);
+
+}  // namespace trajfield::io

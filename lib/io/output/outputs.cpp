@@ -1,0 +1,210 @@
+#include "lib/io/output/outputs.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <optional>
+
+#include "kernels/runtime/error.hpp"
+#include "kernels/runtime/interrupt.hpp"
+#include "kernels/runtime/range.hpp"
+#include "lib/io/input_file.hpp"
+#include "lib/io/output/disk_room.hpp"
+#include "lib/io/output/result_writer.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield::io {
+namespace {
+
+std::size_t index_of(const ResultLayout& layout, std::string_view name) {
+    const auto found = std::ranges::find(layout.arrays, name, &ArraySpec::name);
+    if (found == layout.arrays.end()) throw Error("the result has no array '{}'", name);
+    return static_cast<std::size_t>(found - layout.arrays.begin());
+}
+
+std::vector<ArraySpec> arrays_named(const ResultLayout& layout, const std::vector<std::string>& names,
+                                    const Destination& destination) {
+    if (names.empty()) {
+        throw UsageError("this result does not suit the format of {}; write it with -o FILE.h5", destination.name);
+    }
+    std::vector<ArraySpec> arrays;
+    arrays.reserve(names.size());
+    for (const auto& name : names) arrays.push_back(layout.arrays[index_of(layout, name)]);
+    return arrays;
+}
+
+std::vector<ArraySpec> datasets_of(const ResultLayout& layout) {
+    std::vector<ArraySpec> arrays = layout.arrays;
+    std::erase_if(arrays, [](const ArraySpec& array) { return array.table_only; });
+    return arrays;
+}
+
+ArraySpec dumped_array(const ResultLayout& layout, std::string_view name) {
+    std::vector<ArraySpec> matches;
+    std::string known;
+    for (const auto& array : datasets_of(layout)) {
+        if (array.name == name || "/" + array.name == name) return array;
+        if (array.short_name() == name) matches.push_back(array);
+        known += (known.empty() ? "" : ", ") + array.name;
+    }
+    if (matches.size() == 1) return matches[0];
+    throw UsageError("--dump: {} array of this result is called '{}'; name one of {}",
+                     matches.empty() ? "no" : "more than one", name, known);
+}
+
+/// A private file in the temporary directory. It is never committed, so its name is only a prefix.
+Destination spool_for(const Destination& destination) {
+    const char* variable = std::getenv("TMPDIR");
+    const std::filesystem::path directory = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+    struct stat private_file{};
+    private_file.st_mode = S_IFREG | 0600;
+    return {fmt::format("a temporary copy of {} in '{}' (TMPDIR)", destination.name, directory.string()),
+            directory / "trajfield", -1, private_file};
+}
+
+void copy_spool(const OutputFile& spool, OutputFile& file) {
+    const InputFile source(spool.temporary_path());
+    std::vector<std::byte> buffer(MiB);
+    const Range all{0, source.size()};
+    for (std::int64_t i = 0; i < all.piece_count(MiB); ++i) {
+        const Range piece = all.piece(i, MiB);
+        const auto bytes = std::span(buffer).first(piece.size());
+        source.read(piece.begin, bytes);
+        file.write(bytes);
+    }
+}
+
+}  // namespace
+
+struct Outputs::Output {
+    explicit Output(const PlannedOutput& plan)
+        : format(plan.format), dump_name(plan.dump_name), file(plan.destination) {
+        if (format == OutputFormat::hdf5 && plan.destination.in_place()) spool.emplace(spool_for(plan.destination));
+    }
+
+    OutputFormat format;
+    std::string dump_name;
+    OutputFile file;
+    std::optional<OutputFile> spool;  ///< HDF5 must seek, so it goes here first if `file` cannot.
+    std::vector<ArraySpec> arrays;
+    std::unique_ptr<ResultWriter> writer;  ///< A picture has none.
+};
+
+Outputs::Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool)
+    : pool_(pool), dump_exact_(request.dump_exact), compress_(request.compress) {
+    for (const auto& plan : plan_outputs(request, inputs)) outputs_.emplace_back(plan);
+}
+
+Outputs::~Outputs() = default;
+
+void Outputs::make_writer(Output& output, std::int64_t scratch_bytes) {
+    const WriterContext context{output.spool ? *output.spool : output.file, output.arrays, pool_, scratch_bytes};
+    switch (output.format) {
+        case OutputFormat::hdf5:
+            output.arrays = datasets_of(layout_);
+            output.writer = make_hdf5_writer(context, layout_.attributes, compress_);
+            break;
+        case OutputFormat::npy:
+            output.arrays = arrays_named(layout_, layout_.npy_arrays, output.file.destination());
+            output.writer = make_npy_writer(context);
+            break;
+        case OutputFormat::text:
+        case OutputFormat::tsv:
+        case OutputFormat::csv:
+            output.arrays = arrays_named(layout_, layout_.table.arrays, output.file.destination());
+            output.writer = make_table_writer(context, layout_.table, output.format);
+            break;
+        case OutputFormat::dump:
+            output.arrays = {dumped_array(layout_, output.dump_name)};
+            output.writer = make_dump_writer(context, dump_exact_);
+            break;
+        case OutputFormat::png:
+            break;
+    }
+}
+
+void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
+    layout_ = std::move(layout);
+    appended_bytes_.assign(layout_.arrays.size(), 0);
+    for (const auto& array : layout_.arrays) check_countable(array, layout_.size_hint);
+    std::vector<RoomNeeded> needs;
+    for (Output& output : outputs_) {
+        make_writer(output, scratch_bytes / std::ssize(outputs_));
+        if (!output.writer) continue;
+        needs.push_back({output.file.destination(), output.writer->least_bytes()});
+        if (output.spool) needs.push_back({output.spool->destination(), output.writer->least_bytes()});
+    }
+    check_room(needs, layout_.size_hint);
+    for_each_output([](Output& output) {
+        if (output.writer) output.writer->start();
+    });
+}
+
+bool Outputs::wants(std::string_view array) const {
+    return std::ranges::any_of(
+        outputs_, [&](const Output& output) { return std::ranges::count(output.arrays, array, &ArraySpec::name) > 0; });
+}
+
+bool Outputs::wants_png() const {
+    return std::ranges::count(outputs_, OutputFormat::png, &Output::format) > 0;
+}
+
+void Outputs::append_bytes(std::string_view array, ElementType type, std::span<const std::byte> bytes) {
+    const std::size_t index = index_of(layout_, array);
+    const ArraySpec& spec = layout_.arrays[index];
+    if (type != spec.type) throw Error("the array '{}' was given values of another type", array);
+    if (std::ssize(bytes) > spec.bytes() - appended_bytes_[index]) {
+        throw Error("the array '{}' was given more than its {} values", array, spec.size());
+    }
+    if (bytes.empty()) return;
+    appended_bytes_[index] += std::ssize(bytes);
+    for_each_output([&](Output& output) {
+        for (std::size_t i = 0; i < output.arrays.size(); ++i) {
+            if (output.arrays[i].name == array) output.writer->append(i, bytes);
+        }
+    });
+}
+
+void Outputs::write_png(std::span<const std::byte> png) {
+    for_each_output([&](Output& output) {
+        if (output.format == OutputFormat::png) output.file.write(png);
+    });
+    png_written_ = true;
+}
+
+void Outputs::check_complete() const {
+    for (std::size_t i = 0; i < layout_.arrays.size(); ++i) {
+        const ArraySpec& array = layout_.arrays[i];
+        if (wants(array.name) && appended_bytes_[i] != array.bytes()) {
+            throw Error("the array '{}' was given {} of its {} values", array.name,
+                        appended_bytes_[i] / size_of(array.type), array.size());
+        }
+    }
+    if (wants_png() && !png_written_) throw UsageError("this result has no picture; leave out the .png output");
+}
+
+void Outputs::commit() {
+    check_complete();
+    for_each_output([](Output& output) {
+        if (output.writer) output.writer->finish();
+        if (output.spool) copy_spool(*output.spool, output.file);
+        output.file.finish();
+    });
+    check_interrupt();
+    for (Output& output : outputs_) output.file.commit();
+}
+
+/// An output whose reader has gone is dropped; the others are still wanted.
+void Outputs::for_each_output(const std::function<void(Output&)>& action) {
+    for (auto output = outputs_.begin(); output != outputs_.end();) {
+        try {
+            action(*output);
+            ++output;
+        } catch (const PipeClosed&) {
+            if (outputs_.size() == 1) throw;
+            output = outputs_.erase(output);
+        }
+    }
+}
+
+}  // namespace trajfield::io
