@@ -16,6 +16,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(lib)
+include(cmake/Install.cmake)
 if(TRAJFIELD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -34,6 +34,16 @@ target_sources(trajfield_lib PRIVATE
   io/output/text_writers.cpp
   io/output/utf8.cpp)
 
+# libtrajfield: the dump functions, for other programs. The linker takes only the few objects and libraries they need.
+add_library(trajfield_shared SHARED io/output/dump_library.cpp)
+target_sources(trajfield_shared PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/trajfield/dump.hpp)
+target_link_libraries(trajfield_shared PRIVATE trajfield_lib)
+target_link_options(trajfield_shared PRIVATE
+  LINKER:--as-needed "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(trajfield_shared PROPERTIES
+  OUTPUT_NAME trajfield EXPORT_NAME trajfield VERSION ${PROJECT_VERSION} SOVERSION 0
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
 # Plots
 target_sources(trajfield_lib PRIVATE
   io/plot/axis.cpp

@@ -16,9 +16,14 @@ target_sources(trajfield_tests PRIVATE
 
 # Outputs
 target_sources(trajfield_tests PRIVATE
+  io/dump_library_test.cpp
   io/number_text_test.cpp
   io/output_file_test.cpp
   io/outputs_test.cpp)
+target_link_libraries(trajfield_tests PRIVATE trajfield_shared)
+add_test(NAME Install.AnotherProjectUsesTheLibrary
+  COMMAND "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
+          "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}" -P "${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake")
 
 # Plots
 target_sources(trajfield_tests PRIVATE
