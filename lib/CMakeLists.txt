@@ -7,6 +7,26 @@ target_sources(trajfield_lib PRIVATE
   io/input_file.cpp)
 
 # Text input, topologies and selections
+target_sources(trajfield_lib PRIVATE
+  io/number_table.cpp
+  io/selection/columns.cpp
+  io/selection/comparison.cpp
+  io/selection/groups.cpp
+  io/selection/parser.cpp
+  io/selection/pattern.cpp
+  io/selection/scanner.cpp
+  io/selection/selection.cpp
+  io/selection/set_algebra.cpp
+  io/selection/syntax.cpp
+  io/selection/values.cpp
+  io/selection/within.cpp
+  io/text_reader.cpp
+  io/topology/builder.cpp
+  io/topology/elements.cpp
+  io/topology/pdb.cpp
+  io/topology/psf.cpp
+  io/topology/topology.cpp
+  io/trajectory/pdb.cpp)
 
 # HDF5 input
 target_sources(trajfield_lib PRIVATE

@@ -7,6 +7,7 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/io/input_file.hpp"
 #include "lib/io/trajectory/dcd.hpp"
+#include "lib/io/trajectory/pdb.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -43,6 +44,7 @@ std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& inpu
     InputFile file(input);
     const std::string head = file.head(head_bytes);
     if (is_dcd(head)) return open_dcd(std::move(file));
+    if (is_pdb(input)) return open_pdb(input);
     return nullptr;
 }
 

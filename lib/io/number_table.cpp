@@ -1,0 +1,237 @@
+#include "lib/io/number_table.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "lib/io/text_reader.hpp"
+
+namespace trajfield::io {
+namespace {
+
+constexpr std::size_t max_row_bytes = 64 << 20;  // A whole list may be one row.
+constexpr auto npos = std::string_view::npos;
+
+using Cells = std::vector<std::string_view>;
+
+/// A piece of the file, kept for later.
+struct Sample {
+    std::string text;
+    std::int64_t line_number;
+};
+
+/// The first of `wanted` outside double quotes, at or after `from`.
+std::size_t find_unquoted(std::string_view text, std::string_view wanted, std::size_t from = 0) {
+    bool is_quoted = false;
+    for (std::size_t i = from; i < text.size(); ++i) {
+        if (text[i] == '"') is_quoted = !is_quoted;
+        if (!is_quoted && wanted.find(text[i]) != npos) return i;
+    }
+    return npos;
+}
+
+/// A cell that stands for a missing number must be refused, not skipped as a heading or a comment.
+bool is_missing_value(std::string_view cell) {
+    if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+    return is_among(to_upper(cell), "NAN INF INFINITY NA N/A NULL NONE #N/A #DIV/0! #VALUE! #REF! #NUM! #NAME?");
+}
+
+void replace_all(std::string& text, std::string_view from, char to) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < text.size(); ++kept) {
+        const bool is_match = std::string_view(text).substr(i).starts_with(from);
+        text[kept] = is_match ? to : text[i];
+        i += is_match ? from.size() : 1;
+    }
+    text.resize(kept);
+}
+
+/// The line without its comment, and with ASCII for the spaces and minus signs that come from documents.
+std::string cleaned(std::string_view line) {
+    if (const std::size_t hash = find_unquoted(line, "#"); hash != npos) {
+        const std::string_view word = line.substr(hash, line.find_first_of(" \t,;", hash) - hash);
+        if (!is_missing_value(word)) line = line.substr(0, hash);
+    }
+    std::string text(line);
+    replace_all(text, "\xC2\xA0", ' ');
+    replace_all(text, "\xE2\x88\x92", '-');
+    return std::string(trim(text));
+}
+
+/// Whether every comma could be a decimal comma: between digits, alone in its word, and with no point in the row.
+bool commas_may_be_decimal(std::string_view row) {
+    if (row.find('.') != npos) return false;
+    for (std::size_t i = find_unquoted(row, ","); i != npos; i = find_unquoted(row, ",", i + 1)) {
+        if (i == 0 || i + 1 == row.size() || !is_digit(row[i - 1]) || !is_digit(row[i + 1])) return false;
+        const std::size_t next = row.find_first_of(", \t", i + 1);
+        if (next != npos && row[next] == ',') return false;
+    }
+    return true;
+}
+
+constexpr std::string_view blanks = " \t";
+
+std::string_view separators_of(std::string_view row) {
+    if (find_unquoted(row, ";") != npos) return ";";
+    return find_unquoted(row, ",") == npos || commas_may_be_decimal(row) ? blanks : ",";
+}
+
+/// Empty cells at the end are dropped.
+Cells split(std::string_view row, std::string_view separators) {
+    Cells cells;
+    for (std::size_t begin = 0; begin < row.size();) {
+        const std::size_t end = std::min(find_unquoted(row, separators, begin), row.size());
+        std::string_view cell = trim(row.substr(begin, end - begin));
+        begin = end + 1;
+        if (cell.empty() && separators == blanks) continue;
+        if (cell.size() >= 2 && cell.front() == cell.back() && (cell.front() == '"' || cell.front() == '\'')) {
+            cell = trim(cell.substr(1, cell.size() - 2));
+        }
+        cells.push_back(cell);
+    }
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    return cells;
+}
+
+std::size_t leading_empty_count(const Cells& cells) {
+    return std::ranges::find_if(cells, [](std::string_view cell) { return !cell.empty(); }) - cells.begin();
+}
+
+std::optional<double> parse_cell(std::string_view cell) {
+    std::string text(cell);
+    std::ranges::replace(text, ',', '.');
+    return parse_real(text);
+}
+
+/// A first row with a slip in it, such as 1.O, is no heading; "4AKE weights" is one.
+bool is_heading(const Cells& cells) {
+    const std::string_view first = cells[leading_empty_count(cells)];
+    if (is_missing_value(first)) return false;
+    const std::size_t start = first.find_first_not_of("+-.,\"'([$");
+    if (start == npos) return first.size() > 2;  // A rule of dashes.
+    if (!is_digit(first[start])) return true;
+    return std::ranges::count_if(first, is_letter) > 2 &&
+           std::ranges::none_of(cells, [](std::string_view cell) { return parse_cell(cell).has_value(); });
+}
+
+/// 1,234 and the like.
+bool may_be_thousands(std::string_view cell) {
+    if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+    const std::size_t comma = cell.find(',');
+    return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && cell.front() != '0';
+}
+
+class TableParser {
+public:
+    explicit TableParser(const std::string& path) : path_(path) {}
+
+    void add_line(Sample row) {
+        const std::string_view separators = separators_of(row.text);
+        const Cells cells = split(row.text, separators);
+        if (cells.empty()) return;
+        if (table_.column_count == 0 && waiting_.empty() && is_heading(cells)) {
+            heading_ = std::move(row);
+            return;
+        }
+        if (table_.column_count == 0) table_.column_count = column_count_shown_by(row.text, cells);
+        waiting_.push_back(std::move(row));
+        if (table_.column_count == 0) return;
+        for (const Sample& waiting : waiting_) add_row(waiting);
+        waiting_.clear();
+    }
+
+    NumberTable finish() && {
+        if (!waiting_.empty()) {
+            fail(waiting_.front(),
+                 "may be one number with a decimal comma, or two; write decimal points, or blanks between numbers");
+        }
+        if (table_.values.empty()) {
+            if (heading_) fail(*heading_, "is not a row of numbers, and none follows; remove any labels and units");
+            throw InputError("'{}' holds no numbers", path_);
+        }
+        if (with_comma_ && with_point_) {
+            fail(*with_comma_, fmt::format("has a comma but '{}' on line {} has a point; write decimal points only",
+                                           with_point_->text, with_point_->line_number));
+        }
+        if (with_comma_ && !comma_is_decimal_) {
+            fail(*with_comma_, "may have a decimal comma or a thousands separator; write a decimal point, or neither");
+        }
+        return std::move(table_);
+    }
+
+private:
+    [[noreturn]] void fail(const Sample& sample, std::string_view problem) const {
+        throw InputError("'{}', line {}: '{}' {}", path_, sample.line_number, excerpt(sample.text), problem);
+    }
+
+    /// A row such as 1,5: one number or two.
+    static bool is_bare_pair(std::string_view row, const Cells& cells) {
+        return cells.size() == 1 && cells.front() == row && row.find(',') != npos;
+    }
+
+    /// 0 if only another row can tell.
+    std::int64_t column_count_shown_by(std::string_view row, const Cells& cells) const {
+        if (!is_bare_pair(row, cells)) return static_cast<std::int64_t>(cells.size() - leading_empty_count(cells));
+        const std::string_view fraction = row.substr(row.find(',') + 1);
+        if (fraction.size() > 1 && fraction.front() == '0') return 1;
+        if (!heading_) return 0;
+        if (heading_->text.find_first_of(" \t,;") == npos) return 1;
+        return split(heading_->text, ",").size() == 2 && heading_->text.find(", ") == npos ? 2 : 0;
+    }
+
+    void add_row(const Sample& row) {
+        const std::string_view separators = separators_of(row.text);
+        Cells cells = split(row.text, separators);
+        if (table_.column_count == 2 && is_bare_pair(row.text, cells)) cells = split(row.text, ",");
+        if (table_.values.empty()) margin_ = leading_empty_count(cells);
+        if (separators == ";") comma_is_decimal_ = true;
+        const std::size_t margin = std::min(margin_, leading_empty_count(cells));
+        for (std::size_t i = margin; i < cells.size(); ++i) {
+            if (cells[i].empty()) fail(row, "has an empty cell; every row needs all its numbers");
+            add_cell({std::string(cells[i]), row.line_number});
+        }
+        const auto count = static_cast<std::int64_t>(cells.size() - margin);
+        if (margin != margin_ || count != table_.column_count) {
+            fail(row, fmt::format("does not line up with the other rows: it has {} number{}, and they have {}", count,
+                                  count == 1 ? "" : "s", table_.column_count));
+        }
+    }
+
+    void add_cell(const Sample& cell) {
+        const std::optional<double> value = parse_cell(cell.text);
+        if (!value) fail(cell, "is not a finite number; correct it, or start the line with # to skip it");
+        table_.values.push_back(*value);
+        if (!with_point_ && cell.text.find('.') != npos) with_point_ = cell;
+        if (cell.text.find(',') == npos) return;
+        if (!with_comma_) with_comma_ = cell;
+        if (!may_be_thousands(cell.text)) comma_is_decimal_ = true;
+    }
+
+    const std::string& path_;
+    NumberTable table_;
+    std::optional<Sample> heading_;  ///< The last one.
+    std::vector<Sample> waiting_;    ///< Rows read before the number of columns is known.
+    std::size_t margin_ = 0;         ///< Empty columns on the left, as a spreadsheet may have.
+    std::optional<Sample> with_comma_;
+    std::optional<Sample> with_point_;
+    bool comma_is_decimal_ = false;
+};
+
+}  // namespace
+
+NumberTable read_number_table(const std::string& path) {
+    TextReader reader(path, max_row_bytes);
+    TableParser parser(path);
+    while (reader.next()) parser.add_line({cleaned(reader.line()), reader.line_number()});
+    return std::move(parser).finish();
+}
+
+std::vector<double> read_number_list(const std::string& path) {
+    NumberTable table = read_number_table(path);
+    if (table.column_count > 1 && table.row_count() > 1) {
+        throw InputError("'{}' has {} rows of {} numbers; expected one column or one row, so remove the others", path,
+                         table.row_count(), table.column_count);
+    }
+    return std::move(table.values);
+}
+
+}  // namespace trajfield::io

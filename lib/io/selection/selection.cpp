@@ -1,0 +1,224 @@
+#include "lib/io/selection/selection.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "kernels/runtime/interrupt.hpp"
+#include "lib/io/selection/groups.hpp"
+#include "lib/io/selection/parser.hpp"
+#include "lib/io/selection/set_algebra.hpp"
+#include "lib/io/selection/values.hpp"
+#include "lib/io/selection/within.hpp"
+#include "lib/io/text_reader.hpp"
+
+namespace trajfield::io {
+namespace selection {
+namespace {
+
+using Kind = Node::Kind;
+
+struct Outcome {
+    AtomSet atoms;
+    Miss cause;  ///< What to blame if there are no atoms.
+};
+
+std::string_view explain_empty(Group group) {
+    if (group == Group::none) return "it stands for no atoms";
+    if (group == Group::water || group == Group::ion) return "no residue has a name known for that; use resname";
+    if (group == Group::nucleic) return "no residue has the atoms of a sugar-phosphate backbone";
+    if (group == Group::hydrogen || group == Group::noh) return "the topology has no such atoms";
+    return "it needs residues with atoms named N, CA, C and O; otherwise select by name, as in 'name CA'";
+}
+
+class Evaluator {
+public:
+    Evaluator(std::string_view text, const SelectionInput& input) : text_(text), input_(input) {}
+
+    AtomSet run(const Node& root) {
+        Outcome outcome = evaluate(root);
+        if (outcome.atoms.empty()) throw InputError("{}", describe("the selection is empty", outcome.cause));
+        if (!misses_.empty()) {
+            const std::string lead = misses_.size() == 1
+                                         ? "a value in the selection is not used"
+                                         : fmt::format("{} values in the selection are not used", misses_.size());
+            spdlog::warn("{}", describe(lead, misses_.front()));
+        }
+        return std::move(outcome.atoms);
+    }
+
+private:
+    std::string describe(std::string_view lead, const Miss& miss) const {
+        const std::string source = input_.topology != nullptr ? fmt::format(" of '{}'", input_.topology->path) : "";
+        return point_at(text_, miss.span,
+                        fmt::format("{}: no atom{} matches '{}'; {}", lead, source,
+                                    excerpt(text_.substr(miss.span.begin, miss.span.size())), miss.reason));
+    }
+
+    const Topology& topology(Range span) const {
+        if (input_.topology != nullptr) return *input_.topology;
+        throw UsageError("{}", point_at(text_, span,
+                                        "this part of the selection needs a topology; pass a PSF or PDB file with "
+                                        "--top, or select by index"));
+    }
+
+    std::span<const double> coordinates() {
+        if (coordinates_.empty()) coordinates_ = input_.coordinates();
+        if (std::ssize(coordinates_) != 3 * input_.atom_count) {
+            throw Error("the selection was given {} coordinates for {} atoms", coordinates_.size(), input_.atom_count);
+        }
+        return coordinates_;
+    }
+
+    NumberColumn numbers(Keyword keyword, Range span) {
+        if (keyword == Keyword::index || keyword == Keyword::serial) {
+            return [first = keyword == Keyword::serial ? 1 : 0](std::int64_t atom) {
+                return static_cast<double>(first + atom);
+            };
+        }
+        if (keyword >= Keyword::x) {
+            const int axis = static_cast<int>(keyword) - static_cast<int>(Keyword::x);
+            return [plane = coordinates().subspan(axis * input_.atom_count)](std::int64_t atom) { return plane[atom]; };
+        }
+        const Topology& source = topology(span);
+        const bool is_pdb_column = keyword == Keyword::occupancy || keyword == Keyword::beta;
+        if ((keyword == Keyword::charge && !source.has_charges) || (is_pdb_column && source.betas.empty())) {
+            throw InputError("{}",
+                             point_at(text_, span,
+                                      fmt::format("'{}' is a {} file, which lacks what this part of the selection "
+                                                  "needs; pass a {} file with --top",
+                                                  source.path, source.format, is_pdb_column ? "PDB" : "PSF")));
+        }
+        return number_column(keyword, source);
+    }
+
+    Outcome evaluate(const Node& node) {
+        check_interrupt();
+        switch (node.kind) {
+            case Kind::group:
+                return {group(node), {node.span, std::string(explain_empty(node.group))}};
+            case Kind::values:
+                return values(node);
+            case Kind::comparison:
+                return {comparison(node), {node.span, "the comparison never holds"}};
+            case Kind::all_of:
+                return all_of(node);
+            case Kind::any_of:
+                return any_of(node);
+            case Kind::negation:
+                return {complement(evaluate(node.children.front()).atoms, input_.atom_count),
+                        {node.span, "it leaves out every atom"}};
+            case Kind::same:
+                return same(node);
+            default:
+                return within(node);
+        }
+    }
+
+    AtomSet group(const Node& node) const {
+        if (node.group == Group::all) return AtomSet::all(input_.atom_count);
+        return node.group == Group::none ? AtomSet() : atoms_of_group(node.group, topology(node.span));
+    }
+
+    Outcome values(const Node& node) {
+        const std::int64_t count = input_.atom_count;
+        Matches matches;
+        if (is_text(node.keyword)) {
+            matches = match_texts(node.values, text_column(node.keyword, topology(node.span)), count);
+        } else if (node.keyword == Keyword::index || node.keyword == Keyword::serial) {
+            matches = match_indices(node.values, node.keyword == Keyword::serial ? 1 : 0, count);
+        } else {
+            matches = match_numbers(node.values, numbers(node.keyword, node.span), count);
+        }
+        misses_.insert(misses_.end(), matches.misses.begin(), matches.misses.end());
+        return {std::move(matches.atoms), matches.misses.empty() ? Miss() : matches.misses.front()};
+    }
+
+    AtomSet comparison(const Node& node) {
+        std::vector<NumberColumn> columns;
+        columns.reserve(node.steps.size());
+        for (const Step& step : node.steps)
+            columns.push_back(step.keyword ? numbers(*step.keyword, step.span) : nullptr);
+        std::vector<double> stack(node.steps.size());
+        return atoms_where(input_.atom_count, [&](std::int64_t atom) {
+            if (atom % 4096 == 0) check_interrupt();
+            std::size_t size = 0;
+            for (std::size_t i = 0; i < node.steps.size(); ++i) {
+                const Step& step = node.steps[i];
+                if (step.binary != nullptr) {
+                    --size;
+                    stack[size - 1] = step.binary(stack[size - 1], stack[size]);
+                } else if (step.unary != nullptr) {
+                    stack[size - 1] = step.unary(stack[size - 1]);
+                } else {
+                    stack[size++] = step.keyword ? columns[i](atom) : step.constant;
+                }
+            }
+            return stack.front() != 0;
+        });
+    }
+
+    Outcome all_of(const Node& node) {
+        Outcome result = evaluate(node.children.front());
+        for (const Node& child : std::span(node.children).subspan(1)) {
+            const Outcome part = evaluate(child);
+            if (result.atoms.empty()) continue;
+            result.atoms = intersection(result.atoms, part.atoms);
+            result.cause = part.atoms.empty()
+                               ? part.cause
+                               : Miss{child.span, "at least, none that also matches what comes before it"};
+        }
+        return result;
+    }
+
+    Outcome any_of(const Node& node) {
+        Outcome result = evaluate(node.children.front());
+        // Intersecting what is left out needs no sorting, however many parts there are.
+        AtomSet left_out = complement(result.atoms, input_.atom_count);
+        for (const Node& child : std::span(node.children).subspan(1)) {
+            left_out = intersection(left_out, complement(evaluate(child).atoms, input_.atom_count));
+        }
+        result.atoms = complement(left_out, input_.atom_count);
+        return result;
+    }
+
+    Outcome same(const Node& node) {
+        Outcome result = evaluate(node.children.front());
+        if (!result.atoms.empty()) result.cause = {node.span, "the value to compare with is not known"};
+        result.atoms =
+            is_text(node.keyword)
+                ? same_text_as(result.atoms, text_column(node.keyword, topology(node.span)), input_.atom_count)
+                : same_number_as(result.atoms, numbers(node.keyword, node.span), input_.atom_count);
+        return result;
+    }
+
+    Outcome within(const Node& node) {
+        Outcome targets = evaluate(node.children.front());
+        if (targets.atoms.empty()) return targets;
+        AtomSet near = atoms_within(node.distance_angstrom, targets.atoms, coordinates());
+        if (node.kind == Kind::exwithin) near = intersection(near, complement(targets.atoms, input_.atom_count));
+        return {std::move(near), {node.span, "no other atom is that close in the first frame"}};
+    }
+
+    std::string_view text_;
+    const SelectionInput& input_;
+    std::vector<double> coordinates_;
+    std::vector<Miss> misses_;
+};
+
+}  // namespace
+}  // namespace selection
+
+Selection::Selection(std::string text) : text_(std::move(text)), root_(selection::parse(text_)) {}
+
+AtomSet Selection::evaluate(const SelectionInput& input) const {
+    if (input.topology != nullptr && input.topology->atom_count() != input.atom_count) {
+        throw InputError("'{}' has {} atoms but the trajectory has {}; pass the topology it was written with",
+                         input.topology->path, input.topology->atom_count(), input.atom_count);
+    }
+    return selection::Evaluator(text_, input).run(root_);
+}
+
+std::int64_t count_water(const Topology& topology, const AtomSet& atoms) {
+    return selection::intersection(atoms, selection::atoms_of_group(selection::Group::water, topology)).size();
+}
+
+}  // namespace trajfield::io

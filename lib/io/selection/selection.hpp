@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lib/io/atom_set.hpp"
+#include "lib/io/selection/syntax.hpp"
+#include "lib/io/topology/topology.hpp"
+
+namespace trajfield::io {
+
+struct SelectionInput {
+    std::int64_t atom_count = 0;
+
+    /// Must have `atom_count` atoms. May be null: all, none, index, serial, x, y, z and within need none.
+    const Topology* topology = nullptr;
+
+    /// Every x, then every y, then every z of the first frame used, in Å. Called at most once, and only if needed.
+    std::function<std::vector<double>()> coordinates;
+};
+
+/// An expression in VMD's selection language.
+class Selection {
+public:
+    /// Throws a `UsageError` that points at the fault.
+    explicit Selection(std::string text);
+
+    const std::string& text() const { return text_; }
+
+    /// Never empty: that is an `InputError` which points at the part that matches nothing. If other parts make up for
+    /// a value that matches nothing, there is a warning. A word that needs a topology without one is a `UsageError`.
+    AtomSet evaluate(const SelectionInput& input) const;
+
+private:
+    std::string text_;
+    selection::Node root_;
+};
+
+/// How many of `atoms` belong to water molecules.
+std::int64_t count_water(const Topology& topology, const AtomSet& atoms);
+
+}  // namespace trajfield::io

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "lib/io/atom_set.hpp"
+
+namespace trajfield::io::selection {
+
+/// The `targets` and the atoms closer than the distance to any of them, without periodic images.
+/// `coordinates` holds every x, then every y, then every z.
+AtomSet atoms_within(double distance_angstrom, const AtomSet& targets, std::span<const double> coordinates);
+
+}  // namespace trajfield::io::selection

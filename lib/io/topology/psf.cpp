@@ -1,0 +1,109 @@
+#include "lib/io/topology/psf.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "lib/io/topology/builder.hpp"
+#include "lib/io/topology/elements.hpp"
+
+namespace trajfield::io {
+namespace {
+
+using Words = std::vector<std::string_view>;
+constexpr auto npos = std::string_view::npos;
+
+/// The text before the "!" of a line such as "3341 !NATOM", if it is a number.
+std::optional<std::int64_t> section_count(std::string_view line) {
+    const std::size_t mark = line.find('!');
+    return mark == npos ? std::nullopt : parse_integer(trim(line.substr(0, mark)));
+}
+
+std::int64_t read_atom_count(TextReader& reader) {
+    while (reader.next()) {
+        const auto count = section_count(reader.line());
+        if (!count || to_upper(reader.line()).find("NATOM") == npos) continue;
+        if (*count <= 0) throw reader.error("the file declares {} atoms; a topology needs at least one", *count);
+        return *count;
+    }
+    throw InputError("'{}' starts as a PSF file but has no atom count marked !NATOM; it is cut short or damaged",
+                     reader.path());
+}
+
+/// Skips blank lines; false at the next section or the end of the file.
+bool next_in_section(TextReader& reader) {
+    while (reader.next()) {
+        if (!trim(reader.line()).empty()) return !section_count(reader.line());
+    }
+    return false;
+}
+
+/// Gives serial, segment, resid, resname, name, type, charge and mass. Writers let long fields shift the columns
+/// without saying so, hence blanks decide. A blank segment shows in the charge coming one place early.
+void split_atom(const TextReader& reader, Words& words) {
+    split_blanks(reader.line(), words);
+    if (words.size() >= 7 && words[5].find('.') != npos && parse_real(words[5])) words.insert(words.begin() + 1, "");
+    if (words.size() < 8) {
+        throw reader.error("expected serial, segment, resid, resname, name, type, charge and mass, but found '{}'",
+                           excerpt(trim(reader.line())));
+    }
+    for (std::size_t i = 1; i <= 5; ++i) {
+        if (words[i].size() > max_name_length) {
+            throw reader.error("'{}' is longer than the limit of {} characters", excerpt(words[i]), max_name_length);
+        }
+    }
+}
+
+void add_atom(const TextReader& reader, const Words& words, TopologyBuilder& builder) {
+    const std::string_view segment = words[1];
+    const std::string_view resid = words[2];
+    const std::size_t digit_count = resid.size() - (is_letter(resid.back()) ? 1 : 0);
+    const auto number = parse_integer(resid.substr(0, digit_count));
+    if (!number || !std::in_range<std::int32_t>(*number)) {
+        throw reader.error("expected a residue number such as 14 or 14A, but found '{}'", excerpt(resid));
+    }
+    const auto charge = parse_real(words[6]);
+    if (!charge) throw reader.error("expected a charge, but found '{}'", excerpt(words[6]));
+    const auto mass = parse_real(words[7]);
+    if (!mass || *mass < 0) throw reader.error("expected a mass of 0 or more, but found '{}'", excerpt(words[7]));
+
+    builder.enter_residue({.name = std::string(words[3]),
+                           .segment = std::string(segment),
+                           .chain = std::string(segment.empty() ? "X" : segment.substr(0, 1)),  // As in VMD.
+                           .insertion = std::string(resid.substr(digit_count))},
+                          static_cast<std::int32_t>(*number));
+    builder.add_atom({.name = std::string(words[4]),
+                      .type = std::string(words[5]),
+                      .element = std::string(guess_element(words[4], words[3], *mass).value_or(Element{}).symbol),
+                      .altloc = "",
+                      .mass_dalton = *mass,
+                      .charge_e = *charge});
+}
+
+}  // namespace
+
+Topology read_psf(TextReader& reader) {
+    Topology topology;
+    topology.path = reader.path();
+    topology.format = "PSF";
+    topology.has_charges = true;
+    TopologyBuilder builder(topology);
+    const std::int64_t atom_count = read_atom_count(reader);
+    Words words;
+    while (topology.atom_count() < atom_count) {
+        if (!next_in_section(reader)) {
+            throw reader.error("the atoms end after {} of the {} that !NATOM declares; the file is cut short or edited",
+                               topology.atom_count(), atom_count);
+        }
+        split_atom(reader, words);
+        add_atom(reader, words, builder);
+    }
+    if (next_in_section(reader)) {
+        split_blanks(reader.line(), words);
+        if (words.size() >= 7 && parse_integer(words[0])) {
+            throw reader.error("there are more atoms than the {} that !NATOM declares; correct that count", atom_count);
+        }
+    }
+    return topology;
+}
+
+}  // namespace trajfield::io

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/runtime/range.hpp"
+#include "lib/io/atom_set.hpp"
+
+namespace trajfield::io {
+
+/// The longest name of an atom, type, residue or segment.
+constexpr std::size_t max_name_length = 31;
+
+/// What many atoms have in common. A system of any size has a few thousand kinds, so an atom costs four bytes.
+struct AtomKind {
+    std::string name;
+    std::string type;
+    std::string element;  ///< "C" or "Cl"; empty for a virtual site, or if it is unknown.
+    std::string altloc;
+    double mass_dalton = 0;  ///< NaN if it had to be guessed and could not be.
+    double charge_e = 0;
+};
+
+struct ResidueKind {
+    std::string name;
+    std::string segment;
+    std::string chain;
+    std::string insertion;
+};
+
+struct Residue {
+    std::int64_t first_atom;
+    std::int32_t number;  ///< As in the file: VMD's `resid`.
+    std::uint32_t kind;
+};
+
+/// The atoms of a system, in the order of its trajectory.
+struct Topology {
+    std::string path;
+    std::string format;  ///< "PSF" or "PDB".
+    bool has_charges = false;
+    bool masses_are_guessed = false;
+
+    std::vector<AtomKind> atom_kinds;
+    std::vector<std::uint32_t> kind_of_atom;
+    std::vector<ResidueKind> residue_kinds;
+    std::vector<Residue> residues;
+    std::vector<float> occupancies;  ///< One for each atom, or none if the format has none; so too `betas`.
+    std::vector<float> betas;
+
+    std::int64_t atom_count() const { return std::ssize(kind_of_atom); }
+    std::int64_t residue_count() const { return std::ssize(residues); }
+    const AtomKind& atom(std::int64_t index) const { return atom_kinds[kind_of_atom[index]]; }
+    const ResidueKind& residue_kind(std::int64_t residue) const { return residue_kinds[residues[residue].kind]; }
+
+    Range atoms_of(std::int64_t residue) const;
+    std::int64_t residue_of(std::int64_t atom) const;
+
+    /// "atom 4 (CA of MET 1)", for messages.
+    std::string describe_atom(std::int64_t index) const;
+
+    /// The masses of these atoms. One that could not be guessed is an `InputError` that names the atom.
+    std::vector<double> masses_dalton(const AtomSet& atoms) const;
+};
+
+/// Reads a PSF file or the first model of a PDB file, whatever its extension, in one pass: it may be a pipe.
+Topology read_topology(const std::string& path);
+
+/// The name of the topology format that a file seems to have, even one that `read_topology` can only refuse.
+std::optional<std::string_view> topology_format(const std::string& path);
+
+}  // namespace trajfield::io

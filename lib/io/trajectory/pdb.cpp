@@ -1,0 +1,58 @@
+#include "lib/io/trajectory/pdb.hpp"
+
+#include "lib/io/topology/pdb.hpp"
+
+namespace trajfield::io {
+namespace {
+
+class PdbFile final : public TrajectoryFile {
+public:
+    explicit PdbFile(const std::string& path) : models_(path) {
+        summary_.path = path;
+        summary_.format = "PDB";
+        summary_.frame_count = models_.model_count();
+        summary_.atom_count = models_.atom_count();
+        summary_.block_atoms = models_.atom_count();  // An atom is found only by reading the lines before it.
+        summary_.scratch_per_piece = TextReader::block_bytes;
+        if (models_.is_cut_short()) {
+            summary_.warnings.push_back(fmt::format("'{}' is cut short within frame {}; using the frames before it",
+                                                    path, models_.model_count()));
+        }
+    }
+
+    const TrajectorySummary& summary() const override { return summary_; }
+
+    void read(Steps frames, const AtomSet& atoms, Planes<float> out, Scratch& /*scratch*/) const override {
+        read_as(frames, atoms, out);
+    }
+    void read(Steps frames, const AtomSet& atoms, Planes<double> out, Scratch& /*scratch*/) const override {
+        read_as(frames, atoms, out);
+    }
+
+    std::optional<Cell> cell(std::int64_t frame) const override { return models_.cell(frame); }
+
+private:
+    template <class Real>
+    void read_as(Steps frames, const AtomSet& atoms, Planes<Real> out) const {
+        for (std::int64_t frame = 0; frame < frames.count; ++frame) {
+            models_.read(frames.at(frame), atoms, [&](std::int64_t place, const std::array<double, 3>& xyz) {
+                for (int axis = 0; axis < 3; ++axis) out.axis(frame, axis)[place] = static_cast<Real>(xyz[axis]);
+            });
+        }
+    }
+
+    PdbModels models_;
+    TrajectorySummary summary_;
+};
+
+}  // namespace
+
+bool is_pdb(const std::string& path) {
+    return topology_format(path) == "PDB";
+}
+
+std::unique_ptr<TrajectoryFile> open_pdb(const std::string& path) {
+    return std::make_unique<PdbFile>(path);
+}
+
+}  // namespace trajfield::io
