@@ -1,4 +1,8 @@
 add_library(trajfield_kernels STATIC
+  rmsd/cpu.cpp
+  rmsd/pairwise.cpp
+  rmsd/rows.cpp
+  rmsd/slab_sums.cpp
   runtime/foreign_memory.cpp
   runtime/gpu.cpp
   runtime/interrupt.cpp
@@ -14,6 +18,10 @@ target_compile_options(trajfield_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-ffp
 set(gpu_build "none")
 if(TRAJFIELD_HAS_CUDA)
   target_sources(trajfield_kernels PRIVATE
+    rmsd/cuda.cu
+    rmsd/cuda_float16.cu
+    rmsd/cuda_float64.cu
+    rmsd/cuda_hopper.cu
     runtime/cuda.cu
     runtime/cuda_api.cpp)
   target_link_libraries(trajfield_kernels PRIVATE CUDA::cudart_static)

@@ -25,7 +25,6 @@ GpuInfo describe(int device) {
             .compute_capability = 10 * properties.major + properties.minor,
             .multiprocessors = properties.multiProcessorCount,
             .float64_slowdown = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
-            .shared_bytes_per_block = static_cast<std::int64_t>(properties.sharedMemPerBlockOptin),
             .total_bytes = static_cast<std::int64_t>(properties.totalGlobalMem)};
 }
 

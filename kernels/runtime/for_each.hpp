@@ -29,6 +29,15 @@ struct CpuTeam {
         for (std::int64_t i = 0; i < count; ++i) body(i);
     }
 
+    /// The leader runs `act(i)`, in order, for each i that passes `test`. What it stores may be missed by the next few
+    /// tests, so `act` must allow for an i that would no longer pass.
+    template <class Test, class Act>
+    static void sift(std::int64_t count, Test test, Act act) {
+        for (std::int64_t i = 0; i < count; ++i) {
+            if (test(i)) act(i);
+        }
+    }
+
     /// Adds up the arrays `terms(i)` in an order that depends on `count` alone.
     template <class Terms>
     static auto sum(std::int64_t count, Terms terms) {

@@ -12,7 +12,6 @@ struct GpuInfo {
     int compute_capability = 0;  ///< 90 for 9.0.
     int multiprocessors = 0;
     int float64_slowdown = 0;  ///< The float32 rate over the float64 rate: 2 on data-centre cards, 32 or 64 on others.
-    std::int64_t shared_bytes_per_block = 0;
     std::int64_t total_bytes = 0;
 };
 

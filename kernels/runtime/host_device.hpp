@@ -30,9 +30,10 @@ inline constexpr bool cuda_built = TRAJFIELD_HAS_CUDA;
 #endif
 
 /// Adds to a counter that many threads share, and returns what it held.
-HOST_DEVICE inline std::int32_t fetch_add(std::int32_t& counter, std::int32_t amount) {
+HOST_DEVICE inline std::int64_t fetch_add(std::int64_t& counter, std::int64_t amount) {
 #if defined(__CUDA_ARCH__)
-    return atomicAdd(&counter, amount);
+    using Word = unsigned long long;
+    return static_cast<std::int64_t>(atomicAdd(reinterpret_cast<Word*>(&counter), static_cast<Word>(amount)));
 #else
     return std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
 #endif

@@ -57,6 +57,26 @@ struct Warp {
         for (std::int64_t i = lane(); i < count; i += warp_size) body(i);
     }
 
+    template <class Test, class Act>
+    __device__ static void sift(std::int64_t count, Test test, Act act) {
+        constexpr int batch = 4;  // Loads in flight.
+        for (std::int64_t first = 0; first < count; first += batch * warp_size) {
+            bool passed[batch];
+            UNROLLED for (int n = 0; n < batch; ++n) {
+                const std::int64_t i = first + n * warp_size + lane();
+                passed[n] = i < count && test(i);
+            }
+            __syncwarp();
+            UNROLLED for (int n = 0; n < batch; ++n) {
+                unsigned lanes = __ballot_sync(whole_warp, passed[n]);
+                for (; leader() && lanes != 0; lanes &= lanes - 1) {
+                    act(first + n * warp_size + __ffs(static_cast<int>(lanes)) - 1);
+                }
+            }
+            __syncwarp();
+        }
+    }
+
     template <class Terms>
     __device__ static auto sum(std::int64_t count, Terms terms) {
         decltype(terms(0)) sums{};

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/runtime/host_device.hpp"
+#include "kernels/runtime/range.hpp"
+
+namespace trajfield::rmsd {
+
+/// Pairs are computed, and chosen for refinement, in square tiles of this many frames. Blocks that start on this grid
+/// get the same bits however the matrix is cut up.
+inline constexpr int tile_frames = 64;
+
+/// Each axis of a frame is padded with zeros to a multiple of this many atoms.
+inline constexpr int atom_padding = 32;
+
+/// What all the frames of a comparison share.
+struct Shape {
+    std::int64_t atoms;
+    bool fit;  ///< Whether each pair is rotated for the best fit.
+
+    constexpr std::int64_t stride() const { return round_up(atoms, atom_padding); }
+    constexpr std::int64_t frame_values() const { return 3 * stride(); }
+};
+
+/// A matrix in device memory, or none.
+struct Target {
+    float* data = nullptr;
+    std::int64_t stride = 0;
+};
+
+/// Where the RMSDs of one set of frames against another go: pair (i, j) to row i of `direct` and to row j of `mirror`.
+/// A pair is always computed the same way round and mirrored, which makes the matrix exactly symmetric.
+struct Block {
+    std::int64_t rows;
+    std::int64_t columns;
+    bool triangle = false;  ///< The two sets are one: only pairs with i < j are computed, and the diagonal is not set.
+    Target direct;
+    Target mirror;
+
+    HOST_DEVICE bool holds(std::int64_t i, std::int64_t j) const {
+        return i < rows && j < columns && (!triangle || i < j);
+    }
+
+    HOST_DEVICE void put(std::int64_t i, std::int64_t j, float value) const {
+        if (direct.data != nullptr) direct.data[i * direct.stride + j] = value;
+        if (mirror.data != nullptr) mirror.data[j * mirror.stride + i] = value;
+    }
+
+    HOST_DEVICE float get(std::int64_t i, std::int64_t j) const {
+        return direct.data != nullptr ? direct.data[i * direct.stride + j] : mirror.data[j * mirror.stride + i];
+    }
+};
+
+/// How many pairs needed more than the first pass.
+struct Refinements {
+    std::int64_t in_tiles = 0;  ///< Recomputed in float64 with their whole tile.
+    std::int64_t singly = 0;
+};
+
+}  // namespace trajfield::rmsd

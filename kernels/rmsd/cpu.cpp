@@ -1,0 +1,298 @@
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "kernels/rmsd/tiles.hpp"
+#include "kernels/runtime/for_each.hpp"
+
+/// Frames lie across the SIMD lanes: a pack of `width` frames is stored as [atom][axis][frame]. One frame against a pack
+/// then gives nine vectors, the covariances of `width` pairs, which the solver takes as they are.
+namespace trajfield::rmsd::cpu {
+namespace {
+
+/// Two packs of this many atoms fit the first-level cache. Summing in such runs also keeps float32's error small.
+constexpr std::int64_t run_atoms = 128;
+
+constexpr int solver_lanes = 16;
+
+/// A pair costs about six times as much alone as in a float64 tile.
+constexpr int most_single_refinements = tile_frames * tile_frames / 6;
+
+template <class T>
+using RowSums = T[9][tile_frames];
+
+struct FloatPacks {
+    float* values;
+    std::int64_t stride;
+    int width;
+
+    Group round_and_store(Group group_values, std::int64_t frame, int axis, std::int64_t group) const {
+        float* pack = values + round_down(frame, width) * 3 * stride;
+        for (int n = 0; n < group_atoms; ++n) {
+            const auto rounded = static_cast<float>(group_values[n]);
+            pack[((group * group_atoms + n) * 3 + axis) * width + frame % width] = rounded;
+            group_values[n] = rounded;
+        }
+        return group_values;
+    }
+};
+
+/// Adds the covariances of two packs, over `atoms` atoms, to `sums` from `column` on.
+template <int bytes, class T>
+void multiply_packs(const T* a, const T* b, std::int64_t atoms, RowSums<T>* sums, std::int64_t column) {
+    using Vector [[gnu::vector_size(bytes), gnu::aligned(sizeof(T)), gnu::may_alias]] = T;
+    constexpr std::int64_t width = bytes / sizeof(T);
+    constexpr int rows = bytes == 64 ? 2 : 1;  // What the registers hold.
+    for (int row = 0; row < width; row += rows) {
+        Vector products[rows][9] = {};
+        for (std::int64_t k = 0; k < atoms; ++k) {
+            const auto* y = reinterpret_cast<const Vector*>(b + 3 * width * k);
+            const Vector columns[3] = {y[0], y[1], y[2]};
+            UNROLLED for (int r = 0; r < rows; ++r) {
+                UNROLLED for (int n = 0; n < 9; ++n) {
+                    products[r][n] += a[(3 * k + n / 3) * width + row + r] * columns[n % 3];
+                }
+            }
+        }
+        UNROLLED for (int r = 0; r < rows; ++r) {
+            UNROLLED for (int n = 0; n < 9; ++n) *reinterpret_cast<Vector*>(&sums[row + r][n][column]) += products[r][n];
+        }
+    }
+}
+
+struct Tile {
+    Range rows;
+    Range columns;
+};
+
+/// Tiles that run at the same time share their columns, and so the cache. Those below a triangle's diagonal are empty.
+Tile tile_at(const Block& block, std::int64_t index) {
+    const std::int64_t row_tiles = ceil_div(block.rows, tile_frames);
+    const Range rows = Range{0, block.rows}.piece(index % row_tiles, tile_frames);
+    const Range columns = Range{0, block.columns}.piece(index / row_tiles, tile_frames);
+    return block.triangle && rows.begin > columns.begin ? Tile{} : Tile{rows, columns};
+}
+
+std::int64_t tile_count(const Block& block) {
+    return ceil_div(block.rows, tile_frames) * ceil_div(block.columns, tile_frames);
+}
+
+/// The float64 covariances of a tile.
+struct alignas(64) Float64Product {
+    double first_packs[tile_frames * run_atoms * 3];
+    double second_packs[tile_frames * run_atoms * 3];
+    RowSums<double> sums[tile_frames];
+
+    template <int bytes>
+    void compute(Coordinates first, Coordinates second, Tile tile, Range atoms) {
+        constexpr int width = bytes / sizeof(double);
+        std::memset(sums, 0, sizeof sums[0] * round_up(tile.rows.size(), width));
+        for (std::int64_t r = 0; r < atoms.piece_count(run_atoms); ++r) {
+            const Range run = atoms.piece(r, run_atoms);
+            pack<width>(first, tile.rows, run, first_packs);
+            pack<width>(second, tile.columns, run, second_packs);
+            for (std::int64_t j = 0; j < tile.columns.size(); j += width) {
+                for (std::int64_t i = 0; i < tile.rows.size(); i += width) {
+                    multiply_packs<bytes>(first_packs + i * run_atoms * 3, second_packs + j * run_atoms * 3, run.size(),
+                                          sums + i, j);
+                }
+            }
+        }
+    }
+
+    template <int width>
+    static void pack(Coordinates from, Range frames, Range atoms, double* to) {
+        for (std::int64_t f = 0; f < frames.size(); f += width, to += width * run_atoms * 3) {
+            const double* sources[width];
+            for (int l = 0; l < width; ++l) {
+                sources[l] = from[std::min(frames.begin + f + l, frames.end - 1)].values + atoms.begin;
+            }
+            for (int axis = 0; axis < 3; ++axis) {
+                for (std::int64_t k = 0; k < atoms.size(); ++k) {
+                    UNROLLED for (int l = 0; l < width; ++l) {
+                        to[(3 * k + axis) * width + l] = sources[l][axis * from.stride + k];
+                    }
+                }
+            }
+        }
+    }
+};
+
+/// The frame terms of a tile's columns, one array for each member, so that they load as vectors.
+class ColumnTerms {
+public:
+    explicit ColumnTerms(const FrameTerms* terms) {
+        for (int j = 0; j < tile_frames; ++j) {
+            float members[member_count];
+            std::memcpy(members, &terms[j], sizeof members);
+            for (int n = 0; n < member_count; ++n) members_[n][j] = members[n];
+        }
+    }
+
+    FrameTerms operator[](std::int64_t j) const {
+        const auto& m = members_;
+        return {{m[0][j], m[1][j], m[2][j], m[3][j], m[4][j], m[5][j], m[6][j], m[7][j], m[8][j]}, m[9][j], m[10][j], 0};
+    }
+
+private:
+    static constexpr int member_count = 11;
+    alignas(64) float members_[member_count][tile_frames];
+};
+
+/// One tile, from its first pass to its place in the block.
+template <int bytes>
+class TileWork {
+public:
+    TileWork(const TileJob& job, Tile tile) : job_(job), tile_(tile) {}
+
+    void run() {
+        if (!job_.mixed() || !try_float32()) {
+            compute_float64();
+            if (job_.mixed()) fetch_add(job_.refinements->in_tiles, pair_count());
+        }
+        refine_and_store();
+    }
+
+private:
+    /// The columns of row i that the block holds, within the tile.
+    Range held(std::int64_t i) const {
+        const bool diagonal = job_.block.triangle && tile_.rows == tile_.columns;
+        return {diagonal ? i + 1 : 0, tile_.columns.size()};
+    }
+
+    std::int64_t pair_count() const {
+        std::int64_t count = 0;
+        for (std::int64_t i = 0; i < tile_.rows.size(); ++i) count += held(i).size();
+        return count;
+    }
+
+    int doubts_in_row(std::int64_t i) const {
+        int count = 0;
+        for (std::int64_t j = held(i).begin; j < held(i).end; ++j) count += rmsd_[i][j] == in_doubt ? 1 : 0;
+        return count;
+    }
+
+    /// Gives up as soon as the rows so far show that float64 would be quicker than refining pair by pair.
+    bool try_float32() {
+        constexpr int width = bytes / sizeof(float);
+        const Range atoms{0, job_.shape.stride()};
+        const std::int64_t frame_values = job_.shape.frame_values();
+        const auto* first = reinterpret_cast<const float*>(job_.first.residuals) + tile_.rows.begin * frame_values;
+        const auto* second = reinterpret_cast<const float*>(job_.second.residuals) + tile_.columns.begin * frame_values;
+        const ColumnTerms column_terms(job_.second.terms + tile_.columns.begin);
+
+        // Roundings to nearest add up like a random walk, within a run and over the runs.
+        const auto roundings = static_cast<float>(run_atoms + atoms.piece_count(run_atoms));
+        const MixedSolver solver{job_.shape.fit, 1 / static_cast<float>(job_.shape.atoms),
+                                 std::numeric_limits<float>::epsilon() * std::sqrt(roundings)};
+
+        int doubts = 0;
+        for (std::int64_t top = 0; top < tile_.rows.size(); top += width) {
+            alignas(64) RowSums<float> sums[width] = {};
+            for (std::int64_t r = 0; r < atoms.piece_count(run_atoms); ++r) {
+                const Range run = atoms.piece(r, run_atoms);
+                const std::int64_t skip = run.begin * 3 * width;
+                for (std::int64_t j = 0; j < tile_.columns.size(); j += width) {
+                    multiply_packs<bytes>(first + top * frame_values + skip, second + j * frame_values + skip,
+                                          run.size(), sums, j);
+                }
+            }
+            for (std::int64_t i = top; i < std::min(top + width, tile_.rows.size()); ++i) {
+                const FrameTerms row_terms = job_.first.terms[tile_.rows.begin + i];
+                for (std::int64_t j = 0; j < tile_.columns.size(); j += solver_lanes) {
+                    solver.solve<solver_lanes>([&](int l, int n) { return sums[i - top][n][j + l]; },
+                                               [&](int) { return row_terms; }, [&](int l) { return column_terms[j + l]; },
+                                               [&](int l, float rmsd) { rmsd_[i][j + l] = rmsd; });
+                }
+                doubts += doubts_in_row(i);
+            }
+            if (doubts > most_single_refinements * (top + width) / tile_frames) return false;
+        }
+        return true;
+    }
+
+    void compute_float64() {
+        const auto product = std::make_unique_for_overwrite<Float64Product>();
+        product->compute<bytes>(job_.first.coordinates, job_.second.coordinates, tile_, {0, job_.shape.atoms});
+        alignas(64) double column_squares[tile_frames] = {};
+        std::copy_n(job_.second.mean_squares + tile_.columns.begin, tile_.columns.size(), column_squares);
+        const Float64Solver solver(job_.shape);
+        for (std::int64_t i = 0; i < tile_.rows.size(); ++i) {
+            const double row_square = job_.first.mean_squares[tile_.rows.begin + i];
+            const RowSums<double>& sums = product->sums[i];
+            for (std::int64_t j = 0; j < tile_.columns.size(); j += solver_lanes) {
+                solver.solve<solver_lanes>([&](int l, int n) { return sums[n][j + l]; },
+                                           [&](int l) { return row_square + column_squares[j + l]; },
+                                           [&](int l, float rmsd) { rmsd_[i][j + l] = rmsd; });
+            }
+        }
+    }
+
+    void refine_and_store() {
+        std::int64_t refined = 0;
+        for (std::int64_t i = 0; i < tile_.rows.size(); ++i) {
+            if (doubts_in_row(i) == 0) continue;
+            for (std::int64_t j = held(i).begin; j < held(i).end; ++j) {
+                if (rmsd_[i][j] != in_doubt) continue;
+                rmsd_[i][j] = job_.refine(CpuTeam{}, tile_.rows.begin + i, tile_.columns.begin + j);
+                ++refined;
+            }
+        }
+        if (refined > 0) fetch_add(job_.refinements->singly, refined);
+
+        if (const Target to = job_.block.direct; to.data != nullptr) {
+            for (std::int64_t i = 0; i < tile_.rows.size(); ++i) {
+                float* row = to.data + (tile_.rows.begin + i) * to.stride + tile_.columns.begin;
+                for (std::int64_t j = held(i).begin; j < held(i).end; ++j) row[j] = rmsd_[i][j];
+            }
+        }
+        if (const Target to = job_.block.mirror; to.data != nullptr) {
+            for (std::int64_t j = 0; j < tile_.columns.size(); ++j) {
+                float* row = to.data + (tile_.columns.begin + j) * to.stride + tile_.rows.begin;
+                for (std::int64_t i = 0; i < tile_.rows.size() && held(i).begin <= j; ++i) row[i] = rmsd_[i][j];
+            }
+        }
+    }
+
+    TileJob job_;
+    Tile tile_;
+    alignas(64) float rmsd_[tile_frames][tile_frames];
+};
+
+}  // namespace
+
+void make_residuals(Stream& stream, const ResidualJob& job) {
+    const int width = vector_bytes(stream.isa()) / static_cast<int>(sizeof(float));
+    const auto functor = job.with(FloatPacks{reinterpret_cast<float*>(job.residuals), job.shape.stride(), width});
+    // The frames of a pack share cache lines, so one thread takes them all.
+    for_each_on_cpu(stream, round_up(job.frame_count, tile_frames) / width, [&](std::int64_t pack) {
+        for (int l = 0; l < width; ++l) functor(CpuTeam{}, pack * width + l);
+    });
+}
+
+void compute_tiles(Stream& stream, const TileJob& job) {
+    stream.pool().parallel_for(tile_count(job.block), [&](std::int64_t index) {
+        const Tile tile = tile_at(job.block, index);
+        if (!tile.rows.empty()) with_simd(stream.isa(), [&](auto bytes) { TileWork<bytes>(job, tile).run(); });
+    });
+}
+
+void add_slab(Stream& stream, const SlabJob& job) {
+    const std::int64_t tiles = tile_count(job.block);
+    stream.pool().parallel_for(tiles * job.lanes, [&](std::int64_t index) {
+        const Tile tile = tile_at(job.block, index % tiles);
+        const std::int64_t lane = index / tiles;
+        if (tile.rows.empty() || job.atoms_of(lane).empty()) return;
+        const auto product = std::make_unique_for_overwrite<Float64Product>();
+        with_simd(stream.isa(),
+                  [&](auto bytes) { product->compute<bytes>(job.first, job.second, tile, job.atoms_of(lane)); });
+        for (std::int64_t i = 0; i < tile.rows.size(); ++i) {
+            for (int n = 0; n < 9; ++n) {
+                double* sums = &job.sum(lane, n, tile.rows.begin + i, tile.columns.begin);
+                for (std::int64_t j = 0; j < tile.columns.size(); ++j) sums[j] += product->sums[i][n][j];
+            }
+        }
+    });
+}
+
+}  // namespace trajfield::rmsd::cpu

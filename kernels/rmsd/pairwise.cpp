@@ -1,0 +1,125 @@
+#include "kernels/rmsd/pairwise.hpp"
+
+#include "kernels/runtime/for_each.hpp"
+
+namespace trajfield::rmsd {
+namespace {
+
+std::int64_t residual_bytes(const Stream& stream, Shape shape) {
+    return shape.frame_values() * (stream.gpu() ? 2 : 4);
+}
+
+}  // namespace
+
+Costs costs_of(const Stream& stream, Shape shape) {
+    // Nine multiply-adds an atom; the solver takes about as long as 48 atoms more.
+    const double operations = 18 * static_cast<double>(shape.atoms + 48);
+    const bool few_atoms = shape.atoms <= atom_padding;
+    if (const auto& card = stream.gpu()) {
+        const double float64 = operations * card->float64_slowdown / (8e11 * card->multiprocessors);
+        // Tensor cores round their sums towards zero. Over this many atoms that would put most pairs in doubt.
+        const bool many_atoms = shape.atoms > 32768;
+        return {float64, few_atoms || many_atoms ? float64 : float64 / 8, 8192, 1};
+    }
+    const double float64 = operations / 3e10;
+    const int threads = stream.pool().size();
+    const auto tiles_a_side = static_cast<std::int64_t>(std::sqrt(64.0 * threads));
+    return {float64, few_atoms ? float64 : float64 / 2, tiles_a_side * tile_frames, threads};
+}
+
+void Reference::add(Frame frame) {
+    const std::int64_t stride = shape_.stride();
+    const Rotation rotation =
+        shape_.fit ? best_rotation(covariance_sums(CpuTeam{}, frame, Frame{sum_.data(), stride})) : no_rotation();
+    for (std::int64_t atom = 0; atom < shape_.atoms; ++atom) {
+        const Point p = rotate(rotation, frame[atom]);
+        for (int axis = 0; axis < 3; ++axis) sum_[axis * stride + atom] += p[axis];
+    }
+    ++count_;
+}
+
+std::vector<double> Reference::build() const {
+    const std::int64_t values = shape_.frame_values();
+    std::vector<double> result(static_cast<std::size_t>(2 * values));
+    double squares = 0;
+    for (std::int64_t n = 0; n < values; ++n) {
+        result[n] = sum_[n] / count_;
+        squares += result[n] * result[n];
+    }
+
+    // Atoms that move as one, as in a model built on a lattice, would have equal residuals, whose rounding errors add
+    // up instead of averaging out. A little noise in the reference makes them differ.
+    const double jitter = 0.02 * std::sqrt(squares / static_cast<double>(shape_.atoms));
+    for (std::int64_t n = 0; n < values; ++n) {
+        result[n] += jitter * (std::ldexp(scramble(~static_cast<std::uint32_t>(n)), -32) - 0.5);
+    }
+
+    const std::int64_t groups = shape_.stride() / group_atoms;
+    for (std::int64_t item = 0; item < 3 * groups; ++item) {
+        const std::int64_t first = item / groups * shape_.stride() + item % groups;
+        Group group;
+        for (int n = 0; n < group_atoms; ++n) group[n] = result[first + n * groups];
+        mix(group, item % groups);
+        for (int n = 0; n < group_atoms; ++n) result[values + first + n * groups] = group[n];
+    }
+    return result;
+}
+
+Pairwise::Pairwise(Stream& stream, Shape shape, const Reference* reference, std::int64_t block_frames)
+    : stream_(stream),
+      shape_(shape),
+      reference_(reference != nullptr ? Buffer<double>::from(stream, reference->build()) : Buffer<double>()),
+      refinements_(stream, 1),
+      scratch_(stream, scratch_words(block_frames, block_frames)) {
+    stream.fill(refinements_.device(), 0, refinements_.bytes());
+}
+
+std::int64_t Pairwise::bytes(Shape shape, bool mixed, std::int64_t block_frames) {
+    return (mixed ? 2 * shape.frame_values() * bytes_of<double> : 0) + bytes_of<Refinements> +
+           scratch_words(block_frames, block_frames) * bytes_of<std::int64_t>;
+}
+
+std::int64_t Pairwise::frame_bytes(const Stream& stream, Shape shape, bool mixed) {
+    return (shape.frame_values() + 1) * bytes_of<double> +
+           (mixed ? residual_bytes(stream, shape) + bytes_of<FrameTerms> : 0);
+}
+
+Panel Pairwise::make_panel(std::int64_t frames) {
+    const std::int64_t rounded = mixed() ? round_up(frames, tile_frames) : 0;
+    return {{stream_, frames * shape_.frame_values()},
+            {stream_, frames},
+            {stream_, rounded * residual_bytes(stream_, shape_)},
+            {stream_, rounded}};
+}
+
+void Pairwise::prepare(Panel& panel, std::int64_t frames) {
+    const Coordinates coordinates{panel.coordinates.device(), shape_.stride()};
+    for_each_team(stream_, frames, MeasureFrames{shape_, coordinates, panel.mean_squares.device()});
+    if (!mixed()) return;
+    const Coordinates reference{reference_.device(), shape_.stride()};
+    const ResidualJob job{shape_,       coordinates,         frames, reference[0], reference[1], panel.residuals.device(),
+                          panel.terms.device()};
+    if constexpr (cuda_built) {
+        if (stream_.gpu()) return gpu::make_residuals(stream_, job);
+    }
+    cpu::make_residuals(stream_, job);
+}
+
+Frames Pairwise::frames_of(const Panel& panel, std::int64_t first_frame) const {
+    return {{panel.coordinates.device() + first_frame * shape_.frame_values(), shape_.stride()},
+            panel.mean_squares.device() + first_frame,
+            mixed() ? panel.residuals.device() + first_frame * residual_bytes(stream_, shape_) : nullptr,
+            mixed() ? panel.terms.device() + first_frame : nullptr};
+}
+
+void Pairwise::compute(const Panel& first, std::int64_t first_frame, const Panel& second, std::int64_t second_frame,
+                       const Block& block) {
+    const TileJob job{shape_, frames_of(first, first_frame), frames_of(second, second_frame),
+                      block,  refinements_.device(),         scratch_.device()};
+    if constexpr (cuda_built) {
+        if (stream_.gpu()) return gpu::compute_tiles(stream_, job);
+    }
+    cpu::compute_tiles(stream_, job);
+}
+
+}  // namespace trajfield::rmsd
