@@ -35,7 +35,7 @@ const char* way_out(int code) {
 /// The N of /proc/self/fd/N, where /dev/stdout and /dev/fd/N lead; else -1.
 int descriptor_named_by(const fs::path& file) {
     std::error_code absent;
-    if (!fs::equivalent(file.parent_path(), "/proc/self/fd", absent)) return -1;
+    if (file.parent_path() != fs::canonical("/proc/self/fd", absent)) return -1;
     const std::string name = file.filename();
     int descriptor = -1;
     const char* end = name.data() + name.size();
