@@ -77,6 +77,7 @@ std::vector<Tick> cell_ticks(double first, double step, std::int64_t cells, int 
     const double cell_pixels = length_pixels / static_cast<double>(cells);
     if (cell_pixels >= least_spacing_pixels) {
         std::vector<Tick> ticks;
+        ticks.reserve(cells);
         for (int cell = 0; cell < cells; ++cell) ticks.push_back(tick_at(first + cell * step));
         if (have_room(ticks, cell_pixels)) return ticks;
     }

@@ -1,0 +1,26 @@
+# Everything needed to build and test without root. scripts/quickstart.sh installs it into build/conda, and appends
+# CUDA's packages where they are wanted: keep the dependencies last.
+name: trajfield
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - sysroot_linux-64=2.28  # So that the program runs on clusters as old as RHEL 8.
+  - cmake>=3.25
+  - ninja
+  - hdf5=*=nompi*
+  - cli11
+  - spdlog>=1.12  # Older builds carry their own fmt, which clashes with the one below.
+  - fmt
+  - libpng
+  - zlib
+  - libdeflate
+  # Tests
+  - gtest
+  - gmock
+  - python
+  - numpy
+  - scipy
+  - h5py
+  - pytest

@@ -1,0 +1,145 @@
+"""Runs clang-tidy on the translation units of build/release that changed since the last release. lint.sh calls it.
+
+A pass is remembered by a hash of all that could alter it, in the user's cache, where a fresh clone finds it too. The
+other units run in order of their latest change, so that a time limit cuts off the oldest code and not the newest.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import math
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "release"
+PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trajfield" / "tidy"
+TIDY = "clang-tidy-22"
+CLANG = "clang++-22"
+CONFIG = ROOT / ".clang-tidy"
+
+
+@dataclass
+class Unit:
+    source: Path
+    flags: list[str]
+    inputs: list[Path]
+    """The source and every header that it includes."""
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def clang_flags(source: Path, command: list[str]) -> list[str]:
+    """The flags that make clang see the code as the compiler in `command` does."""
+    flags = [f"-I{ROOT}", "-std=c++20", *(word for word in command if word.startswith(("-D", "-I", "-fopenmp")))]
+    for word, following in zip(command, command[1:], strict=False):
+        if word.startswith("-isystem"):
+            flags += ["-isystem", word.removeprefix("-isystem").removeprefix("=") or following]
+    if source.suffix == ".cu":
+        toolkit = Path(command[0]).resolve().parent.parent
+        flags += ["-x", "cuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}", "-Wno-unknown-cuda-version"]
+        flags += ["-isystem", f"{toolkit}/include/cccl"]
+    return flags
+
+
+def scan(entry: dict[str, str]) -> Unit:
+    source = Path(entry["file"]).resolve()
+    flags = clang_flags(source, shlex.split(entry["command"]))
+    # A makefile rule, "target: input input \", in which spaces within a path are escaped.
+    words = re.findall(r"(?:\\ |\S)+", output_of(CLANG, "-M", "-MG", *flags, source).replace("\\\n", " "))
+    return Unit(source, flags, [real_path(word.replace("\\ ", " ")) for word in words[1:]])
+
+
+@functools.cache
+def real_path(name: str) -> Path:
+    return (ROOT / name).resolve()
+
+
+@functools.cache
+def content_hash(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else "absent"
+
+
+def pass_marker(unit: Unit, tidy_version: str) -> Path:
+    """Hashes the files and not the preprocessor's output, which lacks the comments that silence a check."""
+    parts = [tidy_version, *unit.flags, *(f"{path} {content_hash(path)}" for path in [CONFIG, *unit.inputs])]
+    return PASSES / hashlib.sha256("\n".join(parts).replace(str(ROOT), "").encode()).hexdigest()
+
+
+def changed_files(since_release: bool) -> dict[Path, int]:
+    """The rank of each changed file, from 0 for the latest change. Before the first release, that is every file."""
+    releases = output_of("git", "tag", "--list", "v[0-9]*", "--merged", "HEAD", "--no-contains", "HEAD").split()
+    names = output_of("git", "diff", "--name-only", "HEAD")
+    names += output_of("git", "ls-files", "--others", "--exclude-standard")
+    names += output_of("git", "log", "--format=", "--name-only", "HEAD", "--not", *(releases if since_release else []))
+    return {ROOT / name: rank for rank, name in enumerate(dict.fromkeys(names.splitlines())) if name}
+
+
+def newest_first(units: list[Unit], ranks: dict[Path, int]) -> list[Unit]:
+    """One unit for each changed file, latest first. Then the others that include a changed file."""
+    ordered: dict[Path, Unit] = {}
+    includers: dict[Path, list[Unit]] = {path: [] for path in ranks}
+    for unit in units:
+        for path in ranks.keys() & unit.inputs:
+            includers[path].append(unit)
+    for path, candidates in includers.items():
+        if candidates:
+            best = min(candidates, key=lambda unit: (unit.source.stem != path.stem, len(unit.inputs)))
+            ordered.setdefault(best.source, best)
+    for candidates in [*includers.values(), units if CONFIG in ranks else []]:
+        for unit in candidates:
+            ordered.setdefault(unit.source, unit)
+    return list(ordered.values())
+
+
+def check(unit: Unit, marker: Path, deadline: float) -> str:
+    if marker.exists():
+        return "passed before"
+    if time.monotonic() > deadline:
+        return "left for lack of time"
+    command: list[str | Path] = [TIDY, "--quiet", unit.source, "--", *unit.flags]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
+        return "failed"
+    marker.touch()
+    return "passed"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", help="only these sources, named from the top of the tree")
+    parser.add_argument("--all", action="store_true", help="also the units that have not changed since the release")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start no unit after this time")
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    deadline = time.monotonic() + options.seconds
+
+    entries = {real_path(entry["file"]): entry for entry in json.loads((BUILD / "compile_commands.json").read_text())}
+    if unknown := [name for name in options.files if real_path(name) not in entries]:
+        parser.error(f"the release build does not compile {', '.join(unknown)}")
+    sources = [real_path(name) for name in options.files] or list(entries)
+    ranks = changed_files(since_release=not (options.all or options.files))
+    version = output_of(TIDY, "--version").partition("Host CPU")[0]
+    PASSES.mkdir(parents=True, exist_ok=True)
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        units = newest_first(list(pool.map(scan, [entries[source] for source in sources])), ranks)
+        outcomes = list(pool.map(lambda unit: check(unit, pass_marker(unit, version), deadline), units))
+    counts = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in sorted(set(outcomes)))
+    print(f"clang-tidy: {counts or 'nothing has changed'}")
+    return int("failed" in outcomes)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
