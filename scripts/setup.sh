@@ -39,7 +39,7 @@ test_python() {
             echo "$python"
             return
         fi
-    done < <(type -aP python3; echo /usr/bin/python3)
+    done < <(type -aP python3 || true; echo /usr/bin/python3)
     return 1
 }
 
