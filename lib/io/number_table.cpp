@@ -1,5 +1,7 @@
 #include "lib/io/number_table.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -35,26 +37,27 @@ bool is_missing_value(std::string_view cell) {
     return is_among(to_upper(cell), "NAN INF INFINITY NA N/A NULL NONE #N/A #DIV/0! #VALUE! #REF! #NUM! #NAME?");
 }
 
-void replace_all(std::string& text, std::string_view from, char to) {
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < text.size(); ++kept) {
-        const bool is_match = std::string_view(text).substr(i).starts_with(from);
-        text[kept] = is_match ? to : text[i];
-        i += is_match ? from.size() : 1;
+/// Puts ASCII for the spaces and minus signs of documents, and the full-width digits of East Asian keyboards.
+std::string with_plain_characters(std::string_view text) {
+    std::string plain;
+    for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+        length = 3;
+        if (text.starts_with("\xE2\x88\x92")) {
+            plain += '-';
+        } else if (text.starts_with("\xEF\xBC") && text.size() >= length) {
+            plain += static_cast<char>(' ' + (text[2] & 0x3F));
+        } else {
+            length = text.starts_with("\xC2\xA0") ? 2 : 1;
+            plain += length == 2 ? ' ' : text.front();
+        }
     }
-    text.resize(kept);
+    return plain;
 }
 
-/// The line without its comment, and with ASCII for the spaces and minus signs that come from documents.
-std::string cleaned(std::string_view line) {
-    if (const std::size_t hash = find_unquoted(line, "#"); hash != npos) {
-        const std::string_view word = line.substr(hash, line.find_first_of(" \t,;", hash) - hash);
-        if (!is_missing_value(word)) line = line.substr(0, hash);
-    }
-    std::string text(line);
-    replace_all(text, "\xC2\xA0", ' ');
-    replace_all(text, "\xE2\x88\x92", '-');
-    return std::string(trim(text));
+std::string_view without_comment(std::string_view line) {
+    const std::size_t hash = find_unquoted(line, "#");
+    if (hash == npos || is_missing_value(line.substr(hash, line.find_first_of(" \t,;", hash) - hash))) return line;
+    return line.substr(0, hash);
 }
 
 /// Whether every comma could be a decimal comma: between digits, alone in its word, and with no point in the row.
@@ -102,15 +105,18 @@ std::optional<double> parse_cell(std::string_view cell) {
     return parse_real(text);
 }
 
+bool has_number(const Cells& cells) {
+    return std::ranges::any_of(cells, [](std::string_view cell) { return parse_cell(cell).has_value(); });
+}
+
 /// A first row with a slip in it, such as 1.O, is no heading; "4AKE weights" is one.
 bool is_heading(const Cells& cells) {
     const std::string_view first = cells[leading_empty_count(cells)];
     if (is_missing_value(first)) return false;
     const std::size_t start = first.find_first_not_of("+-.,\"'([$");
-    if (start == npos) return first.size() > 2;  // A rule of dashes.
+    if (start == npos) return (first.size() > 2 || cells.size() > 1) && !has_number(cells);  // A rule, or units.
     if (!is_digit(first[start])) return true;
-    return std::ranges::count_if(first, is_letter) > 2 &&
-           std::ranges::none_of(cells, [](std::string_view cell) { return parse_cell(cell).has_value(); });
+    return std::ranges::count_if(first, is_letter) > 2 && !has_number(cells);
 }
 
 /// 1,234 and the like.
@@ -155,7 +161,10 @@ public:
         if (with_comma_ && !comma_is_decimal_) {
             fail(*with_comma_, "may have a decimal comma or a thousands separator; write a decimal point, or neither");
         }
-        return std::move(table_);
+        if (heading_ && has_number(split(heading_->text, " \t,;"))) {
+spdlog::warn("'{}', line {}: skipped '{}' as a title, though it holds a number; start it with # if it is one", path_, heading_->line_number, excerpt(heading_->text));
+}
+return std::move(table_);
     }
 
 private:
@@ -221,7 +230,10 @@ private:
 NumberTable read_number_table(const std::string& path) {
     TextReader reader(path, max_row_bytes);
     TableParser parser(path);
-    while (reader.next()) parser.add_line({cleaned(reader.line()), reader.line_number()});
+    while (reader.next()) {
+const std::string row = with_plain_characters(without_comment(reader.line()));
+parser.add_line({std::string(trim(row)), reader.line_number()});
+}
     return std::move(parser).finish();
 }
 

@@ -79,7 +79,8 @@ private:
         if (scanner_.accept_symbol("(")) {
             Node inner = any_of(depth + 1);
             if (!scanner_.accept_symbol(")")) scanner_.fail_expecting("'and', 'or' or ')'");
-            return inner;
+            inner.span = scanner_.span_from(begin);
+return inner;
         }
         if (const auto found = find_group(scanner_.peek_word())) return group(*found, depth);
         if (const auto found = find_keyword(scanner_.peek_word())) return keyword_term(*found);
@@ -131,7 +132,7 @@ private:
         std::vector<Value> values;
         if (is_search || is_unequal || is_equal) {
             const Word word = take_word();
-            values.push_back(text_value(word, is_search));
+            values.push_back(text_value(word, is_search || word.quote == '"'));
             values.back().pattern_may_match_part = is_search;
         } else {
             values = value_list(keyword);
@@ -166,7 +167,7 @@ private:
         // In "name CA adn resid 5" the fault shows at resid, but lies before it.
         if (is_at_term() && values.size() > 1 && last.quote == 0) {
             for (const std::string_view connective : {"and", "or"}) {
-                if (edit_distance(last.text, connective) > (connective == "and" ? 1 : 0)) continue;
+                if (edit_distance(last.text, connective) > (is_lower(last.text.front()) ? 1 : 0)) continue;
                 scanner_.fail(last.span,
                               fmt::format("'{}' is not a keyword; did you mean '{}'?", last.text, connective));
             }

@@ -162,9 +162,8 @@ private:
             const Outcome part = evaluate(child);
             if (result.atoms.empty()) continue;
             result.atoms = intersection(result.atoms, part.atoms);
-            result.cause = part.atoms.empty()
-                               ? part.cause
-                               : Miss{child.span, "at least, none that also matches what comes before it"};
+            const Range so_far{node.span.begin, child.span.end};
+result.cause = part.atoms.empty() ? part.cause : Miss{so_far, "its parts match different atoms"};
         }
         return result;
     }

@@ -83,7 +83,7 @@ std::string explain_text(const Value& value, const Texts& present) {
 
 std::string explain_number(const Value& value, double lowest, double highest) {
     if (value.low > value.high) return "a range must start at its lower end";
-    return fmt::format("the values there are lie between {} and {}", lowest, highest);
+    return fmt::format("the values run from {} to {}", lowest, highest);
 }
 
 }  // namespace
