@@ -11,6 +11,10 @@ target_sources(trajfield_tests PRIVATE
   support/json.cpp)
 
 # Text input, topologies and selections
+target_sources(trajfield_tests PRIVATE
+  io/selection_test.cpp
+  io/text_input_test.cpp
+  io/topology_test.cpp)
 
 # HDF5 input and trajectories
 

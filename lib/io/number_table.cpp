@@ -162,9 +162,11 @@ public:
             fail(*with_comma_, "may have a decimal comma or a thousands separator; write a decimal point, or neither");
         }
         if (heading_ && has_number(split(heading_->text, " \t,;"))) {
-spdlog::warn("'{}', line {}: skipped '{}' as a title, though it holds a number; start it with # if it is one", path_, heading_->line_number, excerpt(heading_->text));
-}
-return std::move(table_);
+            spdlog::warn(
+                "'{}', line {}: skipped '{}' as a title, though it holds a number; start it with # if it is one", path_,
+                heading_->line_number, excerpt(heading_->text));
+        }
+        return std::move(table_);
     }
 
 private:
@@ -231,9 +233,9 @@ NumberTable read_number_table(const std::string& path) {
     TextReader reader(path, max_row_bytes);
     TableParser parser(path);
     while (reader.next()) {
-const std::string row = with_plain_characters(without_comment(reader.line()));
-parser.add_line({std::string(trim(row)), reader.line_number()});
-}
+        const std::string row = with_plain_characters(without_comment(reader.line()));
+        parser.add_line({std::string(trim(row)), reader.line_number()});
+    }
     return std::move(parser).finish();
 }
 

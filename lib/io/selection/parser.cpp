@@ -80,7 +80,7 @@ private:
             Node inner = any_of(depth + 1);
             if (!scanner_.accept_symbol(")")) scanner_.fail_expecting("'and', 'or' or ')'");
             inner.span = scanner_.span_from(begin);
-return inner;
+            return inner;
         }
         if (const auto found = find_group(scanner_.peek_word())) return group(*found, depth);
         if (const auto found = find_keyword(scanner_.peek_word())) return keyword_term(*found);

@@ -163,7 +163,7 @@ private:
             if (result.atoms.empty()) continue;
             result.atoms = intersection(result.atoms, part.atoms);
             const Range so_far{node.span.begin, child.span.end};
-result.cause = part.atoms.empty() ? part.cause : Miss{so_far, "its parts match different atoms"};
+            result.cause = part.atoms.empty() ? part.cause : Miss{so_far, "its parts match different atoms"};
         }
         return result;
     }

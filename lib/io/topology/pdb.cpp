@@ -142,9 +142,9 @@ Topology read_pdb_topology(TextReader& reader) {
         parse_coordinates(reader);  // Shows that the columns are in place.
         const std::string_view line = reader.line();
         if (std::ranges::any_of(columns(line, 1, 78), [](char c) { return static_cast<unsigned char>(c) > 127; })) {
-throw reader.error("an atom's line may hold only ASCII, since other characters shift its columns");
-}
-const bool has_fifth_digit = is_digit(line[26]);  // CHARMM puts it where the insertion code belongs.
+            throw reader.error("an atom's line may hold only ASCII, since other characters shift its columns");
+        }
+        const bool has_fifth_digit = is_digit(line[26]);  // CHARMM puts it where the insertion code belongs.
         const std::string_view chain = columns(line, 22, 22);
         const ResidueKind residue{.name = std::string(columns(line, 18, 21)),
                                   .segment = std::string(columns(line, 73, 76)),

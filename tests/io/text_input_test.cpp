@@ -1,0 +1,143 @@
+#include <unistd.h>
+
+#include "lib/io/number_table.hpp"
+#include "lib/io/text_reader.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/log.hpp"
+
+namespace trajfield::io {
+namespace {
+
+using namespace std::string_literals;
+using test::error_of;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Cases = std::initializer_list<std::pair<std::string, const char*>>;
+
+std::vector<std::string> lines_of(const std::string& content) {
+    const test::TempDir dir;
+    TextReader reader(dir.write("text", content));
+    std::vector<std::string> lines;
+    while (reader.next()) lines.emplace_back(reader.line());
+    return lines;
+}
+
+std::string as_utf16(std::u16string_view text, bool is_big_endian) {
+    std::string bytes;
+    for (const char16_t unit : text) {
+        bytes += static_cast<char>(is_big_endian ? unit >> 8 : unit);
+        bytes += static_cast<char>(is_big_endian ? unit : unit >> 8);
+    }
+    return bytes;
+}
+
+std::vector<double> list_of(const std::string& content) {
+    const test::TempDir dir;
+    return read_number_list(dir.write("list", content));
+}
+
+TEST(TextReader, ReadsEveryLineEndingAndEncoding) {
+    for (const std::string& content : {"a\n\nÅ€"s, "a\r\n\r\nÅ€\r\n"s, "a\r\rÅ€\r"s, "\uFEFFa\n\n\uFEFFÅ€\n"s,
+                                       as_utf16(u"\uFEFFa\r\n\r\nÅ€\r\n", false), as_utf16(u"\uFEFFa\n\nÅ€", true)}) {
+        EXPECT_THAT(lines_of(content), ElementsAre("a", "", "Å€"));
+    }
+    EXPECT_THAT(lines_of(""), ElementsAre());
+}
+
+TEST(TextReader, JoinsWhatBlocksSplit) {
+    for (std::size_t length = TextReader::block_bytes - 2; length <= TextReader::block_bytes + 1; ++length) {
+        const std::string line(length, 'x');
+        EXPECT_TRUE(lines_of(line + "\r\ny\r\n") == (std::vector{line, "y"s})) << length;
+    }
+}
+
+TEST(TextReader, ComesBackToALine) {
+    const test::TempDir dir;
+    TextReader reader(dir.write("text", as_utf16(u"\uFEFFa\r\nb\r\nc", false)));
+    ASSERT_TRUE(reader.next() && reader.next());
+    const auto second = reader.position();
+    while (reader.next()) EXPECT_EQ(reader.line(), "c");
+    reader.seek(second);
+    ASSERT_TRUE(reader.next());
+    EXPECT_EQ(reader.line(), "b");
+    EXPECT_EQ(reader.line_number(), 2);
+}
+
+TEST(TextReader, SaysWhatIsNotText) {
+    for (const auto& refusal : Cases{{"\x1F\x8B\x08", "compressed with gzip"},
+                                     {"PK\x03\x04", "save it as CSV"},
+                                     {"a\nb\0c"s, "line 2: expected text but found binary data"},
+                                     {std::string(2 << 20, 'x'), "line 1: the line is longer than"}}) {
+        EXPECT_THAT(error_of<InputError>([&] { lines_of(refusal.first); }), HasSubstr(refusal.second));
+    }
+    const test::TempDir dir;
+    EXPECT_THAT(error_of<InputError>([&] { return TextReader(dir.path("")); }), HasSubstr("is a directory"));
+    EXPECT_THAT(error_of<InputError>([&] { return TextReader(dir.path("absent")); }), HasSubstr("cannot open"));
+}
+
+TEST(TextReader, ParsesWholeFiniteNumbersOnly) {
+    for (const char* text : {"150", "+150.", "1.5e2", "1.5D+02", ".15d3"}) EXPECT_EQ(parse_real(text), 150.0) << text;
+    for (const char* text : {"", "+", "+-1", "++1", "1 ", "1e", "1d", "1d2d3", "0x10", "nan", "-inf", "1e999"}) {
+        EXPECT_FALSE(parse_real(text)) << text;
+    }
+    EXPECT_EQ(parse_integer("+12"), 12);
+    for (const char* text : {"", "1.0", "9223372036854775808"}) EXPECT_FALSE(parse_integer(text)) << text;
+}
+
+TEST(NumberTable, ReadsAListAsPeopleWriteIt) {
+    for (const char* content :
+         {"1.5\n-2\n300\n", "1.5 -2\t300", "1.5,-2,300,", "1.5, -2, 3D2 # all", "1,5;-2;300;;", "1,5 -2 300",
+          "1,5\n-2\n300", "\"1,5\"\n\"-2\"\n\"300\"", "'1.5','-2','300'", "１.５\n−2\u00A0\n300",
+          "# masses\n\n4AKE weights\nmass (Da)\n-----\n1.5,\n\n-2,\n,\n+300,\n", ";w\n;1,5\n;-2\n;300\n"}) {
+        EXPECT_THAT(list_of(content), ElementsAre(1.5, -2, 300)) << content;
+    }
+    EXPECT_THAT(list_of("1,2,3"), ElementsAre(1, 2, 3));
+    EXPECT_THAT(list_of("weight\n0,5\n1,008\n"), ElementsAre(0.5, 1.008));
+    EXPECT_THAT(list_of("1,5\n1,05\n"), ElementsAre(1.5, 1.05));
+}
+
+TEST(NumberTable, ReadsRowsAndColumns) {
+    const test::TempDir dir;
+    for (const char* content : {"1 2\n3.5 4\n", "1,2\n3.5,4\n", "x;y\n1;2\n3,5;4\n", "\"x\"\t\"y\"\n1\t2\n3,5\t4\n"}) {
+        const NumberTable table = read_number_table(dir.write("table", content));
+        EXPECT_EQ(table.column_count, 2) << content;
+        EXPECT_THAT(table.values, ElementsAre(1, 2, 3.5, 4)) << content;
+    }
+}
+
+TEST(NumberTable, NamesTheLineAndValueThatItRefuses) {
+    for (const auto& refusal : Cases{{"1\nnan\n", "line 2: 'nan' is not a finite number"},
+                                     {"-Inf\n1\n", "line 1: '-Inf' is not"},
+                                     {"w\n#DIV/0!\n1\n", "line 2: '#DIV/0!' is not"},
+                                     {"1.O\n2\n", "line 1: '1.O' is not"},
+                                     {"1\n2\ntotal\n", "line 3: 'total' is not"},
+                                     {"1,5\n2,5\n", "line 1: '1,5' may be one number with a decimal comma, or two"},
+                                     {"999\n1,250\n", "line 2: '1,250' may have a decimal comma or a thousands"},
+                                     {"0.5\n1,25\n", "line 2: '1,25' has a comma but '0.5' on line 1 has a point"},
+                                     {"1,,3\n", "has an empty cell"},
+                                     {"1 2 3\n4 5\n", "line 2: '4 5' does not line up"},
+                                     {",1,2\n3,4,\n", "line 2: '3,4,' does not line up"},
+                                     {"atom,weight\n0,12\n1,14\n", "has 2 rows of 2 numbers; expected one column"},
+                                     {"CA 12\nN 14\n", "'N 14' is not a row of numbers"},
+                                     {"# nothing\n", "holds no numbers"}}) {
+        EXPECT_THAT(error_of<InputError>([&] { list_of(refusal.first); }), HasSubstr(refusal.second));
+    }
+}
+
+TEST(NumberTable, WarnsOfATitleThatMayBeARow) {
+    const test::CapturedLog log;
+    EXPECT_THAT(list_of("about 12.0\n1\n"), ElementsAre(1));
+    EXPECT_THAT(log.text(), HasSubstr("line 1: skipped 'about 12.0'"));
+}
+
+TEST(NumberTable, ReadsAPipe) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(::pipe(ends.data()), 0);
+    ASSERT_EQ(::write(ends[1], "1\n2\n", 4), 4);
+    ::close(ends[1]);
+    EXPECT_THAT(read_number_list(fmt::format("/dev/fd/{}", ends[0])), ElementsAre(1, 2));
+    ::close(ends[0]);
+}
+
+}  // namespace
+}  // namespace trajfield::io
