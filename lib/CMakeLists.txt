@@ -30,7 +30,12 @@ target_sources(trajfield_lib PRIVATE
 
 # HDF5 input
 target_sources(trajfield_lib PRIVATE
-  io/hdf5/handle.cpp)
+  io/hdf5/dataset.cpp
+  io/hdf5/dataset_read.cpp
+  io/hdf5/file.cpp
+  io/hdf5/handle.cpp
+  io/hdf5/inflate.cpp
+  io/hdf5/stored_type.cpp)
 
 # Trajectories
 target_sources(trajfield_lib PRIVATE
@@ -38,6 +43,7 @@ target_sources(trajfield_lib PRIVATE
   io/trajectory/dcd.cpp
   io/trajectory/dcd_layout.cpp
   io/trajectory/format.cpp
+  io/trajectory/hdf5_trajectory.cpp
   io/trajectory/trajectory.cpp)
 
 # Outputs

@@ -17,6 +17,11 @@ target_sources(trajfield_tests PRIVATE
   io/topology_test.cpp)
 
 # HDF5 input and trajectories
+target_sources(trajfield_tests PRIVATE
+  io/hdf5_input_test.cpp
+  io/trajectory_test.cpp
+  support/dcd_writer.cpp
+  support/hdf5_writer.cpp)
 
 # Outputs
 target_sources(trajfield_tests PRIVATE

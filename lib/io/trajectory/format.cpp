@@ -7,6 +7,7 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/io/input_file.hpp"
 #include "lib/io/trajectory/dcd.hpp"
+#include "lib/io/trajectory/hdf5_trajectory.hpp"
 #include "lib/io/trajectory/pdb.hpp"
 
 namespace trajfield::io {
@@ -41,9 +42,12 @@ std::string explain_refusal(std::string_view head) {
 }  // namespace
 
 std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& input) {
+    const auto [path, object] = hdf5::split_dataset_path(input);
+    if (!object.empty()) return open_hdf5_trajectory(hdf5::File(path), object);
     InputFile file(input);
     const std::string head = file.head(head_bytes);
     if (is_dcd(head)) return open_dcd(std::move(file));
+    if (hdf5::is_hdf5(file)) return open_hdf5_trajectory(hdf5::File(path), "");
     if (is_pdb(input)) return open_pdb(input);
     return nullptr;
 }

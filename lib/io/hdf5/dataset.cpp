@@ -1,0 +1,149 @@
+#include "lib/io/hdf5/dataset.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/runtime/error.hpp"
+
+namespace trajfield::io::hdf5 {
+namespace {
+
+using Extents = std::array<hsize_t, H5S_MAX_RANK>;
+
+/// Refuses a shape whose bytes could not be counted in 64 bits, with room to spare for sums of them.
+Shape checked_shape(const Extents& extents, int rank, std::int64_t value_bytes, const std::string& quoted) {
+    Shape shape;
+    auto bytes = static_cast<double>(value_bytes);
+    for (const hsize_t extent : std::span(extents).first(static_cast<std::size_t>(rank))) {
+        shape.push_back(static_cast<std::int64_t>(extent));
+        bytes *= static_cast<double>(std::max<hsize_t>(extent, 1));
+    }
+    if (bytes > 0x1p56) throw InputError("{} claims to hold {:.3g} bytes; the file is damaged", quoted, bytes);
+    return shape;
+}
+
+std::string layout_name(hid_t creation, const std::string& action) {
+    if (check(H5Pget_external_count(creation), action) > 0) return "external";
+    switch (check(H5Pget_layout(creation), action)) {
+        case H5D_CONTIGUOUS:
+            return "contiguous";
+        case H5D_CHUNKED:
+            return "chunked";
+        case H5D_COMPACT:
+            return "compact";
+        default:
+            return "virtual";
+    }
+}
+
+std::vector<Filter> list_filters(hid_t creation, const std::string& action) {
+    std::vector<Filter> filters(static_cast<std::size_t>(check(H5Pget_nfilters(creation), action)));
+    for (unsigned i = 0; i < filters.size(); ++i) {
+        std::array<unsigned, 32> settings{};
+        std::size_t count = settings.size();
+        std::array<char, 128> name{};
+        Filter& filter = filters[i];
+        filter.id =
+            check(H5Pget_filter2(creation, i, nullptr, &count, settings.data(), name.size() - 1, name.data(), nullptr),
+                  action);
+        filter.name = name[0] == '\0' ? fmt::format("filter {}", filter.id) : name.data();
+        filter.settings.assign(settings.begin(), settings.begin() + std::min(count, settings.size()));
+    }
+    return filters;
+}
+
+/// Whether the filters are shuffle, deflate, both in that order, or none.
+bool can_decode(std::span<const Filter> filters, std::int64_t value_bytes) {
+    if (!filters.empty() && filters.front().id == H5Z_FILTER_SHUFFLE) {
+        if (filters.front().settings.size() != 1 || filters.front().settings[0] != value_bytes) return false;
+        filters = filters.subspan(1);
+    }
+    return filters.empty() || (filters.size() == 1 && filters.front().id == H5Z_FILTER_DEFLATE);
+}
+
+std::string file_name(hid_t object, const std::string& action) {
+    std::string name(static_cast<std::size_t>(check(H5Fget_name(object, nullptr, 0), action)), '\0');
+    check(H5Fget_name(object, name.data(), name.size() + 1), action);
+    return name;
+}
+
+}  // namespace
+
+Dataset::Dataset(const File& file, const std::string& name) : quoted_(file.quote(name)), handle_(file.open(name)) {
+    const auto held = lock();
+    if (H5Iget_type(handle_) != H5I_DATASET) {
+        const auto inside = file.has_group(name) ? file.datasets(name) : std::vector<std::string>{};
+        throw InputError("{} is not a dataset{}", quoted_, inside.empty() ? "" : "; name one of " + list_names(inside));
+    }
+    const std::string action = "open " + quoted_;
+    type_ = StoredType::of(Handle(H5Dget_type(handle_), action));
+
+    const Handle space(H5Dget_space(handle_), action);
+    Extents extents{};
+    const int rank = check(H5Sget_simple_extent_dims(space, extents.data(), nullptr), action);
+    shape_ = checked_shape(extents, rank, type_.bytes, quoted_);
+    if (check(H5Sget_simple_extent_type(space), action) == H5S_NULL) shape_ = {0};
+
+    const Handle creation(H5Dget_create_plist(handle_), action);
+    layout_ = layout_name(creation, action);
+    if (layout_ == "chunked") {
+        const int chunk_rank = check(H5Pget_chunk(creation, H5S_MAX_RANK, extents.data()), action);
+        chunk_shape_ = checked_shape(extents, chunk_rank, type_.bytes, quoted_);
+        if (chunk_shape_.size() != shape_.size() || chunk_bytes() == 0) {
+            throw InputError("{} has the shape {} but chunks of {}; the file is damaged", quoted_, format_shape(shape_),
+                             format_shape(chunk_shape_));
+        }
+        filters_ = list_filters(creation, action);
+    }
+    if (type_.plain && !shape_.empty()) choose_access(space, creation, action);
+}
+
+void Dataset::choose_access(hid_t space, hid_t creation, const std::string& action) {
+    if (layout_ == "contiguous") {
+        // Behind a user block, the offset of data that was never written is not always reported as undefined.
+        if (H5Dget_storage_size(handle_) < static_cast<hsize_t>(value_count(shape_) * type_.bytes)) return;
+        const haddr_t offset = H5Dget_offset(handle_);
+        if (offset > haddr_t{1} << 62) return;
+        offset_ = static_cast<std::int64_t>(offset);
+        access_ = Access::file_offset;
+    } else if (layout_ == "chunked") {
+        unsigned options = 0;
+        check(H5Pget_chunk_opts(creation, &options), action);
+        if ((options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0 || !can_decode(filters_, type_.bytes)) return;
+        const Handle file(H5Iget_file_id(handle_), action);
+        access_ = finds_addresses_quickly(space, file, action) ? Access::chunk_address : Access::chunk_copy;
+    } else {
+        return;
+    }
+    file_.emplace(file_name(handle_, action));  // An external link may have led to another file.
+}
+
+/// The alternative is to let the library copy each stored chunk, which is always right but serves one thread at a time.
+bool Dataset::finds_addresses_quickly(hid_t space, hid_t file, const std::string& action) const {
+    // Some versions count addresses from the end of a user block, others from the start of the file.
+    hsize_t user_block = 0;
+    check(H5Pget_userblock(Handle(H5Fget_create_plist(file), action), &user_block), action);
+    if (user_block > 0) return false;
+
+    // Addresses come out permuted if the only unlimited axis is not the first.
+    Extents limits{};
+    check(H5Sget_simple_extent_dims(space, nullptr, limits.data()), action);
+    if (limits[0] != H5S_UNLIMITED && std::ranges::count(limits, H5S_UNLIMITED) == 1) return false;
+
+    // A look-up walks through the index, and passing one entry takes as long as copying this many bytes.
+    constexpr std::int64_t bytes_per_entry = 64;
+    return tile_count(whole_slab(shape_), chunk_shape_) <= chunk_bytes() / bytes_per_entry;
+}
+
+Shape Dataset::grain() const {
+    const bool decodes_chunks = !filters_.empty() || access_ == Access::chunk_copy;
+    return decodes_chunks ? chunk_shape_ : Shape(shape_.size(), 1);
+}
+
+std::string format_shape(const Shape& shape) {
+    return fmt::format("[{}]", fmt::join(shape, ", "));
+}
+
+}  // namespace trajfield::io::hdf5

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/runtime/thread_pool.hpp"
+#include "lib/io/hdf5/file.hpp"
+#include "lib/io/hdf5/slab.hpp"
+#include "lib/io/hdf5/stored_type.hpp"
+#include "lib/io/input_file.hpp"
+#include "lib/io/scratch.hpp"
+
+namespace trajfield::io::hdf5 {
+
+struct Filter {
+    int id = 0;
+    std::string name;
+    std::vector<unsigned> settings;
+};
+
+/// An array in an HDF5 file, to be read from any thread. It keeps the file open.
+///
+/// The library serves one thread at a time, so it is only asked where the bytes are. Reading, inflating, unshuffling
+/// and converting happen here, on every thread. Other filters, layouts and types go through `H5Dread`.
+class Dataset {
+public:
+    Dataset(const File& file, const std::string& name);
+
+    /// "'run.h5:/p'", for messages.
+    const std::string& quoted() const { return quoted_; }
+
+    /// Empty for a scalar, and {0} for a dataset without a dataspace.
+    const Shape& shape() const { return shape_; }
+    const StoredType& type() const { return type_; }
+
+    /// "contiguous", "chunked", "compact", "virtual" or "external".
+    const std::string& layout() const { return layout_; }
+    const Shape& chunk_shape() const { return chunk_shape_; }
+    const std::vector<Filter>& filters() const { return filters_; }
+
+    /// What is decoded whole, however little of it is wanted: a chunk, or else one value. Reading in multiples of it
+    /// decodes nothing twice.
+    Shape grain() const;
+
+    /// The most scratch memory that one thread takes.
+    std::int64_t scratch_per_thread() const;
+
+    /// Reads a slab in row-major order, on as many threads as `scratch_bytes` allows, and at least on one.
+    /// T is float, double or int64; uint64 and `std::complex<double>` work too, but always go through the library.
+    template <class T>
+    void read(const Slab& slab, std::span<T> out, ThreadPool& pool, std::int64_t scratch_bytes) const;
+
+    /// The same, on the calling thread alone.
+    template <class T>
+    void read(const Slab& slab, std::span<T> out, Scratch& scratch) const;
+
+    /// For what is known to be small.
+    template <class T>
+    std::vector<T> read(const Slab& slab) const {
+        std::vector<T> values(static_cast<std::size_t>(value_count(shape_of(slab))));
+        Scratch scratch;
+        read(slab, std::span(values), scratch);
+        return values;
+    }
+
+private:
+    template <class T>
+    class Reading;
+
+    /// How the stored bytes are reached.
+    enum class Access { library, file_offset, chunk_address, chunk_copy };
+
+    void choose_access(hid_t space, hid_t creation, const std::string& action);
+    bool finds_addresses_quickly(hid_t space, hid_t file, const std::string& action) const;
+    std::int64_t chunk_bytes() const { return value_count(chunk_shape_) * type_.bytes; }
+
+    std::string quoted_;
+    Handle handle_;
+    Shape shape_;
+    StoredType type_;
+    std::string layout_;
+    Shape chunk_shape_;
+    std::vector<Filter> filters_;
+    Access access_ = Access::library;
+    std::optional<InputFile> file_;  ///< Unless access is through the library.
+    std::int64_t offset_ = 0;        ///< Of contiguous data.
+};
+
+/// "[98, 214, 3]"
+std::string format_shape(const Shape& shape);
+
+}  // namespace trajfield::io::hdf5
