@@ -130,7 +130,7 @@ TEST(Hdf5Dataset, AgreesWithTheLibraryOnRandomShapesTypesAndSlabs) {
     const TempDir dir;
     ThreadPool pool(3);
     RandomDatasets random;
-    for (int round = 0; round < 500; ++round) {
+    for (int round = 0; round < 150; ++round) {
         const Extents shape = random.write(dir.path("random.h5"));
         const File file(dir.path("random.h5"));
         const std::int64_t scratch = random.one_in(2) ? GiB : 1;

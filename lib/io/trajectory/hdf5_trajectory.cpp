@@ -42,7 +42,10 @@ std::optional<double> parse_length_unit(std::string text) {
     std::erase(text, ' ');
     for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     double multiple = 1;
-    std::string_view name(std::from_chars(text.data(), text.data() + text.size(), multiple).ptr);
+    std::string_view name = text;
+    if (text.find_first_of("0123456789.") == 0) {  // Or "nanometers" would be read as NaN "ometers".
+        name = std::from_chars(text.data(), text.data() + text.size(), multiple).ptr;
+    }
     if (name.size() > 3 && name.ends_with('s')) name.remove_suffix(1);
     const auto* found = std::ranges::find(known, name, &std::pair<std::string_view, double>::first);
     if (found == known.end() || !(multiple > 0) || !std::isfinite(multiple)) return std::nullopt;
