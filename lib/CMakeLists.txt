@@ -46,6 +46,14 @@ target_sources(trajfield_lib PRIVATE
   io/trajectory/hdf5_trajectory.cpp
   io/trajectory/trajectory.cpp)
 
+# info and dump
+target_sources(trajfield_lib PRIVATE
+  inspect/dump.cpp
+  inspect/hdf5_contents.cpp
+  inspect/info.cpp
+  inspect/report.cpp
+  inspect/slice.cpp)
+
 # Outputs
 target_sources(trajfield_lib PRIVATE
   io/output/chunks.cpp

@@ -19,6 +19,7 @@ target_sources(trajfield_tests PRIVATE
 # HDF5 input and trajectories
 target_sources(trajfield_tests PRIVATE
   io/hdf5_input_test.cpp
+  io/inspect_test.cpp
   io/trajectory_test.cpp
   support/dcd_writer.cpp
   support/hdf5_writer.cpp)

@@ -1,0 +1,171 @@
+#include "lib/inspect/info.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <cmath>
+#include <optional>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/inspect/hdf5_contents.hpp"
+#include "lib/inspect/report.hpp"
+#include "lib/io/output/output_file.hpp"
+#include "lib/io/topology/topology.hpp"
+#include "lib/io/trajectory/format.hpp"
+#include "lib/io/trajectory/hdf5_trajectory.hpp"
+
+namespace trajfield::inspect {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+Value reals(const std::vector<double>& numbers) {
+    std::vector<Value> items;
+    items.reserve(numbers.size());
+    for (const double number : numbers) items.push_back(Value::of_digits(fmt::format("{}", number)));
+    return Value::list(items);
+}
+
+void add_cell(Report& report, const std::optional<io::Cell>& cell) {
+    if (!cell) {
+        report.add("cell", {"null", "none"});
+        return;
+    }
+    const auto [a, b, c] = cell->lengths_angstrom();
+    const auto [alpha, beta, gamma] = cell->angles_degrees();
+    report.add("cell",
+               {reals({a, b, c, alpha, beta, gamma}).json,
+                fmt::format("{:g} {:g} {:g} Å, {:g} {:g} {:g} degrees (frame 0)", a, b, c, alpha, beta, gamma)});
+    std::vector<Value> rows;
+    for (const auto& [x, y, z] : cell->vectors) rows.push_back(reals({x, y, z}));
+    report.add("cell_vectors", "", Value::list(rows));
+}
+
+void add_trajectory(Report& report, const io::TrajectoryFile& file, Warnings& warnings) {
+    const io::TrajectorySummary& summary = file.summary();
+    report.add("format", Value::of_text(summary.format));
+    if (!summary.dialect.empty()) report.add("dialect", Value::of_text(summary.dialect));
+    report.add("frames", Value::of_integer(summary.frame_count));
+    report.add("atoms", Value::of_integer(summary.atom_count));
+    warnings = summary.warnings;
+    try {
+        if (summary.frame_count > 0) add_cell(report, io::checked_cell(file, 0));
+    } catch (const InputError& error) {
+        warnings.emplace_back(error.what());
+    }
+}
+
+void add_residues_and_sums(Report& report, const io::Topology& topology) {
+    double charge_e = 0;
+    double mass_dalton = 0;
+    for (std::int64_t atom = 0; atom < topology.atom_count(); ++atom) {
+        charge_e += topology.atom(atom).charge_e;
+        mass_dalton += topology.atom(atom).mass_dalton;
+    }
+    // The rounding takes off what the sum has added to the file's decimals; adding 0 takes the sign off a zero.
+    const auto sum = [](double total, std::string_view remark) {
+        Value value = Value::of_digits(fmt::format("{}", std::round(total * 1e6) / 1e6 + 0.0));
+        value.text = std::isfinite(total) ? fmt::format("{} {}", value.text, remark) : "unknown";
+        return value;
+    };
+    report.add("residues", Value::of_integer(topology.residue_count()));
+    report.add("net_charge", "net charge",
+               topology.has_charges ? sum(charge_e, "e") : Value{"null", "not in the file"});
+    report.add("mass", sum(mass_dalton, topology.masses_are_guessed ? "Da, guessed from the elements" : "Da"));
+}
+
+void add_hdf5(Report& report, const io::hdf5::DatasetPath& path, Warnings& warnings) {
+    const io::hdf5::File file(path.file);
+    std::unique_ptr<io::TrajectoryFile> trajectory;
+    try {
+        trajectory = io::open_hdf5_trajectory(file, path.object);
+    } catch (const InputError& error) {
+        // Most HDF5 files are not meant to be trajectories.
+        if (path.object.empty() && io::follows_trajectory_convention(file)) warnings.emplace_back(error.what());
+    }
+    if (trajectory) {
+        add_trajectory(report, *trajectory, warnings);
+    } else {
+        report.add("format", Value::of_text("HDF5"));
+    }
+    add_hdf5_contents(report, file, path.object.empty() ? "/" : path.object);
+}
+
+void add_other(Report& report, const std::string& path, Warnings& warnings) {
+    auto trajectory = io::try_open_trajectory_file(path);
+    if (!trajectory && io::topology_format(path)) {
+        const io::Topology topology = io::read_topology(path);
+        report.add("format", Value::of_text(topology.format));
+        report.add("atoms", Value::of_integer(topology.atom_count()));
+        add_residues_and_sums(report, topology);
+        return;
+    }
+    if (!trajectory) trajectory = io::open_trajectory_file(path);  // To be told what else the file is.
+    add_trajectory(report, *trajectory, warnings);
+    if (trajectory->summary().format == "PDB") add_residues_and_sums(report, io::read_topology(path));
+}
+
+struct Description {
+    std::string text;
+    Warnings warnings;
+    std::optional<std::string> error;
+};
+
+Description describe(const std::string& input, bool json) {
+    Description found;
+    try {
+        Report report;
+        report.add("file", "", Value::of_text(input));
+        const auto path = io::hdf5::split_dataset_path(input);
+        if (!path.object.empty() || io::hdf5::is_hdf5(io::InputFile(path.file))) {
+            add_hdf5(report, path, found.warnings);
+        } else {
+            add_other(report, input, found.warnings);
+        }
+        std::vector<Value> warnings;
+        for (const std::string& warning : found.warnings) warnings.push_back(Value::of_text(warning));
+        report.add("warnings", "", Value::list(warnings));
+        found.text = (json ? report.value().json : one_line(input) + '\n' + indent(report.value().text)) + '\n';
+    } catch (const Error& error) {
+        found.error = error.what();
+    }
+    return found;
+}
+
+io::Destination checked_destination(const InfoOptions& options) {
+    io::Destination destination = io::find_destination(options.output);
+    for (const std::string& input : options.inputs) {
+        struct stat status{};
+        const bool exists = ::stat(io::hdf5::split_dataset_path(input).file.c_str(), &status) == 0;
+        if (exists && S_ISREG(status.st_mode) && destination.is(status)) {
+            throw UsageError("{} is also an input; choose another output", destination.name);
+        }
+    }
+    return destination;
+}
+
+}  // namespace
+
+void run_info(const InfoOptions& options, ThreadPool& pool) {
+    io::OutputFile out(checked_destination(options));
+    if (options.inputs.empty()) {
+        Report report;
+        for (const auto& [key, value] : options.facts) report.add(key, Value::of_text(value));
+        out.write((options.json ? report.value().json : report.value().text) + '\n');
+    }
+    std::vector<Description> descriptions(options.inputs.size());
+    pool.parallel_for(std::ssize(descriptions), [&](std::int64_t i) {
+        descriptions[static_cast<std::size_t>(i)] = describe(options.inputs[static_cast<std::size_t>(i)], options.json);
+    });
+    std::optional<std::string> last_error;
+    for (const Description& description : descriptions) {
+        for (const std::string& warning : description.warnings) spdlog::warn("{}", warning);
+        out.write(description.text);
+        if (!description.error) continue;
+        if (last_error) spdlog::error("{}", *last_error);
+        last_error = description.error;
+    }
+    if (!last_error || out.destination().in_place()) out.commit();
+    if (last_error) throw InputError("{}", *last_error);
+}
+
+}  // namespace trajfield::inspect

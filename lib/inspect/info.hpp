@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/runtime/thread_pool.hpp"
+
+namespace trajfield::inspect {
+
+struct InfoOptions {
+    std::vector<std::string> inputs;
+    bool json = false;
+    std::string output = "-";
+
+    /// Build options and devices, as keys and values. They are what is listed if there are no inputs.
+    std::vector<std::pair<std::string, std::string>> facts;
+};
+
+/// Says what each input holds. One that cannot be read is an error, but only after the others have been described.
+void run_info(const InfoOptions& options, ThreadPool& pool);
+
+}  // namespace trajfield::inspect
