@@ -32,9 +32,8 @@ std::vector<std::optional<std::int64_t>> parse_numbers(std::string_view item) {
     for (const std::string_view part : split(item, ':')) {
         auto& number = numbers.emplace_back();
         if (part.empty()) continue;
-        const char* end = part.data() + part.size();
-        const auto [stop, error] = std::from_chars(part.data(), end, number.emplace());
-        if (error != std::errc{} || stop != end) refuse(item);
+        const auto [stop, error] = std::from_chars(part.data(), part.data() + part.size(), number.emplace());
+        if (error != std::errc{} || stop != part.data() + part.size()) refuse(item);
     }
     if (item.empty() || numbers.size() > 3 || (numbers.size() == 3 && numbers[2] == 0)) refuse(item);
     return numbers;

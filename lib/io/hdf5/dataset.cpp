@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "kernels/runtime/error.hpp"
 
@@ -103,7 +104,7 @@ Dataset::Dataset(const File& file, const std::string& name) : quoted_(file.quote
 void Dataset::choose_access(hid_t space, hid_t creation, const std::string& action) {
     if (layout_ == "contiguous") {
         // Behind a user block, the offset of data that was never written is not always reported as undefined.
-        if (H5Dget_storage_size(handle_) < static_cast<hsize_t>(value_count(shape_) * type_.bytes)) return;
+        if (std::cmp_less(H5Dget_storage_size(handle_), value_count(shape_) * type_.bytes)) return;
         const haddr_t offset = H5Dget_offset(handle_);
         if (offset > haddr_t{1} << 62) return;
         offset_ = static_cast<std::int64_t>(offset);
@@ -127,13 +128,14 @@ bool Dataset::finds_addresses_quickly(hid_t space, hid_t file, const std::string
     check(H5Pget_userblock(Handle(H5Fget_create_plist(file), action), &user_block), action);
     if (user_block > 0) return false;
 
-    // Addresses come out permuted if the only unlimited axis is not the first.
+    // Look-ups go astray if the only unlimited axis is not the first.
     Extents limits{};
     check(H5Sget_simple_extent_dims(space, nullptr, limits.data()), action);
     if (limits[0] != H5S_UNLIMITED && std::ranges::count(limits, H5S_UNLIMITED) == 1) return false;
 
-    // A look-up walks through the index, and passing one entry takes as long as copying this many bytes.
-    constexpr std::int64_t bytes_per_entry = 64;
+    // A look-up walks through the whole index: in HDF5 1.10.8, 40 µs for 2,000 chunks and 14 ms for 100,000. Passing
+    // one entry takes about as long as copying this many bytes.
+    constexpr std::int64_t bytes_per_entry = 256;
     return tile_count(whole_slab(shape_), chunk_shape_) <= chunk_bytes() / bytes_per_entry;
 }
 

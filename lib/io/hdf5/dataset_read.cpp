@@ -317,12 +317,22 @@ private:
             select(stored, tile.part, action);
             select(memory, places, action);
         }
-        const Handle type = memory_type<T>(dataset_.handle_, action);
+        // HDF5 2.2 turns some byte-swapped reals into the lowest integer, so they come as doubles and are converted
+        // here.
+        const bool as_doubles = std::is_same_v<T, std::int64_t> && !dataset_.type_.is_integer();
+        const Handle type = (as_doubles ? memory_type<double> : memory_type<T>)(dataset_.handle_, action);
         try {
             check(H5Dread(dataset_.handle_, type, memory, stored, H5P_DEFAULT, out_), action);
         } catch (const Error& error) {
             check_filter_plugins(dataset_);
             throw InputError("{}", error.what());
+        }
+        if constexpr (std::is_same_v<T, std::int64_t>) {
+            if (!as_doubles) return;
+            const StoredType doubles = StoredType::of(type);
+            placement.for_each_row([&](std::int64_t, std::int64_t, std::int64_t count, std::int64_t out) {
+                convert(doubles, reinterpret_cast<const std::byte*>(out_ + out), 1, count, out_ + out);
+            });
         }
     }
 
