@@ -16,6 +16,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(lib)
+add_subdirectory(app)
 include(cmake/Install.cmake)
 if(TRAJFIELD_TESTS)
   enable_testing()

@@ -1,4 +1,5 @@
 add_library(trajfield_kernels STATIC
+  rmsd/centring.cpp
   rmsd/cpu.cpp
   rmsd/pairwise.cpp
   rmsd/rows.cpp

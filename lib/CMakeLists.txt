@@ -92,6 +92,24 @@ target_sources(trajfield_lib PRIVATE
 
 # Running: settings, budgets, staging, progress
 target_sources(trajfield_lib PRIVATE
-  run/byte_size.cpp)
+  io/config_file.cpp
+  run/byte_size.cpp
+  run/context.cpp
+  run/machine.cpp
+  run/progress.cpp
+  run/settings.cpp
+  run/staging.cpp
+  run/timings.cpp)
 
 # Subcommands
+target_sources(trajfield_lib PRIVATE
+  inspect/facts.cpp
+  io/selected_trajectory.cpp
+  rmsd/bands.cpp
+  rmsd/frame_blocks.cpp
+  rmsd/frame_source.cpp
+  rmsd/inputs.cpp
+  rmsd/plan.cpp
+  rmsd/report.cpp
+  rmsd/rmsd_matrix.cpp
+  rmsd/slab_blocks.cpp)

@@ -1,0 +1,10 @@
+add_executable(trajfield
+  command_line.cpp
+  dump.cpp
+  info.cpp
+  main.cpp
+  options.cpp
+  rmsd_matrix.cpp)
+target_link_libraries(trajfield PRIVATE trajfield_lib CLI11::CLI11)
+# Nothing here is hot, and CLI11 compiles twice as fast so.
+target_compile_options(trajfield PRIVATE -O0)

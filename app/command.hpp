@@ -1,0 +1,45 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <functional>
+
+#include "lib/io/selected_trajectory.hpp"
+#include "lib/run/context.hpp"
+
+namespace trajfield::app {
+
+/// A subcommand: its flags, and the call that they lead to.
+struct Command {
+    CLI::App* parser;
+    std::function<void(Context&)> run;
+};
+
+/// The options of every subcommand.
+struct CommonOptions {
+    Settings settings;
+    std::string config_path;
+    bool timings = false;
+    int quieter = 0;
+    int louder = 0;
+};
+
+Command add_rmsd_matrix(CLI::App& app, CommonOptions& common);
+Command add_info(CLI::App& app, CommonOptions& common);
+Command add_dump(CLI::App& app, CommonOptions& common);
+
+/// Groups of options that subcommands share. `formats` lists the extensions that `-o` takes, and `arrays` the names
+/// that `--dump` takes.
+void add_trajectory_options(CLI::App& parser, io::TrajectoryOptions& options);
+void add_output_option(CLI::App& parser, CommonOptions& common, const std::string& formats);
+void add_encoding_options(CLI::App& parser, CommonOptions& common);
+void add_dump_option(CLI::App& parser, CommonOptions& common, const std::string& arrays);
+void add_run_options(CLI::App& parser, CommonOptions& common);
+
+/// For `transform`. CLI11 alone would read 010 as eight.
+CLI::Validator whole_number(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max());
+
+/// For `check`: an unset shell variable must not pass for an option left out.
+CLI::Validator not_empty();
+
+}  // namespace trajfield::app

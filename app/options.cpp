@@ -1,0 +1,105 @@
+#include <charconv>
+
+#include "app/command.hpp"
+#include "kernels/runtime/error.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield::app {
+namespace {
+
+/// An option whose text goes through `parse`, which throws `UsageError`.
+template <class Value, class Parse>
+CLI::Option* add_parsed(CLI::App& parser, const std::string& name, Value& value, Parse parse, const std::string& help) {
+    const auto store = [name, &value, parse](const std::string& text) {
+        try {
+            value = parse(text);
+        } catch (const UsageError& error) {
+            throw CLI::ValidationError(name, error.what());
+        }
+    };
+    return parser.add_option_function<std::string>(name, store, help);
+}
+
+}  // namespace
+
+CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
+    const auto normalise = [=](std::string& text) {
+        std::int64_t value = 0;
+        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+        if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
+            const bool bounded = most < std::numeric_limits<std::int64_t>::max();
+            return fmt::format("'{}' is not a whole number from {} {}", text, least,
+                               bounded ? fmt::format("to {}", most) : "up");
+        }
+        text = std::to_string(value);
+        return std::string();
+    };
+    return {normalise, ""};
+}
+
+CLI::Validator not_empty() {
+    return {[](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, ""};
+}
+
+void add_trajectory_options(CLI::App& parser, io::TrajectoryOptions& options) {
+    parser.add_option("trajectory", options.inputs, "DCD, HDF5 (FILE.h5[:/path]) or PDB files, joined in order")
+        ->type_name("TRAJ");
+    const auto grouped = [](CLI::Option* option, const char* type) { return option->group("Input")->type_name(type); };
+    grouped(parser.add_option("--top", options.topology, "Topology: PSF or PDB"), "FILE")->check(not_empty());
+    grouped(parser.add_option("--select", options.selection, "Atoms, in VMD's syntax (default: all)"), "EXPR");
+    grouped(parser.add_option("--first", options.frames.first, "First frame, from 0 (default: 0)"), "I")
+        ->transform(whole_number(0));
+    grouped(parser.add_option("--last", options.frames.last, "Last frame, included (default: the last)"), "J")
+        ->transform(whole_number(0));
+    grouped(parser.add_option("--step", options.frames.step, "Use every K-th frame (default: 1)"), "K")
+        ->transform(whole_number(1));
+}
+
+void add_output_option(CLI::App& parser, CommonOptions& common, const std::string& formats) {
+    parser.add_option("-o,--output", common.settings.outputs.paths, formats + " (default: text on stdout)")
+        ->allow_extra_args(false)
+        ->check(not_empty())
+        ->type_name("FILE")
+        ->group("Output");
+}
+
+void add_encoding_options(CLI::App& parser, CommonOptions& common) {
+    io::OutputRequest& outputs = common.settings.outputs;
+    parser.add_option("--compress", outputs.compress, "Deflate level of HDF5 outputs, 0 to 9 (default: 0, none)")
+        ->transform(whole_number(0, 9))
+        ->type_name("N")
+        ->group("Output");
+    parser.add_flag("--dump-exact", outputs.dump_exact, "Dump the shortest text that reads back the same, not %f")
+        ->group("Output");
+}
+
+void add_dump_option(CLI::App& parser, CommonOptions& common, const std::string& arrays) {
+    parser.add_option("--dump", common.settings.outputs.dumps, "One array, a number a line; - is stdout: " + arrays)
+        ->allow_extra_args(false)
+        ->type_name("NAME=FILE")
+        ->group("Output");
+}
+
+void add_run_options(CLI::App& parser, CommonOptions& common) {
+    Settings& settings = common.settings;
+    const auto grouped = [](CLI::Option* option, const char* type) { return option->group("Running")->type_name(type); };
+    grouped(add_parsed(parser, "--device", settings.device, DeviceChoice::parse,
+                       "auto, cpu, gpu or gpu:N (default: auto, a GPU where one works)"),
+            "DEVICE");
+    grouped(parser.add_option("--threads", settings.threads, "CPU threads (default: OMP_NUM_THREADS, else all allowed)"),
+            "N")
+        ->transform(whole_number(1, most_threads));
+    grouped(add_parsed(parser, "--memory", settings.memory_bytes, parse_bytes,
+                       "Host memory, such as 8G (default: half of what is allowed)"),
+            "SIZE");
+    grouped(add_parsed(parser, "--device-memory", settings.device_memory_bytes, parse_bytes,
+                       "GPU memory, such as 2G (default: 90 % of what is free)"),
+            "SIZE");
+    grouped(parser.add_option("--config", common.config_path, "Options from a TOML file; the command line wins"), "FILE")
+        ->check(not_empty());
+    parser.add_flag("--timings", common.timings, "Time and throughput of each stage, on stderr")->group("Running");
+    parser.add_flag("-q,--quiet", common.quieter, "Only warnings and errors; twice, only errors")->group("Running");
+    parser.add_flag("-v,--verbose", common.louder, "More log")->group("Running");
+}
+
+}  // namespace trajfield::app

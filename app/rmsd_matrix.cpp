@@ -1,0 +1,48 @@
+#include "lib/rmsd/rmsd_matrix.hpp"
+
+#include "app/command.hpp"
+
+namespace trajfield::app {
+
+Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
+    auto options = std::make_shared<rmsd::Options>();
+    CLI::App& parser = *app.add_subcommand("rmsd-matrix", "The RMSD, in Å, between every two frames of a trajectory");
+    add_trajectory_options(parser, options->trajectory);
+
+    auto* against = parser.add_option("--against", options->against, "Compare with all frames of these files instead");
+    against->type_name("TRAJ");
+    parser.add_option("--against-top", options->against_topology, "Their topology, if they hold other atoms")
+        ->type_name("FILE")
+        ->check(not_empty())
+        ->needs(against);
+    auto* masses = parser.add_flag("--mass-weighted", options->mass_weighted, "Weight atoms by the topology's masses");
+    parser.add_option("--weights", options->weights, "Weight atoms by a list: one for each selected atom, or for all")
+        ->type_name("FILE")
+        ->check(not_empty())
+        ->excludes(masses);
+    parser.add_flag("--no-fit", options->no_fit, "Compare frames where they lie: no centring, no rotation");
+    const auto set_precision = [options](const std::string& name) {
+        options->precision = name == "double" ? rmsd::Precision::float64 : rmsd::Precision::mixed;
+    };
+    parser
+        .add_option_function<std::string>("--precision", set_precision,
+                                          "mixed (default): within 1e-3 Å or 2e-4 of the value; double: 1e-5 Å")
+        ->check(CLI::IsMember({"mixed", "double"}).description(""))
+        ->type_name("mixed|double");
+    auto* condensed = parser.add_flag("--condensed", options->condensed, "Only pairs with i < j, in SciPy's order");
+    condensed->excludes(against);
+    parser.add_option("--neighbors", options->neighbors, "Each frame's K nearest, instead of the matrix")
+        ->transform(whole_number(1))
+        ->type_name("K")
+        ->excludes(condensed);
+
+    add_output_option(parser, common, ".h5, .npy, .txt, .csv or .png; repeatable");
+    add_dump_option(parser, common, "rmsd, frames, index");
+    add_encoding_options(parser, common);
+    add_run_options(parser, common);
+    parser.footer(
+        "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'name CA' -o rmsd.h5 -o rmsd.png");
+    return {&parser, [options](Context& context) { rmsd::run(*options, context); }};
+}
+
+}  // namespace trajfield::app

@@ -1,0 +1,37 @@
+#include "lib/inspect/facts.hpp"
+
+#include <fmt/format.h>
+
+#include "kernels/runtime/gpu.hpp"
+#include "lib/io/hdf5/handle.hpp"
+#include "lib/run/byte_size.hpp"
+#include "lib/run/machine.hpp"
+#include "lib/run/settings.hpp"
+
+namespace trajfield::inspect {
+
+std::vector<std::pair<std::string, std::string>> build_and_machine_facts() {
+#if defined(TRAJFIELD_HAS_LIBDEFLATE)
+    constexpr const char* deflate = "libdeflate";
+#else
+    constexpr const char* deflate = "zlib";
+#endif
+    std::vector<std::pair<std::string, std::string>> facts{
+        {"version", std::string(version())},
+        {"compiler", __VERSION__},
+        {"cuda", gpu_build_description()},
+        {"hdf5", fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE)},
+        {"deflate", deflate},
+        {"cpu", fmt::format("{}, {} threads", name_of(best_cpu_isa()), default_thread_count())},
+        {"memory", format_bytes(static_cast<double>(allowed_memory_bytes()))}};
+    const GpuSurvey survey = survey_gpus();
+    if (survey.gpus.empty()) facts.emplace_back("gpu", "none: " + survey.why_none);
+    for (const GpuInfo& gpu : survey.gpus) {
+        facts.emplace_back(fmt::format("gpu:{}", gpu.index),
+                           fmt::format("{}, sm_{}, {} multiprocessors, {}", gpu.name, gpu.compute_capability,
+                                       gpu.multiprocessors, format_bytes(static_cast<double>(gpu.total_bytes))));
+    }
+    return facts;
+}
+
+}  // namespace trajfield::inspect

@@ -1,0 +1,37 @@
+#include "lib/io/selected_trajectory.hpp"
+
+#include "kernels/runtime/error.hpp"
+#include "lib/io/selection/selection.hpp"
+
+namespace trajfield::io {
+
+SelectedTrajectory::SelectedTrajectory(const TrajectoryOptions& options, ThreadPool& pool)
+    : trajectory(options.inputs, options.frames, pool) {
+    const Selection selection(options.selection);
+    const std::string first_path = trajectory.paths().front();
+    const std::int64_t atom_count = trajectory.atom_count();
+    if (!options.topology.empty()) {
+        topology = read_topology(options.topology);
+    } else if (topology_format(first_path) == "PDB") {
+        topology = read_topology(first_path);
+    }
+    if (topology && topology->atom_count() != atom_count) {
+        throw InputError("'{}' has {} atoms but '{}' has {}; pass the topology this trajectory was written with",
+                         first_path, atom_count, topology->path, topology->atom_count());
+    }
+
+    const auto first_frame = [&] {
+        std::vector<double> planes(static_cast<std::size_t>(3 * atom_count));
+        trajectory.read({0, 1}, AtomSet::all(atom_count), Planes<double>{planes.data(), atom_count});
+        return planes;
+    };
+    atoms = selection.evaluate({atom_count, topology ? &*topology : nullptr, first_frame});
+}
+
+std::vector<std::string> SelectedTrajectory::paths() const {
+    std::vector<std::string> all = trajectory.paths();
+    if (topology) all.push_back(topology->path);
+    return all;
+}
+
+}  // namespace trajfield::io

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "lib/rmsd/plan.hpp"
+#include "lib/rmsd/report.hpp"
+#include "lib/run/staging.hpp"
+
+namespace trajfield::rmsd {
+
+/// Gathers the blocks of a band of rows on the device, and sends the finished rows to the report.
+class Band {
+public:
+    virtual ~Band() = default;
+
+    virtual void start(Range rows) = 0;
+
+    /// Where these rows and columns are to be computed. A block and its mirror image can be open together.
+    virtual Target target(Range rows, Range columns) = 0;
+
+    /// Takes them in, once their computation is queued.
+    virtual void absorb(Range rows, Range columns) = 0;
+
+    /// Sends some of the rows of the complete band: as many as an output slot holds.
+    virtual void send(Range rows, Outflow& outflow, Report& report) = 0;
+};
+
+/// One that keeps whole rows, or one that keeps their nearest neighbours.
+std::unique_ptr<Band> make_band(const Job& job, const Plan& plan, Stream& stream);
+
+}  // namespace trajfield::rmsd

@@ -1,0 +1,78 @@
+#include "lib/rmsd/frame_source.hpp"
+
+#include <algorithm>
+
+#include "kernels/rmsd/centring.hpp"
+#include "kernels/runtime/error.hpp"
+
+namespace trajfield::rmsd {
+
+template <class Visit>
+void FrameSource::read_axes(Range frames, Range atoms, double* out, Visit visit) const {
+    const std::int64_t stride = round_up(atoms.size(), atom_padding);
+    trajectory_.read(frames, atoms_.slice(atoms), io::Planes<double>{out, stride});
+    const Range axes{0, 3 * frames.size()};
+    const std::int64_t task_axes = ceil_div(32768, stride);
+    pool_.parallel_for(axes.piece_count(task_axes), [&](std::int64_t task) {
+        const Range piece = axes.piece(task, task_axes);
+        for (std::int64_t n = piece.begin; n < piece.end; ++n) {
+            double* values = out + n * stride;
+            std::fill(values + atoms.size(), values + stride, 0.0);
+            visit(frames.begin + n / 3, static_cast<std::size_t>(n % 3),
+                  WeightedAxis{values, scales_from(atoms.begin), atoms.size()});
+        }
+    });
+}
+
+const double* FrameSource::scales_from(std::int64_t atom) const {
+    return centring_.scales.empty() ? nullptr : centring_.scales.data() + atom;
+}
+
+void FrameSource::check_spread(std::int64_t frame, double squares) const {
+    if (squares < 1e60 * static_cast<double>(atoms_.size())) return;
+    throw InputError("{} has coordinates beyond 1e30 Å; the simulation has blown up or the file is damaged, so leave "
+                     "it out with --first or --last",
+                     trajectory_.describe_frame(frame));
+}
+
+void FrameSource::read(Range frames, double* out) const {
+    read_axes(frames, {0, atoms_.size()}, out, [&](std::int64_t frame, std::size_t axis, WeightedAxis values) {
+        check_spread(frame, values.centre_on(centring_.origin ? (*centring_.origin)[axis] : values.moments().mean));
+    });
+}
+
+std::vector<double> FrameSource::survey(std::int64_t slab_atoms, std::int64_t scratch_values) {
+    const Range frames{0, frame_count()};
+    const Range atoms{0, atoms_.size()};
+    const std::int64_t batch_frames = std::clamp<std::int64_t>(scratch_values / (3 * slab_atoms), 1, frames.size());
+    std::vector<double> scratch(static_cast<std::size_t>(batch_frames * 3 * slab_atoms));
+    std::vector<std::array<Moments, 3>> moments(static_cast<std::size_t>(frames.size()));
+    for (std::int64_t batch = 0; batch < frames.piece_count(batch_frames); ++batch) {
+        for (std::int64_t slab = 0; slab < atoms.piece_count(slab_atoms); ++slab) {
+            read_axes(frames.piece(batch, batch_frames), atoms.piece(slab, slab_atoms), scratch.data(),
+                      [&](std::int64_t frame, std::size_t axis, WeightedAxis values) {
+                          moments[frame][axis].merge(values.moments());
+                      });
+        }
+    }
+
+    centres_.resize(moments.size());
+    std::vector<double> mean_squares(moments.size());
+    for (std::int64_t frame = 0; frame < frames.size(); ++frame) {
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            centres_[frame][axis] = centring_.origin ? (*centring_.origin)[axis] : moments[frame][axis].mean;
+            const double squares = moments[frame][axis].squares_about(centres_[frame][axis]);
+            check_spread(frame, squares);
+            mean_squares[frame] += squares / static_cast<double>(atoms.size());
+        }
+    }
+    return mean_squares;
+}
+
+void FrameSource::read_slab(Range frames, Range atoms, double* out) const {
+    read_axes(frames, atoms, out, [&](std::int64_t frame, std::size_t axis, WeightedAxis values) {
+        values.centre_on(centres_[frame][axis]);
+    });
+}
+
+}  // namespace trajfield::rmsd

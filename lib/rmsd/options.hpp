@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/io/selected_trajectory.hpp"
+
+namespace trajfield::rmsd {
+
+enum class Precision {
+    mixed,         ///< Low precision where that saves noticeable time.
+    always_mixed,  ///< Even for a small job. Not on the command line: it lets small tests reach the fast kernels.
+    float64,
+};
+
+struct Options {
+    io::TrajectoryOptions trajectory;
+    std::vector<std::string> against;
+    std::string against_topology;  ///< For an `against` with other atoms, in which the selection is made anew.
+    bool mass_weighted = false;
+    std::string weights;
+    bool no_fit = false;
+    Precision precision = Precision::mixed;
+    bool condensed = false;
+    std::int64_t neighbors = 0;
+};
+
+}  // namespace trajfield::rmsd

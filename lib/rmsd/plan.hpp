@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "kernels/rmsd/rows.hpp"
+#include "lib/rmsd/options.hpp"
+#include "lib/run/budget.hpp"
+
+namespace trajfield::rmsd {
+
+struct Job {
+    Shape shape;
+    MatrixShape matrix;
+    std::int64_t neighbors;  ///< If any, they are the result instead of the matrix.
+    Precision precision;
+
+    bool symmetric() const { return matrix.layout != Layout::rectangle; }
+
+    /// Each counted once.
+    double pairs() const {
+        const auto rows = static_cast<double>(matrix.rows);
+        return symmetric() ? rows * (rows - 1) / 2 : rows * static_cast<double>(matrix.columns);
+    }
+};
+
+/// How a job is cut up. The result is made in bands of whole rows, each from blocks of pairs.
+struct Plan {
+    enum class Staging {
+        resident,  ///< The frames of all columns stay on the device.
+        streamed,  ///< They are read again for each band, a block at a time.
+        slabs,     ///< Both sides of each block are read, some atoms at a time.
+    };
+
+    Staging staging = Staging::resident;
+    bool mixed = false;
+    std::int64_t band_rows = 0;
+    std::int64_t block_frames = 0;  ///< The most rows, and the most columns, of a block.
+    std::int64_t input_slot_bytes = 0;
+    std::int64_t output_slot_rows = 0;
+    std::int64_t slab_atoms = 0;
+    std::int64_t slab_lanes = 0;
+
+    std::string describe() const;
+};
+
+/// The result's bytes for each row, in a band and in an output slot.
+std::int64_t row_bytes(const Job& job);
+
+/// The most pairs of a block with this side.
+std::int64_t block_pairs(const Job& job, std::int64_t block_frames);
+
+/// The precision, and whether frames are cut into slabs, depend on the job and the device's model alone, unless the
+/// budget leaves no choice. The other sizes do not change the result. Throws if the budget cannot hold a few rows.
+Plan make_plan(const Job& job, const Stream& stream, Budget budget);
+
+}  // namespace trajfield::rmsd

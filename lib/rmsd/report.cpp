@@ -1,0 +1,175 @@
+#include "lib/rmsd/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "kernels/runtime/buffer.hpp"
+#include "lib/io/plot/heat_map.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield::rmsd {
+namespace {
+
+using io::ElementType;
+
+constexpr const char* angstrom = "angstrom";
+constexpr const char* no_unit = "1";
+
+/// Frame numbers and neighbours are converted this many at a time.
+constexpr std::int64_t piece_values = 8192;
+
+std::string weighting(const Options& options) {
+    return options.mass_weighted ? "mass" : options.weights.empty() ? "none" : options.weights;
+}
+
+io::AxisLabels frame_axis(std::string label, const io::Trajectory& trajectory) {
+    const std::int64_t first = trajectory.frame_number(0);
+    const std::int64_t step = trajectory.frame_count() > 1 ? trajectory.frame_number(1) - first : 1;
+    return {std::move(label), static_cast<double>(first), static_cast<double>(step)};
+}
+
+std::string short_name(const std::vector<std::string>& inputs) {
+    const std::string first = std::filesystem::path(inputs.front()).filename();
+    return inputs.size() == 1 ? first : fmt::format("{} and {} more", first, inputs.size() - 1);
+}
+
+}  // namespace
+
+Report::Report(const Options& options, const Inputs& inputs, const Job& job, Context& context, Budget& budget)
+    : options_(options), inputs_(inputs), job_(job), outputs_(context.settings().outputs, inputs.paths(), context.pool()) {
+    const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+    budget.take_host(scratch_bytes + 3 * std::max(piece_values, job.neighbors) * bytes_of<std::int64_t>);
+    outputs_.open(layout(context), scratch_bytes);
+    if (outputs_.wants_png()) {
+        picture_.emplace(job.matrix.rows, job.neighbors > 0 ? job.neighbors : job.matrix.columns);
+        budget.take_host(bytes_of<double> * picture_->row_bins() * picture_->column_bins());
+    }
+    if (!job.symmetric()) append_frames("against_frames", inputs.column_trajectory(), {0, job.matrix.columns});
+    if (job.neighbors == 0) append_frames("frames", inputs.row_trajectory(), {0, job.matrix.rows});
+}
+
+io::ResultLayout Report::matrix_layout() const {
+    io::ResultLayout result;
+    result.npy_arrays = result.table.arrays = {"rmsd"};
+    if (job_.matrix.layout == Layout::condensed) {
+        result.arrays = {{"rmsd", ElementType::float32, {job_.matrix.value_count()}, angstrom}};
+        result.table.comments = {"a pair a line, in SciPy's condensed order: (0, 1), (0, 2), ..., (1, 2), ..."};
+        result.table.column_name = [](std::int64_t) { return "rmsd"; };
+        result.size_hint = "use fewer frames with --step, or keep only the nearest with --neighbors";
+        return result;
+    }
+    result.arrays = {{"rmsd", ElementType::float32, {job_.matrix.rows, job_.matrix.columns}, angstrom}};
+    result.table.comments = {"a row for each frame"};
+    result.table.column_name = [this](std::int64_t j) {
+        return fmt::format("frame_{}", inputs_.column_trajectory().frame_number(j));
+    };
+    result.size_hint = fmt::format("{}use fewer frames with --step, or keep only the nearest with --neighbors",
+                                   job_.symmetric() ? "halve it with --condensed, " : "");
+    return result;
+}
+
+io::ResultLayout Report::neighbor_layout() const {
+    const std::int64_t count = job_.neighbors;
+    const std::vector<std::int64_t> shape{job_.matrix.rows, count};
+    io::ResultLayout result;
+    result.arrays = {{"neighbors/index", ElementType::int64, shape, no_unit},
+                     {"neighbors/rmsd", ElementType::float32, shape, angstrom},
+                     {"neighbor_frames", ElementType::int64, shape, no_unit, true}};
+    result.npy_arrays = {"neighbors/index", "neighbors/rmsd"};
+    result.table.arrays = {"frames", "neighbor_frames", "neighbors/rmsd"};
+    result.table.comments = {"a row for each frame: its nearest frames, then their RMSDs"};
+    result.table.column_name = [count](std::int64_t n) {
+        return n == 0 ? "frame" : n <= count ? fmt::format("neighbor_{}", n) : fmt::format("rmsd_{}", n - count);
+    };
+    result.size_hint = "ask for fewer neighbours, or use fewer frames with --step";
+    return result;
+}
+
+io::ResultLayout Report::layout(Context& context) const {
+    io::ResultLayout result = job_.neighbors > 0 ? neighbor_layout() : matrix_layout();
+    result.arrays.push_back({"frames", ElementType::int64, {job_.matrix.rows}, no_unit});
+    if (!job_.symmetric()) result.arrays.push_back({"against_frames", ElementType::int64, {job_.matrix.columns}, no_unit});
+
+    const io::Trajectory& rows = inputs_.row_trajectory();
+    result.table.decimals = 6;
+    result.table.comments.insert(
+        result.table.comments.begin(),
+        {context.settings().command_line,
+         fmt::format("RMSD in angstrom of {} atoms ({}), {}; weights: {}; {} frames, from {} to {}", job_.shape.atoms,
+                     options_.trajectory.selection, job_.shape.fit ? "each pair fitted" : "not fitted",
+                     weighting(options_), rows.frame_count(), rows.frame_number(0),
+                     rows.frame_number(rows.frame_count() - 1))});
+
+    result.attributes = context.provenance();
+    result.attributes.insert(result.attributes.end(),
+                             {{"selection", options_.trajectory.selection},
+                              {"atom_count", job_.shape.atoms},
+                              {"weights", weighting(options_)},
+                              {"fit", std::int64_t{job_.shape.fit ? 1 : 0}},
+                              {"precision", options_.precision == Precision::float64 ? "double" : "mixed"}});
+    return result;
+}
+
+void Report::append_frames(const char* array, const io::Trajectory& trajectory, Range frames) {
+    std::vector<std::int64_t> numbers;
+    for (std::int64_t frame = frames.begin; frame < frames.end; ++frame) {
+        numbers.push_back(trajectory.frame_number(frame));
+        if (std::ssize(numbers) < piece_values && frame + 1 < frames.end) continue;
+        outputs_.append<std::int64_t>(array, numbers);
+        numbers.clear();
+    }
+}
+
+void Report::add_rows(Range rows, std::span<const float> values) {
+    outputs_.append("rmsd", values);
+    if (!picture_) return;
+    for (std::int64_t i = rows.begin; i < rows.end; ++i) {
+        const std::int64_t first = job_.matrix.first_column(i);
+        const auto length = static_cast<std::size_t>(job_.matrix.columns - first);
+        if (length > 0) picture_->add(i, first, values.first(length));
+        values = values.subspan(length);
+    }
+}
+
+void Report::add_neighbors(Range rows, std::span<const Neighbor> neighbors) {
+    const auto count = static_cast<std::size_t>(job_.neighbors);
+    const std::int64_t piece_rows = ceil_div(piece_values, job_.neighbors);
+    for (std::int64_t n = 0; n < rows.piece_count(piece_rows); ++n) {
+        const Range piece = rows.piece(n, piece_rows);
+        std::vector<std::int64_t> indices;
+        std::vector<std::int64_t> frames;
+        std::vector<float> rmsds;
+        for (const Neighbor neighbor : neighbors.subspan((piece.begin - rows.begin) * count, piece.size() * count)) {
+            indices.push_back(neighbor.index);
+            frames.push_back(inputs_.column_trajectory().frame_number(neighbor.index));
+            rmsds.push_back(neighbor.rmsd);
+        }
+        append_frames("frames", inputs_.row_trajectory(), piece);
+        outputs_.append<std::int64_t>("neighbors/index", indices);
+        outputs_.append<std::int64_t>("neighbor_frames", frames);
+        outputs_.append<float>("neighbors/rmsd", rmsds);
+        for (std::int64_t i = piece.begin; picture_ && i < piece.end; ++i) {
+            picture_->add(i, 0, std::span(rmsds).subspan((i - piece.begin) * count, count));
+        }
+    }
+}
+
+void Report::draw() {
+    if (job_.matrix.layout == Layout::condensed) picture_->mirror_upper_triangle();
+    const std::string column_label = job_.symmetric() ? "Frame" : "Frame of " + short_name(options_.against);
+    const io::HeatMapLabels labels{
+        fmt::format("{}: {}", short_name(options_.trajectory.inputs), options_.trajectory.selection),
+        job_.neighbors > 0 ? io::AxisLabels{"Neighbour, nearest first", 1, 1}
+                           : frame_axis(column_label, inputs_.column_trajectory()),
+        frame_axis("Frame", inputs_.row_trajectory()), "RMSD (Å)"};
+    outputs_.write_png(io::draw_heat_map(*picture_, labels));
+}
+
+void Report::commit() {
+    if (picture_) draw();
+    outputs_.commit();
+}
+
+}  // namespace trajfield::rmsd

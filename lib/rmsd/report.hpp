@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "lib/io/output/outputs.hpp"
+#include "lib/io/plot/binned_matrix.hpp"
+#include "lib/rmsd/inputs.hpp"
+#include "lib/rmsd/plan.hpp"
+#include "lib/run/context.hpp"
+
+namespace trajfield::rmsd {
+
+/// The result as its users see it: datasets, table and heat map.
+class Report {
+public:
+    /// Opens the outputs, which refuses a result too large for its disk, and takes its memory from the budget.
+    Report(const Options& options, const Inputs& inputs, const Job& job, Context& context, Budget& budget);
+
+    /// Rows come in order, from one thread at a time.
+    void add_rows(Range rows, std::span<const float> values);
+    void add_neighbors(Range rows, std::span<const Neighbor> neighbors);
+
+    void commit();
+
+private:
+    io::ResultLayout matrix_layout() const;
+    io::ResultLayout neighbor_layout() const;
+    io::ResultLayout layout(Context& context) const;
+    void append_frames(const char* array, const io::Trajectory& trajectory, Range frames);
+    void draw();
+
+    const Options& options_;
+    const Inputs& inputs_;
+    Job job_;
+    io::Outputs outputs_;
+    std::optional<io::BinnedMatrix> picture_;
+};
+
+}  // namespace trajfield::rmsd

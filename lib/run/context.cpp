@@ -1,0 +1,129 @@
+#include "lib/run/context.hpp"
+
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/run/byte_size.hpp"
+#include "lib/run/machine.hpp"
+
+namespace trajfield {
+namespace {
+
+/// Of every stored layout. Later versions must still read the earlier ones.
+constexpr std::int64_t format_version = 1;
+
+/// A thread's stack, and its working set in the CPU kernels.
+constexpr std::int64_t thread_bytes = MiB;
+
+Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> index) {
+    if (survey.gpus.empty()) {
+        throw Error("there is no GPU to use: {}; --device cpu runs without one", survey.why_none);
+    }
+    if (index && *index >= std::ssize(survey.gpus)) {
+        throw Error("there is no gpu:{}: the last is gpu:{}; 'trajfield info' lists them", *index,
+                    survey.gpus.back().index);
+    }
+    if (index) return Stream::gpu(pool, survey.gpus[*index]);
+    for (std::size_t i = 0; i + 1 < survey.gpus.size(); ++i) {
+        try {
+            return Stream::gpu(pool, survey.gpus[i]);
+        } catch (const Error& error) {
+            spdlog::debug("passing over gpu:{}: {}", i, error.what());
+        }
+    }
+    return Stream::gpu(pool, survey.gpus.back());
+}
+
+Stream open_gpu_or_cpu(ThreadPool& pool) {
+    try {
+        const GpuSurvey survey = survey_gpus();
+        if (!survey.gpus.empty()) return open_gpu(pool, survey, std::nullopt);
+        spdlog::debug("no GPU: {}", survey.why_none);
+    } catch (const Error& error) {
+        spdlog::warn("falling back to the CPU, because {}", error.what());
+    }
+    return Stream::cpu(pool);
+}
+
+}  // namespace
+
+Context::Context(Settings settings)
+    : settings_(std::move(settings)), pool_(settings_.threads ? *settings_.threads : default_thread_count()) {}
+
+Stream Context::open_device() {
+    const Stopwatch watch;
+    const DeviceChoice& choice = settings_.device;
+    Stream stream = choice.kind == DeviceChoice::Kind::cpu   ? Stream::cpu(pool_)
+                    : choice.kind == DeviceChoice::Kind::gpu ? open_gpu(pool_, survey_gpus(), choice.gpu_index)
+                                                             : open_gpu_or_cpu(pool_);
+    if (settings_.isa) stream.restrict_to(*settings_.isa);
+    timings_.add("start device", watch.seconds());
+    return stream;
+}
+
+void Context::start_device() {
+    if (!stream_ && !starting_.valid()) starting_ = std::async(std::launch::async, [this] { return open_device(); });
+}
+
+Stream& Context::stream() {
+    if (!stream_) {
+        start_device();
+        stream_ = starting_.get();
+        spdlog::info("running on {} with {} thread{}", stream_->description(), pool_.size(),
+                     pool_.size() == 1 ? "" : "s");
+    }
+    return *stream_;
+}
+
+Budget Context::budget() {
+    std::optional<std::int64_t> device = stream().free_device_bytes();
+    if (device) device = std::min(*device / 10 * 9, settings_.device_memory_bytes.value_or(*device));
+    const Budget budget(host_budget(), device);
+    spdlog::debug("buffers may take {} on the host and {} on the device",
+                  format_bytes(static_cast<double>(budget.host())), format_bytes(static_cast<double>(budget.device())));
+    return budget;
+}
+
+std::int64_t Context::host_budget() const {
+    // Half by default: the page cache counts against a job's limit too, and a login node is shared.
+    const std::int64_t limit = settings_.memory_bytes ? *settings_.memory_bytes : allowed_memory_bytes() / 2;
+    const std::int64_t overhead = resident_bytes() + (pool_.size() + 3) * thread_bytes;
+    const std::int64_t host = std::max(limit - overhead, limit / 8);
+    if (host + overhead > limit) {
+        spdlog::warn("the program itself takes about {}, so it will exceed its {} of memory; keeping its buffers to {}",
+                     format_bytes(static_cast<double>(overhead)), format_bytes(static_cast<double>(limit)),
+                     format_bytes(static_cast<double>(host)));
+    }
+    return host;
+}
+
+Progress Context::progress(std::string activity, double total, std::string unit) const {
+    // A bar would be torn by a result that scrolls through the same terminal.
+    const bool result_on_terminal = settings_.outputs.paths.empty() && ::isatty(STDOUT_FILENO) == 1;
+    const auto style = !spdlog::should_log(spdlog::level::info) || result_on_terminal ? Progress::Style::silent
+                       : ::isatty(STDERR_FILENO) == 1                                 ? Progress::Style::bar
+                                                                                      : Progress::Style::lines;
+    return {style, std::move(activity), total, std::move(unit)};
+}
+
+io::Attributes Context::provenance() const {
+    const char* job = std::getenv("SLURM_JOB_ID");
+    return {{"program", "trajfield"},           {"version", std::string(version())},
+            {"format_version", format_version}, {"command", settings_.command_line},
+            {"device", stream_ ? stream_->description() : "CPU"}, {"slurm_job_id", job != nullptr ? job : ""}};
+}
+
+std::string Context::report() const {
+    std::string text =
+        fmt::format("{}peak memory   {}", timings_.report(), format_bytes(static_cast<double>(peak_resident_bytes())));
+    if (stream_ && stream_->gpu()) {
+        text += fmt::format(", and {} on the GPU", format_bytes(static_cast<double>(stream_->peak_device_bytes())));
+    }
+    return text + '\n';
+}
+
+}  // namespace trajfield

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <future>
+#include <optional>
+#include <string>
+
+#include "kernels/runtime/stream.hpp"
+#include "lib/io/output/result_layout.hpp"
+#include "lib/run/budget.hpp"
+#include "lib/run/progress.hpp"
+#include "lib/run/settings.hpp"
+#include "lib/run/timings.hpp"
+
+namespace trajfield {
+
+/// What a pipeline runs with. This is the one place where the back end is chosen.
+class Context {
+public:
+    explicit Context(Settings settings);
+
+    const Settings& settings() const { return settings_; }
+    ThreadPool& pool() { return pool_; }
+    Timings& timings() { return timings_; }
+
+    /// Starts the device on another thread. That takes a GPU some tenths of a second, in which headers can be read.
+    void start_device();
+
+    /// Waits for the device, and the first time says which it is.
+    Stream& stream();
+
+    /// What is left of the memory budgets. Ask once the inputs are open: all that the process holds counts.
+    Budget budget();
+
+    /// The host's part alone, for work that needs no device.
+    std::int64_t host_budget() const;
+
+    Progress progress(std::string activity, double total, std::string unit) const;
+
+    /// The root attributes of every HDF5 output.
+    io::Attributes provenance() const;
+
+    /// The text of `--timings`.
+    std::string report() const;
+
+private:
+    Stream open_device();
+
+    Settings settings_;
+    Timings timings_;
+    ThreadPool pool_;
+    std::future<Stream> starting_;
+    std::optional<Stream> stream_;
+};
+
+}  // namespace trajfield

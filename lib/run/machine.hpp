@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+/// What the machine and the batch system allow this process.
+namespace trajfield {
+
+/// `OMP_NUM_THREADS`, else the affinity mask capped by `SLURM_CPUS_PER_TASK`.
+int default_thread_count();
+
+/// The least of the available memory, the limits of the process's cgroups, and its SLURM allocation.
+/// `root` is where `proc` and `sys` are found.
+std::int64_t allowed_memory_bytes(const std::filesystem::path& root = "/");
+
+/// What the process holds now.
+std::int64_t resident_bytes();
+
+/// The most that it has held.
+std::int64_t peak_resident_bytes();
+
+}  // namespace trajfield
