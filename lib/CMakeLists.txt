@@ -60,6 +60,7 @@ target_sources(trajfield_lib PRIVATE
   io/output/destination.cpp
   io/output/disk_room.cpp
   io/output/hdf5_writer.cpp
+  io/output/map.cpp
   io/output/npy_writer.cpp
   io/output/number_text.cpp
   io/output/output_file.cpp
@@ -84,8 +85,10 @@ target_sources(trajfield_lib PRIVATE
   io/plot/binned_matrix.cpp
   io/plot/canvas.cpp
   io/plot/colour_map.cpp
+  io/plot/figure.cpp
   io/plot/glyphs.cpp
   io/plot/heat_map.cpp
+  io/plot/line_plot.cpp
   io/plot/png.cpp
   io/plot/text.cpp
   io/plot/ticks.cpp)

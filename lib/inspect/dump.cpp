@@ -116,13 +116,12 @@ public:
     Sinks(const Source& source, const DumpOptions& options, const std::string& input_file, ThreadPool& pool,
           std::int64_t scratch_bytes)
         : source_(source) {
-        const auto plans = io::plan_outputs({options.outputs, {}, false, options.compress}, {input_file});
+        const auto plans =
+            io::plan_outputs({options.outputs, {}, false, options.compress}, {input_file}, {.picture = false});
         const std::int64_t share = scratch_bytes / std::ssize(plans);
         io::OutputRequest others{{}, {}, false, options.compress};
         for (std::size_t i = 0; i < plans.size(); ++i) {
             const io::OutputFormat format = plans[i].format;
-            if (format == io::OutputFormat::png)
-                throw UsageError("dump draws no pictures; leave out {}", plans[i].destination.name);
             if (format != io::OutputFormat::text && format != io::OutputFormat::tsv) {
                 others.paths.push_back(options.outputs[i]);
                 continue;

@@ -42,7 +42,7 @@ Report::Report(const Options& options, const Inputs& inputs, const Job& job, Con
     const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
     budget.take_host(scratch_bytes + 3 * std::max(piece_values, job.neighbors) * bytes_of<std::int64_t>);
     outputs_.open(layout(context), scratch_bytes);
-    if (outputs_.wants_png()) {
+    if (outputs_.has(io::OutputFormat::png)) {
         picture_.emplace(job.matrix.rows, job.neighbors > 0 ? job.neighbors : job.matrix.columns);
         budget.take_host(bytes_of<double> * picture_->row_bins() * picture_->column_bins());
     }

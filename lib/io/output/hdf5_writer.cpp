@@ -28,10 +28,12 @@ std::vector<hsize_t> as_hsize(const std::vector<std::int64_t>& values) {
     return {values.begin(), values.end()};
 }
 
-void write_scalar(hid_t object, const std::string& name, hid_t type, const void* value, std::string_view action) {
-    const Handle space(H5Screate(H5S_SCALAR), action);
+/// An empty shape makes a scalar.
+void write_values(hid_t object, const std::string& name, hid_t type, const std::vector<hsize_t>& shape,
+                  const void* values, std::string_view action) {
+    const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr), action);
     Handle attribute(H5Acreate2(object, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT), action);
-    check(H5Awrite(attribute, type, value), action);
+    if (values != nullptr) check(H5Awrite(attribute, type, values), action);
     attribute.close(action);
 }
 
@@ -42,32 +44,52 @@ void write_attribute(hid_t object, const std::string& name, const std::string& v
     check(H5Tset_cset(type, H5T_CSET_UTF8), action);
     const std::string text = valid_utf8(value);
     const char* characters = text.c_str();
-    write_scalar(object, name, type, static_cast<const void*>(&characters), action);
+    write_values(object, name, type, {}, static_cast<const void*>(&characters), action);
 }
 
 template <class Number>
 void write_attribute(hid_t object, const std::string& name, Number value, std::string_view action) {
-    write_scalar(object, name, native_type(element_type_of<Number>()), &value, action);
+    write_values(object, name, native_type(element_type_of<Number>()), {}, &value, action);
 }
 
-Handle create_file(const std::string& path, std::string_view action) {
-    const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
+template <class Number>
+void write_attribute(hid_t object, const std::string& name, const std::vector<Number>& values,
+                     std::string_view action) {
+    write_values(object, name, native_type(element_type_of<Number>()), {values.size()}, values.data(), action);
+}
+
+void write_attribute(hid_t object, const std::string& name, const std::array<std::array<double, 3>, 3>& matrix,
+                     std::string_view action) {
+    write_values(object, name, H5T_NATIVE_DOUBLE, {3, 3}, matrix.data(), action);
+}
+
+void write_attributes(hid_t object, const Attributes& attributes, std::string_view action) {
+    for (const auto& attribute : attributes) {
+        std::visit([&](const auto& value) { write_attribute(object, attribute.first, value, action); },
+                   attribute.second);
+    }
+}
+
+Handle file_access(std::string_view action) {
+    Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
     // The earliest format is the one whose groups carry no times.
     check(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110), action);
 #if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MAJOR == 1 && H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
     // Nobody else knows the temporary file, and many cluster file systems refuse locks.
     check(H5Pset_file_locking(access, false, true), action);
 #endif
-    return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), action};
+    return access;
 }
 
 class Hdf5Writer : public ResultWriter {
 public:
-    Hdf5Writer(WriterContext context, const Attributes& attributes, int deflate_level)
+    Hdf5Writer(WriterContext context, const Attributes& attributes, const ObjectAttributes& late_attributes,
+               int deflate_level)
         : output_(context.file),
           arrays_(context.arrays),
           pool_(context.pool),
           attributes_(attributes),
+          late_attributes_(late_attributes),
           deflate_level_(deflate_level),
           // A chunk waits in one buffer, and needs two more while it is compressed.
           batch_chunks_(std::clamp<std::int64_t>(context.scratch_bytes / (3 * ChunkGrid::most_bytes), 1,
@@ -82,11 +104,9 @@ public:
 
     void start() override {
         const auto held = hdf5::lock();
-        file_ = create_file(output_.temporary_path(), action_);
-        for (const auto& attribute : attributes_) {
-            std::visit([&](const auto& value) { write_attribute(file_, attribute.first, value, action_); },
-                       attribute.second);
-        }
+        file_ = Handle(H5Fcreate(output_.temporary_path().c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access(action_)),
+                       action_);
+        write_attributes(file_, attributes_, action_);
         for (const auto& array : arrays_) datasets_.push_back(create_dataset(array));
         if (deflate_level_ == 0) close();
     }
@@ -109,9 +129,11 @@ public:
     }
 
     void finish() override {
-        if (deflate_level_ == 0) return;
-        write_batch();
-        close();
+        if (deflate_level_ > 0) {
+            write_batch();
+            close();
+        }
+        if (!late_attributes_.empty()) write_late_attributes();
     }
 
 private:
@@ -189,6 +211,17 @@ private:
               action_);
     }
 
+    void write_late_attributes() const {
+        const auto held = hdf5::lock();
+        Handle file(H5Fopen(output_.temporary_path().c_str(), H5F_ACC_RDWR, file_access(action_)), action_);
+        for (const auto& [name, attributes] : late_attributes_) {
+            const std::string action = fmt::format("{} (the attributes of '{}')", action_, name);
+            const Handle object(H5Oopen(file, name.c_str(), H5P_DEFAULT), action);
+            write_attributes(object, attributes, action);
+        }
+        file.close(action_);
+    }
+
     void close() {
         for (Dataset& dataset : datasets_) dataset.handle.close(action_);
         file_.close(action_);
@@ -198,6 +231,7 @@ private:
     const std::vector<ArraySpec>& arrays_;
     ThreadPool& pool_;
     const Attributes& attributes_;
+    const ObjectAttributes& late_attributes_;
     int deflate_level_;
     std::int64_t batch_chunks_;
     std::string action_;
@@ -208,8 +242,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> make_hdf5_writer(WriterContext context, const Attributes& attributes, int deflate_level) {
-    return std::make_unique<Hdf5Writer>(context, attributes, deflate_level);
+std::unique_ptr<ResultWriter> make_hdf5_writer(WriterContext context, const Attributes& attributes,
+                                               const ObjectAttributes& late_attributes, int deflate_level) {
+    return std::make_unique<Hdf5Writer>(context, attributes, late_attributes, deflate_level);
 }
 
 }  // namespace trajfield::io

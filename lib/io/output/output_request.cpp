@@ -21,14 +21,24 @@ constexpr auto extensions = std::to_array<std::pair<std::string_view, OutputForm
     {".tsv", OutputFormat::tsv},
     {".csv", OutputFormat::csv},
     {".png", OutputFormat::png},
+    {".dx", OutputFormat::dx},
+    {".mrc", OutputFormat::mrc},
+    {".map", OutputFormat::mrc},
+    {".ccp4", OutputFormat::mrc},
 });
 
-PlannedOutput plan_file(const std::string& path) {
+bool is_offered(OutputFormat format, ExtraOutputs extras) {
+    if (format == OutputFormat::dx || format == OutputFormat::mrc) return extras.map;
+    return format != OutputFormat::png || extras.picture;
+}
+
+PlannedOutput plan_file(const std::string& path, ExtraOutputs extras) {
     const Destination destination = find_destination(path);
     std::string extension = std::filesystem::path(path).extension();
     for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     std::string known;
     for (const auto& [name, format] : extensions) {
+        if (!is_offered(format, extras)) continue;
         if (name == extension) return {format, destination, {}};
         known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
     }
@@ -69,16 +79,17 @@ void refuse_input(const Destination& output, const std::string& input) {
 
 }  // namespace
 
-std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs) {
+std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs,
+                                        ExtraOutputs extras) {
     if (request.compress < 0 || request.compress > 9) {
         throw UsageError("--compress {} is no deflate level; give 1 to 9, or 0 for none", request.compress);
     }
     std::vector<PlannedOutput> outputs;
     outputs.reserve(request.paths.size() + request.dumps.size() + 1);
-    for (const auto& path : request.paths) outputs.push_back(plan_file(path));
+    for (const auto& path : request.paths) outputs.push_back(plan_file(path, extras));
     for (const auto& dump : request.dumps) outputs.push_back(plan_dump(dump));
     const auto on_stdout = [](const PlannedOutput& output) { return output.destination.descriptor == STDOUT_FILENO; };
-    if (request.paths.empty() && std::ranges::none_of(outputs, on_stdout)) outputs.push_back(plan_file("-"));
+    if (request.paths.empty() && std::ranges::none_of(outputs, on_stdout)) outputs.push_back(plan_file("-", extras));
 
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         for (std::size_t j = 0; j < i; ++j) refuse_same(outputs[j].destination, outputs[i].destination);

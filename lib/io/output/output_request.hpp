@@ -15,7 +15,13 @@ struct OutputRequest {
     int compress = 0;  ///< Deflate level for HDF5; 0 is none.
 };
 
-enum class OutputFormat { hdf5, npy, text, tsv, csv, png, dump };
+enum class OutputFormat { hdf5, npy, text, tsv, csv, png, dx, mrc, dump };
+
+/// What a subcommand can write besides arrays and a table. It does not know the extensions of the rest.
+struct ExtraOutputs {
+    bool picture = true;
+    bool map = false;
+};
 
 struct PlannedOutput {
     OutputFormat format;
@@ -25,6 +31,7 @@ struct PlannedOutput {
 
 /// The outputs that a request comes to, standard output's table among them. Creates nothing.
 /// Throws `UsageError` for an unknown extension, or an output that is named twice or is one of `inputs`.
-std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs);
+std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs,
+                                        ExtraOutputs extras = {});
 
 }  // namespace trajfield::io

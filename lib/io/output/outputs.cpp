@@ -10,7 +10,6 @@
 #include "kernels/runtime/range.hpp"
 #include "lib/io/input_file.hpp"
 #include "lib/io/output/disk_room.hpp"
-#include "lib/io/output/result_writer.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io {
@@ -23,9 +22,9 @@ std::size_t index_of(const ResultLayout& layout, std::string_view name) {
 }
 
 std::vector<ArraySpec> arrays_named(const ResultLayout& layout, const std::vector<std::string>& names,
-                                    const Destination& destination) {
+                                    std::string_view what, const Destination& destination) {
     if (names.empty()) {
-        throw UsageError("this result does not suit the format of {}; write it with -o FILE.h5", destination.name);
+        throw UsageError("this result has no {} for {}; write it with -o FILE.h5 instead", what, destination.name);
     }
     std::vector<ArraySpec> arrays;
     arrays.reserve(names.size());
@@ -35,14 +34,15 @@ std::vector<ArraySpec> arrays_named(const ResultLayout& layout, const std::vecto
 
 std::vector<ArraySpec> datasets_of(const ResultLayout& layout) {
     std::vector<ArraySpec> arrays = layout.arrays;
-    std::erase_if(arrays, [](const ArraySpec& array) { return array.table_only; });
+    std::erase_if(arrays, [](const ArraySpec& array) { return array.table_only || array.dump_only; });
     return arrays;
 }
 
 ArraySpec dumped_array(const ResultLayout& layout, std::string_view name) {
     std::vector<ArraySpec> matches;
     std::string known;
-    for (const auto& array : datasets_of(layout)) {
+    for (const auto& array : layout.arrays) {
+        if (array.table_only) continue;
         if (array.name == name || "/" + array.name == name) return array;
         if (array.short_name() == name) matches.push_back(array);
         known += (known.empty() ? "" : ", ") + array.name;
@@ -87,31 +87,45 @@ struct Outputs::Output {
     OutputFile file;
     std::optional<OutputFile> spool;  ///< HDF5 must seek, so it goes here first if `file` cannot.
     std::vector<ArraySpec> arrays;
-    std::unique_ptr<ResultWriter> writer;  ///< A picture has none.
+    std::unique_ptr<ResultWriter> writer;  ///< A picture or map has none.
 };
 
-Outputs::Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool)
+Outputs::Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool,
+                 ExtraOutputs extras)
     : pool_(pool), dump_exact_(request.dump_exact), compress_(request.compress) {
-    for (const auto& plan : plan_outputs(request, inputs)) outputs_.emplace_back(plan);
+    for (const auto& plan : plan_outputs(request, inputs, extras)) outputs_.emplace_back(plan);
 }
 
 Outputs::~Outputs() = default;
 
-void Outputs::make_writer(Output& output, std::int64_t scratch_bytes) {
-    const WriterContext context{output.spool ? *output.spool : output.file, output.arrays, pool_, scratch_bytes};
+bool Outputs::has(OutputFormat format) const {
+    return std::ranges::count(outputs_, format, &Output::format) > 0;
+}
+
+std::vector<std::string> Outputs::dump_names() const {
+    std::vector<std::string> names;
+    for (const Output& output : outputs_) {
+        const std::string& name = output.dump_name;
+        if (output.format == OutputFormat::dump) names.push_back(name.substr(name.starts_with('/') ? 1 : 0));
+    }
+    return names;
+}
+
+void Outputs::make_writer(Output& output) {
+    const WriterContext context{output.spool ? *output.spool : output.file, output.arrays, pool_, scratch_bytes_each_};
     switch (output.format) {
         case OutputFormat::hdf5:
             output.arrays = datasets_of(layout_);
-            output.writer = make_hdf5_writer(context, layout_.attributes, compress_);
+            output.writer = make_hdf5_writer(context, layout_.attributes, late_attributes_, compress_);
             break;
         case OutputFormat::npy:
-            output.arrays = arrays_named(layout_, layout_.npy_arrays, output.file.destination());
+            output.arrays = arrays_named(layout_, layout_.npy_arrays, "main array", output.file.destination());
             output.writer = make_npy_writer(context);
             break;
         case OutputFormat::text:
         case OutputFormat::tsv:
         case OutputFormat::csv:
-            output.arrays = arrays_named(layout_, layout_.table.arrays, output.file.destination());
+            output.arrays = arrays_named(layout_, layout_.table.arrays, "table", output.file.destination());
             output.writer = make_table_writer(context, layout_.table, output.format);
             break;
         case OutputFormat::dump:
@@ -119,20 +133,29 @@ void Outputs::make_writer(Output& output, std::int64_t scratch_bytes) {
             output.writer = make_dump_writer(context, dump_exact_);
             break;
         case OutputFormat::png:
+        case OutputFormat::dx:
+        case OutputFormat::mrc:
             break;
     }
 }
 
+double Outputs::least_bytes(const Output& output) const {
+    if (output.format == OutputFormat::dx) return least_dx_bytes(layout_.map_nodes);
+    if (output.format == OutputFormat::mrc) return least_mrc_bytes(layout_.map_nodes);
+    return output.writer ? output.writer->least_bytes() : 0;
+}
+
 void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
     layout_ = std::move(layout);
+    scratch_bytes_each_ = scratch_bytes / std::ssize(outputs_);
     appended_bytes_.assign(layout_.arrays.size(), 0);
     for (const auto& array : layout_.arrays) check_countable(array, layout_.size_hint);
     std::vector<RoomNeeded> needs;
     for (Output& output : outputs_) {
-        make_writer(output, scratch_bytes / std::ssize(outputs_));
-        if (!output.writer) continue;
-        needs.push_back({output.file.destination(), output.writer->least_bytes()});
-        if (output.spool) needs.push_back({output.spool->destination(), output.writer->least_bytes()});
+        make_writer(output);
+        const double bytes = least_bytes(output);
+        if (bytes > 0) needs.push_back({output.file.destination(), bytes});
+        if (output.spool) needs.push_back({output.spool->destination(), bytes});
     }
     check_room(needs, layout_.size_hint);
     for_each_output([](Output& output) {
@@ -143,10 +166,6 @@ void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
 bool Outputs::wants(std::string_view array) const {
     return std::ranges::any_of(
         outputs_, [&](const Output& output) { return std::ranges::count(output.arrays, array, &ArraySpec::name) > 0; });
-}
-
-bool Outputs::wants_png() const {
-    return std::ranges::count(outputs_, OutputFormat::png, &Output::format) > 0;
 }
 
 void Outputs::append_bytes(std::string_view array, ElementType type, std::span<const std::byte> bytes) {
@@ -172,6 +191,19 @@ void Outputs::write_png(std::span<const std::byte> png) {
     png_written_ = true;
 }
 
+void Outputs::write_map(const Map& map) {
+    for_each_output([&](Output& output) {
+        if (output.format == OutputFormat::dx) write_dx(map, output.file, pool_, scratch_bytes_each_);
+        if (output.format == OutputFormat::mrc) write_mrc(map, output.file, pool_, scratch_bytes_each_);
+    });
+    map_written_ = true;
+}
+
+void Outputs::add_attributes(const std::string& object, const Attributes& attributes) {
+    Attributes& all = late_attributes_[object];
+    all.insert(all.end(), attributes.begin(), attributes.end());
+}
+
 void Outputs::check_complete() const {
     for (std::size_t i = 0; i < layout_.arrays.size(); ++i) {
         const ArraySpec& array = layout_.arrays[i];
@@ -180,7 +212,10 @@ void Outputs::check_complete() const {
                         appended_bytes_[i] / size_of(array.type), array.size());
         }
     }
-    if (wants_png() && !png_written_) throw UsageError("this result has no picture; leave out the .png output");
+    if (has(OutputFormat::png) && !png_written_) {
+        throw UsageError("this result has no picture; leave out the .png output");
+    }
+    if (has_map() && !map_written_) throw UsageError("this result has no map; leave out the OpenDX or MRC output");
 }
 
 void Outputs::commit() {

@@ -10,9 +10,11 @@
 #include <vector>
 
 #include "kernels/runtime/thread_pool.hpp"
+#include "lib/io/output/map.hpp"
 #include "lib/io/output/output_file.hpp"
 #include "lib/io/output/output_request.hpp"
 #include "lib/io/output/result_layout.hpp"
+#include "lib/io/output/result_writer.hpp"
 
 namespace trajfield::io {
 
@@ -21,16 +23,24 @@ class Outputs {
 public:
     /// Refuses at once what can be seen to fail: an unknown extension, an output named twice or that is one of
     /// `inputs`, a directory that cannot be written to.
-    Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool);
+    Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool,
+            ExtraOutputs extras = {});
     ~Outputs();
 
-    /// Writes the headers. Refuses a dump of an unknown name, and a result too large for its disk.
-    /// Formatting and compressing will use about `scratch_bytes` of memory.
+    /// What was asked for. These are known before `open`, so that a pipeline can plan only the work that is needed.
+    bool has(OutputFormat format) const;
+    bool has_table() const { return has(OutputFormat::text) || has(OutputFormat::tsv) || has(OutputFormat::csv); }
+    bool has_map() const { return has(OutputFormat::dx) || has(OutputFormat::mrc); }
+
+    /// As typed, less a leading slash: each may be an array's whole name or its last part, or a mistake.
+    std::vector<std::string> dump_names() const;
+
+    /// Writes the headers. Refuses a dump of an unknown name, a format that the result has nothing for, and a result
+    /// too large for its disk. Formatting and compressing will use about `scratch_bytes` of memory.
     void open(ResultLayout layout, std::int64_t scratch_bytes);
 
     /// Whether any output takes this array; known after `open`. Other arrays may be appended or left out.
     bool wants(std::string_view array) const;
-    bool wants_png() const;
 
     /// The next values of an array. Calls come from one thread at a time.
     /// Throws `PipeClosed` when the readers of all outputs have gone.
@@ -42,13 +52,21 @@ public:
     /// The encoded picture, for the `.png` outputs.
     void write_png(std::span<const std::byte> png);
 
+    /// The map, for the OpenDX and MRC outputs.
+    void write_map(const Map& map);
+
+    /// For a dataset or group of the HDF5 outputs, or "/". Any time before `commit` will do, so the values may be
+    /// results. Each name may be given once.
+    void add_attributes(const std::string& object, const Attributes& attributes);
+
     /// Checks that every array is complete, makes all files durable, and only then moves them into place.
     void commit();
 
 private:
     struct Output;
 
-    void make_writer(Output& output, std::int64_t scratch_bytes);
+    void make_writer(Output& output);
+    double least_bytes(const Output& output) const;
     void append_bytes(std::string_view array, ElementType type, std::span<const std::byte> bytes);
     void check_complete() const;
     void for_each_output(const std::function<void(Output&)>& action);
@@ -56,10 +74,13 @@ private:
     ThreadPool& pool_;
     bool dump_exact_;
     int compress_;
+    std::int64_t scratch_bytes_each_ = 0;
     ResultLayout layout_;
+    ObjectAttributes late_attributes_;
     std::list<Output> outputs_;
     std::vector<std::int64_t> appended_bytes_;  ///< By array.
     bool png_written_ = false;
+    bool map_written_ = false;
 };
 
 }  // namespace trajfield::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -12,7 +13,10 @@
 
 namespace trajfield::io {
 
-using Attributes = std::vector<std::pair<std::string, std::variant<std::string, std::int64_t, double>>>;
+/// The vectors are for a few numbers, and the matrix is for a cell.
+using AttributeValue = std::variant<std::string, std::int64_t, double, std::vector<std::int64_t>, std::vector<double>,
+                                    std::array<std::array<double, 3>, 3>>;
+using Attributes = std::vector<std::pair<std::string, AttributeValue>>;
 
 /// One array of a result. Its values arrive in row-major order, in pieces of any size.
 struct ArraySpec {
@@ -21,6 +25,8 @@ struct ArraySpec {
     std::vector<std::int64_t> shape;
     std::string units;
     bool table_only = false;  ///< A column of the table, but neither a dataset nor a dump.
+    bool dump_only = false;   ///< In no HDF5 file. Its name may be that of a group.
+    bool is_complex = false;  ///< The last extent is 2, and a dump has both parts on one line.
 
     /// "rmsd" for "neighbors/rmsd".
     std::string_view short_name() const { return std::string_view(name).substr(name.rfind('/') + 1); }
@@ -52,6 +58,7 @@ struct ResultLayout {
     TableSpec table;
     std::vector<std::string> npy_arrays;  ///< Several, of one shape, become the fields of a structured array.
     std::string size_hint = {};           ///< How to get a smaller result: "use --condensed or --step".
+    std::int64_t map_nodes = 0;           ///< Of the map that is to come, for the check of disk room.
 };
 
 }  // namespace trajfield::io

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -37,8 +38,12 @@ struct WriterContext {
     std::int64_t scratch_bytes;
 };
 
-/// The file must not be one that is written in place.
-std::unique_ptr<ResultWriter> make_hdf5_writer(WriterContext context, const Attributes& attributes, int deflate_level);
+/// By the name of a dataset or group.
+using ObjectAttributes = std::map<std::string, Attributes>;
+
+/// The file must not be one that is written in place. `late_attributes` may grow until `finish`.
+std::unique_ptr<ResultWriter> make_hdf5_writer(WriterContext context, const Attributes& attributes,
+                                               const ObjectAttributes& late_attributes, int deflate_level);
 
 std::unique_ptr<ResultWriter> make_npy_writer(WriterContext context);
 

@@ -125,12 +125,19 @@ private:
     RowQueue queue_;
 };
 
+NumberStyle dump_style(const ArraySpec& array, int decimals) {
+    if (array.is_complex && (array.shape.empty() || array.shape.back() != 2)) {
+        throw Error("the complex array '{}' does not end in an axis of two parts", array.name);
+    }
+    return {decimals, array.is_complex ? 2 : 1};
+}
+
 class DumpWriter : public ResultWriter {
 public:
     DumpWriter(WriterContext context, int decimals)
         : arrays_(context.arrays),
           decimals_(decimals),
-          numbers_(context.file, context.pool, {decimals}, context.scratch_bytes) {}
+          numbers_(context.file, context.pool, dump_style(arrays_[0], decimals), context.scratch_bytes) {}
 
     double least_bytes() const override { return least_text_bytes(arrays_, decimals_); }
 

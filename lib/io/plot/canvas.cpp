@@ -87,6 +87,14 @@ void Canvas::fill(Rect area, Colour colour) {
     }
 }
 
+void Canvas::tint(Rect area, Colour colour, double opacity) {
+    for (int y = std::max(area.top, 0); y < std::min(area.bottom(), height_); ++y) {
+        for (int x = std::max(area.left, 0); x < std::min(area.right(), width_); ++x) {
+            pixels_[index(x, y)] = blend(at(x, y), colour, static_cast<float>(opacity));
+        }
+    }
+}
+
 void Canvas::stroke(std::span<const Polyline> lines, double width_pixels, Colour colour) {
     const double reach = width_pixels / 2 + 0.5;
     Bounds bounds;

@@ -45,6 +45,9 @@ public:
 
     void fill(Rect area, Colour colour);
 
+    /// Lets what lies below show through: `opacity` runs from 0 to 1.
+    void tint(Rect area, Colour colour, double opacity);
+
     /// Draws anti-aliased lines with round ends and joints. They are one shape: where they cross is no darker.
     void stroke(std::span<const Polyline> lines, double width_pixels, Colour colour);
 

@@ -45,4 +45,10 @@ Colour sequential_colour(double share) {
     return ramp[share > 0 ? std::lround(std::min(share, 1.0) * (levels - 1)) : 0];
 }
 
+Colour diverging_colour(double share) {
+    const double t = std::min(std::abs(2 * share - 1), 1.0);
+    // Chroma rises as fast as sRGB has room for it among the light blues, and levels off towards the dark ends.
+    return from_oklch(1 - 0.56 * t, 0.165 * std::sin(1.75 * t), share < 0.5 ? 38 - 14 * t : 240 + 20 * t);
+}
+
 }  // namespace trajfield::io

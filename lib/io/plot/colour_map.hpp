@@ -8,4 +8,7 @@ namespace trajfield::io {
 /// colour blindness and printing in grey.
 Colour sequential_colour(double share);
 
+/// Red at 0, white at 0.5 and blue at 1, as is usual for potentials. Equal distances from the middle are equally dark.
+Colour diverging_colour(double share);
+
 }  // namespace trajfield::io

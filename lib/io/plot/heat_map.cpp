@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "kernels/runtime/error.hpp"
 #include "lib/io/plot/axis.hpp"
 #include "lib/io/plot/colour_map.hpp"
+#include "lib/io/plot/figure.hpp"
 #include "lib/io/plot/png.hpp"
-#include "lib/io/plot/text.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -15,100 +15,143 @@ namespace {
 // In pixels.
 constexpr int long_side = BinnedMatrix::max_bins;
 constexpr int shortest_side = 600;
-constexpr int margin = 24;
+constexpr int shortest_scaled_side = 360;
 constexpr int bar_gap = 40;
 constexpr int bar_width = 40;
-constexpr int title_line_height = 38;
-constexpr int title_gap = 12;
 
-constexpr double title_scale = 1.25;
-constexpr int max_title_lines = 3;
 constexpr Colour not_finite_colour{200, 200, 200};
+constexpr Colour outline_colour{90, 90, 90};
 
-struct ColourRange {
-    double low = std::numeric_limits<double>::infinity();
-    double high = -low;
+struct ColourScale {
+    ValueRange range;
+    Colour (*colour)(double share);
 };
 
-ColourRange colour_range(const BinnedMatrix& matrix) {
-    ColourRange range;
+ColourScale colour_scale(const BinnedMatrix& matrix, bool diverging) {
+    ValueRange range;
     for (int row = 0; row < matrix.row_bins(); ++row) {
-        for (int column = 0; column < matrix.column_bins(); ++column) {
-            const double mean = matrix.mean(row, column);
-            if (std::isfinite(mean)) range = {std::min(range.low, mean), std::max(range.high, mean)};
-        }
+        for (int column = 0; column < matrix.column_bins(); ++column) range.include(matrix.mean(row, column));
     }
-    if (range.low < range.high) return range;
-    if (range.low > range.high || range.low == 0) return {0, 1};
-    const double room = std::abs(range.low) / 10;
-    return {range.low - room, range.high + room};
+    if (!diverging) return {range.or_wider(), sequential_colour};
+    const double limit = std::max(-range.low, range.high);
+    return {limit > 0 ? ValueRange{-limit, limit} : ValueRange{-1, 1}, diverging_colour};
 }
 
-/// The pixels along a side of `cells` cells. It follows the matrix's shape as far as stays legible, and gives each bin
-/// the same whole number of pixels.
-int side_length(std::int64_t cells, int bins, const BinnedMatrix& matrix) {
+/// One side of the frame. The matrix covers the middle of it.
+struct Edge {
+    Axis axis;
+    int frame_pixels;
+    int matrix_pixels;
+
+    /// Where a bin starts, in pixels from the left or lower end.
+    int start(int bin, int bins) const {
+        return (frame_pixels - matrix_pixels) / 2 + (2 * bin * matrix_pixels + bins) / (2 * bins);
+    }
+};
+
+/// It follows the matrix's shape as far as stays legible, and gives each bin the same whole number of pixels.
+Edge cell_edge(Side side, const AxisLabels& labels, std::int64_t cells, int bins, const BinnedMatrix& matrix) {
     const double share = static_cast<double>(cells) / static_cast<double>(std::max(matrix.rows(), matrix.columns()));
     const double wanted = std::max<double>(share * long_side, shortest_side);
-    return bins * static_cast<int>(std::lround(wanted / bins));
-}
-
-Axis cell_axis(Side side, const AxisLabels& labels, std::int64_t cells, int length_pixels) {
+    const int pixels = bins * static_cast<int>(std::lround(wanted / bins));
     const double begin = labels.first - labels.step / 2;
-    return {side, labels.label, begin, begin + static_cast<double>(cells) * labels.step,
-            cell_ticks(labels.first, labels.step, cells, length_pixels)};
+    return {{side, labels.label, begin, begin + static_cast<double>(cells) * labels.step,
+             cell_ticks(labels.first, labels.step, cells, pixels)},
+            pixels,
+            pixels};
 }
 
-void draw_bins(Canvas& canvas, Rect frame, const BinnedMatrix& matrix, ColourRange range) {
-    const int width = frame.width / matrix.column_bins();
-    const int height = frame.height / matrix.row_bins();
-    for (int row = 0; row < matrix.row_bins(); ++row) {
-        for (int column = 0; column < matrix.column_bins(); ++column) {
-            const double share = (matrix.mean(row, column) - range.low) / (range.high - range.low);
-            canvas.fill({frame.left + column * width, frame.bottom() - (row + 1) * height, width, height},
-                        std::isfinite(share) ? sequential_colour(share) : not_finite_colour);
+/// A side too short for its ticks and label reaches beyond the matrix at both ends.
+Edge scaled_edge(Side side, const AxisLabels& labels, std::int64_t cells, double longer_extent) {
+    const double extent = static_cast<double>(cells) * labels.step;
+    const int pixels = std::max(static_cast<int>(std::lround(std::abs(extent) / longer_extent * long_side)), 1);
+    const int spare_pixels = std::max(shortest_scaled_side - pixels, 0) / 2;
+    const double spare = std::copysign(spare_pixels * longer_extent / long_side, extent);
+    const double begin = labels.first - labels.step / 2 - spare;
+    const double end = begin + extent + 2 * spare;
+    const int frame_pixels = pixels + 2 * spare_pixels;
+    return {{side, labels.label, begin, end, round_ticks(std::min(begin, end), std::max(begin, end), frame_pixels)},
+            frame_pixels,
+            pixels};
+}
+
+struct Edges {
+    Edge x, y;
+};
+
+Edges edges_of(const BinnedMatrix& matrix, const HeatMapLabels& labels, bool equal_scale) {
+    if (!equal_scale) {
+        return {cell_edge(Side::bottom, labels.x, matrix.columns(), matrix.column_bins(), matrix),
+                cell_edge(Side::left, labels.y, matrix.rows(), matrix.row_bins(), matrix)};
+    }
+    if (!std::isnormal(labels.x.step) || !std::isnormal(labels.y.step)) {
+        throw Error("cannot draw cells of {} by {} to scale", labels.x.step, labels.y.step);
+    }
+    const double longer_extent = std::max(std::abs(labels.x.step) * static_cast<double>(matrix.columns()),
+                                          std::abs(labels.y.step) * static_cast<double>(matrix.rows()));
+    return {scaled_edge(Side::bottom, labels.x, matrix.columns(), longer_extent),
+            scaled_edge(Side::left, labels.y, matrix.rows(), longer_extent)};
+}
+
+/// Calls `draw(area, mean)`.
+template <class Draw>
+void for_each_bin(const BinnedMatrix& matrix, Rect frame, const Edges& edges, Draw draw) {
+    const int rows = matrix.row_bins(), columns = matrix.column_bins();
+    for (int row = 0; row < rows; ++row) {
+        const int low = edges.y.start(row, rows), high = edges.y.start(row + 1, rows);
+        for (int column = 0; column < columns; ++column) {
+            const int left = edges.x.start(column, columns), right = edges.x.start(column + 1, columns);
+            draw(Rect{frame.left + left, frame.bottom() - high, right - left, high - low}, matrix.mean(row, column));
         }
     }
 }
 
-void draw_colour_bar(Canvas& canvas, Rect bar, const Axis& axis) {
+void draw_bins(Canvas& canvas, Rect frame, const Edges& edges, const BinnedMatrix& matrix, ColourScale scale,
+               bool blank_nan) {
+    // Without an outline, white values would merge with the blank. It is what the second pass leaves of the first.
+    for_each_bin(matrix, frame, edges, [&](Rect area, double mean) {
+        if (blank_nan && std::isnan(mean)) return;
+        canvas.fill({area.left - 1, area.top - 1, area.width + 2, area.height + 2}, outline_colour);
+    });
+    for_each_bin(matrix, frame, edges, [&](Rect area, double mean) {
+        if (blank_nan && std::isnan(mean)) return;
+        canvas.fill(area, std::isfinite(mean) ? scale.colour(scale.range.share(mean)) : not_finite_colour);
+    });
+}
+
+void draw_colour_bar(Canvas& canvas, Rect bar, const Axis& axis, ColourScale scale) {
     for (int y = 0; y < bar.height; ++y) {
-        canvas.fill({bar.left, bar.bottom() - 1 - y, bar.width, 1}, sequential_colour((y + 0.5) / bar.height));
+        canvas.fill({bar.left, bar.bottom() - 1 - y, bar.width, 1}, scale.colour((y + 0.5) / bar.height));
     }
     draw_frame(canvas, bar);
     draw_axis(canvas, bar, axis);
 }
 
-void draw_title(Canvas& canvas, Rect frame, const std::vector<std::string>& lines) {
-    Point anchor{frame.left + frame.width / 2.0, margin + title_line_height / 2.0};
-    for (const std::string& line : lines) {
-        draw_text(canvas, anchor, line, {.scale = title_scale});
-        anchor.y += title_line_height;
-    }
-}
-
 }  // namespace
 
-std::vector<std::byte> draw_heat_map(const BinnedMatrix& matrix, const HeatMapLabels& labels) {
-    const int width = side_length(matrix.columns(), matrix.column_bins(), matrix);
-    const int height = side_length(matrix.rows(), matrix.row_bins(), matrix);
-    const ColourRange range = colour_range(matrix);
-    const Axis x = cell_axis(Side::bottom, labels.x, matrix.columns(), width);
-    const Axis y = cell_axis(Side::left, labels.y, matrix.rows(), height);
-    const Axis colours{Side::right, labels.colour_label, range.low, range.high,
-                       round_ticks(range.low, range.high, height, {.stacked = true})};
-    const std::vector<std::string> title = wrap_text(labels.title, width, max_title_lines, title_scale);
+std::vector<std::byte> draw_heat_map(const BinnedMatrix& matrix, const HeatMapLabels& labels, HeatMapStyle style) {
+    const Edges edges = edges_of(matrix, labels, style.equal_scale);
+    const Axis& x = edges.x.axis;
+    const Axis& y = edges.y.axis;
+    const int width = edges.x.frame_pixels;
+    const int height = edges.y.frame_pixels;
+    const ColourScale scale = colour_scale(matrix, style.diverging);
+    const Axis colours{Side::right, labels.colour_label, scale.range.low, scale.range.high,
+                       round_ticks(scale.range.low, scale.range.high, height, {.stacked = true})};
+    const int title_overhang = std::max(shortest_side - width, 0) / 2;
+    const Title title(labels.title, width + 2 * title_overhang);
 
-    const Rect frame{margin + std::max(axis_depth(y), axis_overhang(x)),
-                     margin + static_cast<int>(title.size()) * title_line_height + title_gap, width, height};
+    const Rect frame{figure_margin + std::max({axis_depth(y), axis_overhang(x), title_overhang}), title.bottom(), width,
+                     height};
     const Rect bar{frame.right() + bar_gap, frame.top, bar_width, height};
-    Canvas canvas(bar.right() + axis_depth(colours) + margin, frame.bottom() + axis_depth(x) + margin);
+    Canvas canvas(bar.right() + axis_depth(colours) + figure_margin, frame.bottom() + axis_depth(x) + figure_margin);
 
-    draw_title(canvas, frame, title);
-    draw_bins(canvas, frame, matrix, range);
+    title.draw(canvas, frame);
+    draw_bins(canvas, frame, edges, matrix, scale, style.blank_nan);
     draw_frame(canvas, frame);
     draw_axis(canvas, frame, x);
     draw_axis(canvas, frame, y);
-    draw_colour_bar(canvas, bar, colours);
+    draw_colour_bar(canvas, bar, colours, scale);
     return encode_png(canvas);
 }
 

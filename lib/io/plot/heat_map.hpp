@@ -21,7 +21,13 @@ struct HeatMapLabels {
     std::string colour_label;
 };
 
+struct HeatMapStyle {
+    bool diverging = false;    ///< Red below zero and blue above, over a symmetric range.
+    bool equal_scale = false;  ///< The axes are in one unit, which is as long on both. Their steps must not be zero.
+    bool blank_nan = false;    ///< NaN stands for "outside": such cells stay blank, and the rest gets an outline.
+};
+
 /// A PNG file's contents. Row 0 is at the bottom. The colours span the finite means; any other mean is grey.
-std::vector<std::byte> draw_heat_map(const BinnedMatrix& matrix, const HeatMapLabels& labels);
+std::vector<std::byte> draw_heat_map(const BinnedMatrix& matrix, const HeatMapLabels& labels, HeatMapStyle style = {});
 
 }  // namespace trajfield::io
