@@ -27,6 +27,7 @@ target_sources(trajfield_tests PRIVATE
 # Outputs
 target_sources(trajfield_tests PRIVATE
   io/dump_library_test.cpp
+  io/map_test.cpp
   io/number_text_test.cpp
   io/output_file_test.cpp
   io/outputs_test.cpp)

@@ -113,6 +113,20 @@ std::string read_text_attribute(const std::string& path, const char* object, con
     return text;
 }
 
+/// Its extents, then its values.
+std::vector<double> read_number_attribute(const std::string& path, const char* object, const char* name) {
+    const auto held = hdf5::lock();
+    const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), "open");
+    const Handle attribute(H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT), "open");
+    const Handle space(H5Aget_space(attribute), "read");
+    std::vector<hsize_t> shape(H5Sget_simple_extent_ndims(space));
+    hdf5::check(H5Sget_simple_extent_dims(space, shape.data(), nullptr), "read");
+    std::vector<double> numbers(shape.begin(), shape.end());
+    numbers.resize(shape.size() + H5Sget_simple_extent_npoints(space));
+    hdf5::check(H5Aread(attribute, H5T_NATIVE_DOUBLE, &numbers[shape.size()]), "read");
+    return numbers;
+}
+
 std::string refusal_of(const OutputRequest& request, const Paths& inputs = {}) {
     return error_of<UsageError>([&] {
         ThreadPool pool(1);
@@ -171,6 +185,66 @@ TEST(Outputs, Hdf5HoldsDatasetsAndAttributes) {
         EXPECT_EQ(read_text_attribute(path, "/neighbors/rmsd", "units"), "Å");
         EXPECT_TRUE(read_text_attribute(path, "/", "command") == "caf\\xe9 Å" + std::string(70'000, 'x'));
     }
+}
+
+TEST(Outputs, AttributesOfDatasetsAndGroupsMayComeLate) {
+    const test::TempDir dir;
+    const auto path = dir.path("a.h5");
+    ThreadPool pool(1);
+    for (const int level : {0, 1}) {
+        Outputs outputs(request_for({path}, {}, level), {}, pool);
+        outputs.open(
+            {{{"grid/mean", ElementType::float32, {2}, "V"}}, {{"size", std::vector<std::int64_t>{4, 5, 6}}}, {}, {}},
+            MiB);
+        outputs.add_attributes("grid", {{"origin", std::vector{0.5, -1.0}}});
+        append<float>(outputs, "grid/mean", {7, 8});
+        outputs.add_attributes("grid", {{"cell", MapSteps{{{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}}}});
+        outputs.add_attributes("grid/mean", {{"note", std::string(9000, 'n')}});
+        outputs.add_attributes("/", {{"charge", 2.5}});
+        outputs.commit();
+        EXPECT_THAT(read_dataset(path, "grid/mean"), ElementsAre(7, 8));
+        EXPECT_THAT(read_number_attribute(path, "/", "size"), ElementsAre(3, 4, 5, 6));
+        EXPECT_THAT(read_number_attribute(path, "/", "charge"), ElementsAre(2.5));
+        EXPECT_THAT(read_number_attribute(path, "grid", "origin"), ElementsAre(2, 0.5, -1));
+        EXPECT_THAT(read_number_attribute(path, "grid", "cell"), ElementsAre(3, 3, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+        EXPECT_EQ(read_text_attribute(path, "grid/mean", "note"), std::string(9000, 'n'));
+    }
+}
+
+TEST(Outputs, ADumpOnlyArrayMayBeComplexAndShareTheNameOfAGroup) {
+    const test::TempDir dir;
+    ThreadPool pool(1);
+    Outputs outputs(request_for({dir.path("a.h5")}, {"/potential=" + dir.path("dump")}), {}, pool);
+    EXPECT_TRUE(outputs.has(OutputFormat::hdf5) && outputs.has(OutputFormat::dump));
+    EXPECT_FALSE(outputs.has_table() || outputs.has_map());
+    EXPECT_THAT(outputs.dump_names(), ElementsAre("potential"));
+    ResultLayout layout;
+    layout.arrays = {{"potential/mean", ElementType::float32, {1}, "V"},
+                     {"charge", ElementType::float32, {1}, "e", false, true},
+                     {"potential", ElementType::float64, {2, 2}, "", false, true, true}};
+    outputs.open(layout, MiB);
+    EXPECT_FALSE(outputs.wants("charge"));
+    append<float>(outputs, "potential/mean", {5});
+    append<double>(outputs, "potential", {1, -2, 0.5});
+    append<double>(outputs, "potential", {-1e-9});
+    outputs.commit();
+    EXPECT_EQ(read_file(dir.path("dump")), "1.000000 -2.000000\n0.500000 -0.000000\n");
+    EXPECT_THAT(read_dataset(dir.path("a.h5"), "potential/mean"), ElementsAre(5));
+    EXPECT_THROW(read_dataset(dir.path("a.h5"), "charge"), Error);
+}
+
+TEST(Outputs, RefusesAFormatThatTheResultHasNothingFor) {
+    const test::TempDir dir;
+    const auto refusal = [](const Paths& paths) {
+        return error_of<UsageError>([&] {
+            ThreadPool pool(1);
+            Outputs(request_for(paths), {}, pool).open({}, MiB);
+        });
+    };
+    EXPECT_THAT(refusal({dir.path("a.npy")}), AllOf(HasSubstr("no main array"), HasSubstr("a.npy")));
+    EXPECT_THAT(refusal({}), HasSubstr("no table for standard output"));
+    EXPECT_THAT(refusal({dir.path("a.dx")}), AllOf(HasSubstr("a.dx"), testing::EndsWith(".csv, .png")));
+    EXPECT_THAT(dir.list(), IsEmpty());
 }
 
 TEST(Outputs, Hdf5TakesAnyShapeAndDoesNotDependOnTheThreads) {
@@ -279,7 +353,7 @@ TEST(Outputs, CommitsOnlyWhatIsComplete) {
     ThreadPool pool(1);
     Outputs outputs(request_for({dir.path("n.npy")}), {}, pool);
     outputs.open(neighbors_layout(), MiB);
-    EXPECT_FALSE(outputs.wants("frame") || outputs.wants_png());
+    EXPECT_FALSE(outputs.wants("frame") || outputs.has(OutputFormat::png));
     append<std::int32_t>(outputs, "neighbors/index", {1, 2, 3, 4});
     EXPECT_THROW(append<std::int32_t>(outputs, "neighbors/index", {5}), Error);
     EXPECT_THROW(append<std::int32_t>(outputs, "neighbors/rmsd", {5}), Error);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -11,6 +12,7 @@
 #include "lib/io/plot/colour_map.hpp"
 #include "lib/io/plot/glyphs.hpp"
 #include "lib/io/plot/heat_map.hpp"
+#include "lib/io/plot/line_plot.hpp"
 #include "lib/io/plot/text.hpp"
 #include "lib/io/plot/ticks.hpp"
 #include "tests/support/files.hpp"
@@ -60,6 +62,21 @@ struct Picture {
                 reach(0, -1) + reach(0, 1) - 1};
     }
 
+    /// The smallest box around the pixels of one colour in `area`.
+    Rect box_of(Colour colour, Rect area) const {
+        int left = width, top = height, right = 0, bottom = 0;
+        for (int y = area.top; y < area.bottom(); ++y) {
+            for (int x = area.left; x < area.right(); ++x) {
+                if (at(x, y) != colour) continue;
+                left = std::min(left, x);
+                top = std::min(top, y);
+                right = std::max(right, x + 1);
+                bottom = std::max(bottom, y + 1);
+            }
+        }
+        return {left, top, right - left, bottom - top};
+    }
+
     bool has_blank_edges() const {
         bool blank = true;
         for (int x = 0; x < width; ++x) blank &= at(x, 0) == paper_colour && at(x, height - 1) == paper_colour;
@@ -96,7 +113,7 @@ std::string rendered(std::string_view text) {
 }
 
 TEST(PlotText, EveryCharacterLooksDifferentAndStaysInItsCell) {
-    Strings characters{"Å", "°", "µ", "é"};
+    Strings characters{"Å", "±", "°", "µ", "é"};
     for (char c = ' '; c <= '~'; ++c) characters.emplace_back(1, c);
     std::set<std::string> looks;
     for (const std::string& character : characters) {
@@ -259,6 +276,86 @@ TEST(HeatMap, PutsAConstantMidScaleAndGreysWhatIsNotFinite) {
     EXPECT_TRUE(picture.at(area.left + area.width / 2, area.top) == sequential_colour(0.5));
     EXPECT_TRUE(picture.at(area.left, area.top) == (Colour{200, 200, 200}));
     EXPECT_TRUE(picture.at(area.right() - 1, area.top) == (Colour{200, 200, 200}));
+}
+
+TEST(HeatMap, DivergesSymmetricallyFromWhiteAtZero) {
+    BinnedMatrix matrix(1, 3);
+    matrix.add(0, 0, std::vector{-1.0F, 0.0F, 4.0F});
+    const Picture picture(draw_heat_map(matrix, {}, {.diverging = true}));
+    const Rect area = picture.plot_area();
+    const Colour negative = picture.at(area.left, area.top), positive = picture.at(area.right() - 1, area.top);
+    EXPECT_TRUE(negative == diverging_colour(0.375) && negative.red > negative.blue);
+    EXPECT_TRUE(positive == diverging_colour(1) && positive.blue > positive.red);
+    EXPECT_TRUE(picture.at(area.left + area.width / 2, area.top) == paper_colour);
+    const Picture zeros(draw_heat_map({2, 2}, {}, {.diverging = true}));
+    EXPECT_TRUE(zeros.at(zeros.width / 2, zeros.height / 2) == paper_colour);
+}
+
+TEST(HeatMap, DrawsToScaleAndLeavesNanBlank) {
+    BinnedMatrix matrix(2, 4);
+    matrix.add(0, 0, std::vector{0.0F, 1.0F, 0.0F, 0.0F});
+    matrix.add(1, 0, std::vector{std::nanf(""), 0.0F, 0.0F, 0.0F});
+    const HeatMapStyle style{.equal_scale = true, .blank_nan = true};
+    for (const double step : {7.5, 0.5, -0.5}) {
+        const Picture picture(draw_heat_map(matrix, {std::string(200, 'W'), {"x", -3, 5}, {"y", 0, step}, ""}, style));
+        const Rect area = picture.plot_area();
+        const Rect cell = picture.box_of(sequential_colour(1), area);
+        EXPECT_EQ(cell.left - area.left, 250);
+        EXPECT_EQ(cell.width, 250);
+        EXPECT_EQ(cell.height, 50 * std::abs(step));
+        EXPECT_EQ(cell.top, area.top + area.height / 2);
+        EXPECT_TRUE(picture.at(cell.left - 10, cell.top - 10) == paper_colour);
+        EXPECT_TRUE(picture.at(cell.left - 1, cell.top - 10) != paper_colour);
+    }
+    EXPECT_TRUE(
+        Picture(draw_heat_map(matrix, {std::string(200, 'W'), {"", 0, 1e-6}, {}, ""}, style)).has_blank_edges());
+    EXPECT_THROW(draw_heat_map(matrix, {"", {"", 0, 0}, {}, ""}, style), Error);
+}
+
+using Values = std::vector<double>;
+constexpr Colour first_curve_colour{20, 95, 175};
+
+TEST(LinePlot, KeepsSinglePeaksAmongAMillionPoints) {
+    Values x(1'000'001), y(x.size());
+    std::iota(x.begin(), x.end(), 0.0);
+    y[250'123] = 1;
+    y[750'456] = -1;
+    const Picture picture(draw_line_plot(x, {{"", y}}, {}));
+    const Rect area = picture.plot_area();
+    const Rect up = picture.box_of(first_curve_colour, {area.left, area.top, area.width, area.height / 3});
+    const Rect down = picture.box_of(first_curve_colour, {area.left, area.top + 400, area.width, area.height - 400});
+    EXPECT_NEAR(up.left, area.left + 0.25 * area.width, 2);
+    EXPECT_NEAR(up.top, area.top + area.height / 22.0, 2);
+    EXPECT_NEAR(down.left, area.left + 0.75 * area.width, 2);
+    EXPECT_NEAR(down.bottom(), area.bottom() - area.height / 22.0, 2);
+}
+
+TEST(LinePlot, ShadesTheDeviationAndLeavesGaps) {
+    const Values x{0, 1, 2, 3, 4}, y{5, 5, std::nan(""), 5, 5}, deviation{0, 2, 1, 1, 1};
+    const Picture picture(draw_line_plot(x, {{"mean", y, deviation}}, {}));
+    const Rect area = picture.plot_area();
+    const auto is_blue = [&](double x_value, double y_value) {
+        const Colour colour = picture.at(area.left + static_cast<int>(x_value / 4 * area.width),
+                                         area.bottom() - static_cast<int>((y_value - 2.8) / 4.4 * area.height));
+        return colour.blue > colour.red;
+    };
+    EXPECT_TRUE(is_blue(0.5, 5.95) && is_blue(0.5, 4.05) && is_blue(3.5, 5.95));
+    EXPECT_FALSE(is_blue(0.5, 6.05) || is_blue(0.5, 3.95) || is_blue(3.5, 6.05) || is_blue(1.5, 5));
+}
+
+TEST(LinePlot, TakesConstantsSinglePointsAndLongNames) {
+    const std::string words(500, 'W');
+    for (const Values& y : {Values{3}, Values{0, 0}, Values{-7e20, -7e20, -7e20}, Values{0.3, 0.1 + 0.2}}) {
+        Values x(y.size());
+        std::iota(x.begin(), x.end(), 0.0);
+        const Picture picture(draw_line_plot(x, {{words, y}}, {words, words, words}));
+        const Rect area = picture.plot_area();
+        const Rect curve = picture.box_of(first_curve_colour, area);
+        EXPECT_NEAR(curve.top + curve.height / 2.0, area.top + area.height / 2.0, 1);
+        EXPECT_TRUE(curve.width > 0 && picture.has_blank_edges());
+    }
+    EXPECT_TRUE(Picture(draw_line_plot({}, {{"none", {}}}, {})).has_blank_edges());
+    EXPECT_THROW(draw_line_plot(Values{1, 2}, {{"short", Values{1}}}, {}), Error);
 }
 
 }  // namespace
