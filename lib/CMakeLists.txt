@@ -8,7 +8,9 @@ target_sources(trajfield_lib PRIVATE
 
 # Text input, topologies and selections
 target_sources(trajfield_lib PRIVATE
+  io/cell_source.cpp
   io/number_table.cpp
+  io/points.cpp
   io/selection/columns.cpp
   io/selection/comparison.cpp
   io/selection/groups.cpp
@@ -24,6 +26,8 @@ target_sources(trajfield_lib PRIVATE
   io/topology/builder.cpp
   io/topology/elements.cpp
   io/topology/pdb.cpp
+  io/topology/pqr.cpp
+  io/topology/prmtop.cpp
   io/topology/psf.cpp
   io/topology/topology.cpp
   io/trajectory/pdb.cpp)

@@ -12,6 +12,8 @@ target_sources(trajfield_tests PRIVATE
 
 # Text input, topologies and selections
 target_sources(trajfield_tests PRIVATE
+  io/cells_and_points_test.cpp
+  io/charged_topology_test.cpp
   io/selection_test.cpp
   io/text_input_test.cpp
   io/topology_test.cpp)

@@ -9,6 +9,7 @@
 #include "lib/inspect/hdf5_contents.hpp"
 #include "lib/inspect/report.hpp"
 #include "lib/io/output/output_file.hpp"
+#include "lib/io/text_reader.hpp"
 #include "lib/io/topology/topology.hpp"
 #include "lib/io/trajectory/format.hpp"
 #include "lib/io/trajectory/hdf5_trajectory.hpp"
@@ -101,7 +102,7 @@ void add_other(Report& report, const std::string& path, Warnings& warnings) {
     }
     if (!trajectory) trajectory = io::open_trajectory_file(path);  // To be told what else the file is.
     add_trajectory(report, *trajectory, warnings);
-    if (trajectory->summary().format == "PDB") add_residues_and_sums(report, io::read_topology(path));
+    if (io::is_among(trajectory->summary().format, "PDB PQR")) add_residues_and_sums(report, io::read_topology(path));
 }
 
 struct Description {

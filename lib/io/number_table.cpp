@@ -105,8 +105,12 @@ std::optional<double> parse_cell(std::string_view cell) {
     return parse_real(text);
 }
 
+std::size_t number_count(const Cells& cells) {
+    return std::ranges::count_if(cells, [](std::string_view cell) { return parse_cell(cell).has_value(); });
+}
+
 bool has_number(const Cells& cells) {
-    return std::ranges::any_of(cells, [](std::string_view cell) { return parse_cell(cell).has_value(); });
+    return number_count(cells) > 0;
 }
 
 /// A first row with a slip in it, such as 1.O, is no heading; "4AKE weights" is one.
@@ -126,6 +130,37 @@ bool may_be_thousands(std::string_view cell) {
     return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && cell.front() != '0';
 }
 
+/// The cells of a row that may hold labels. Those between tabs may have blanks in them.
+Cells split_labelled(std::string_view row) {
+    const std::string_view separators = separators_of(row);
+    Cells cells = split(row, separators);
+    if (separators != blanks || row.find('\t') == npos) return cells;
+    Cells between_tabs = split(row, "\t");
+    std::erase(between_tabs, "");
+    const auto holds_several_numbers = [](std::string_view cell) { return number_count(split(cell, blanks)) > 1; };
+    return between_tabs.size() < 3 || std::ranges::any_of(between_tabs, holds_several_numbers) ? cells : between_tabs;
+}
+
+TableRowShape shape_of(const Sample& row, const Cells& cells) {
+    const std::string_view end = std::string_view(row.text).substr(row.text.find_last_not_of(",; \t") + 1);
+    const auto separator_count = std::ranges::count_if(end, [](char c) { return !is_blank(c); });
+    return {row.line_number, cells.size(), leading_empty_count(cells), static_cast<std::size_t>(separator_count)};
+}
+
+TableHeading make_heading(std::int64_t line_number, std::string_view line) {
+    line = trim(line.substr(std::min(line.find_first_not_of("# \t"), line.size())));
+    TableHeading heading{line_number, std::string(line), {}};
+    if (const std::size_t colon = line.find(": "); colon != npos) line.remove_prefix(colon + 1);  // "Columns: x y z"
+    for (const std::string_view cell : split_labelled(trim(without_comment(line)))) {
+        if (!heading.names.empty() && (cell.starts_with('(') || cell.starts_with('['))) {
+            heading.names.back() += cell;
+        } else {
+            heading.names.emplace_back(cell);
+        }
+    }
+    return heading;
+}
+
 class TableParser {
 public:
     explicit TableParser(const std::string& path) : path_(path) {}
@@ -143,6 +178,25 @@ public:
         if (table_.column_count == 0) return;
         for (const Sample& waiting : waiting_) add_row(waiting);
         waiting_.clear();
+    }
+
+    void add_heading(Sample line) { heading_ = std::move(line); }
+
+    void add_columns(const Sample& row, const Cells& cells, const TableColumns& columns) {
+        if (!shape_of(row, cells).fits(columns.count)) {
+            fail(row, fmt::format("does not line up with the lines above: it has {} cell{}, and they have {}",
+                                  cells.size(), cells.size() == 1 ? "" : "s", columns.count));
+        }
+        if (separators_of(row.text) == ";") comma_is_decimal_ = true;
+        if (is_among(to_upper(cells.front()), "TOTAL TOTALS SUM")) {
+            spdlog::warn("'{}', line {}: '{}' is read like any other row; start it with # if it is a spreadsheet's sum",
+                         path_, row.line_number, excerpt(row.text));
+        }
+        table_.column_count = std::ssize(columns.wanted);
+        for (const std::size_t i : columns.wanted) {
+            if (i >= cells.size() || cells[i].empty()) fail(row, empty_cell);
+            add_cell({std::string(cells[i]), row.line_number});
+        }
     }
 
     NumberTable finish() && {
@@ -170,6 +224,8 @@ public:
     }
 
 private:
+    static constexpr std::string_view empty_cell = "has an empty cell; every row needs all its numbers";
+
     [[noreturn]] void fail(const Sample& sample, std::string_view problem) const {
         throw InputError("'{}', line {}: '{}' {}", path_, sample.line_number, excerpt(sample.text), problem);
     }
@@ -197,7 +253,7 @@ private:
         if (separators == ";") comma_is_decimal_ = true;
         const std::size_t margin = std::min(margin_, leading_empty_count(cells));
         for (std::size_t i = margin; i < cells.size(); ++i) {
-            if (cells[i].empty()) fail(row, "has an empty cell; every row needs all its numbers");
+            if (cells[i].empty()) fail(row, empty_cell);
             add_cell({std::string(cells[i]), row.line_number});
         }
         const auto count = static_cast<std::int64_t>(cells.size() - margin);
@@ -227,14 +283,41 @@ private:
     bool comma_is_decimal_ = false;
 };
 
+Sample row_of(const TextReader& reader) {
+    return {std::string(trim(with_plain_characters(without_comment(reader.line())))), reader.line_number()};
+}
+
+/// A row may start with a label. One that lines up with a heading counts even with a slip in it, so as to be refused.
+bool is_first_row(const Cells& cells, std::size_t wanted_count, const std::vector<TableHeading>& above) {
+    if (!is_heading(cells) || number_count(cells) >= wanted_count) return true;
+    return has_number(cells) && !above.empty() && above.back().names.size() == cells.size();
+}
+
 }  // namespace
 
 NumberTable read_number_table(const std::string& path) {
     TextReader reader(path, max_row_bytes);
     TableParser parser(path);
+    while (reader.next()) parser.add_line(row_of(reader));
+    return std::move(parser).finish();
+}
+
+NumberTable read_number_table(const std::string& path, std::size_t wanted_count, const ChooseColumns& choose) {
+    TextReader reader(path, max_row_bytes);
+    TableParser parser(path);
+    std::vector<TableHeading> headings;
+    std::optional<TableColumns> columns;
     while (reader.next()) {
-        const std::string row = with_plain_characters(without_comment(reader.line()));
-        parser.add_line({std::string(trim(row)), reader.line_number()});
+        const Sample row = row_of(reader);
+        const Cells cells = split_labelled(row.text);
+        if (!columns && (cells.empty() || !is_first_row(cells, wanted_count, headings))) {
+            TableHeading heading = make_heading(row.line_number, with_plain_characters(reader.line()));
+            if (!heading.names.empty()) headings.push_back(std::move(heading));
+            if (!cells.empty()) parser.add_heading(row);
+        } else if (!cells.empty()) {
+            if (!columns) columns = choose(headings, shape_of(row, cells));
+            parser.add_columns(row, cells, *columns);
+        }
     }
     return std::move(parser).finish();
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/selection/selection.hpp"
+#include "lib/io/trajectory/pdb.hpp"
 
 namespace trajfield::io {
 
@@ -12,7 +13,7 @@ SelectedTrajectory::SelectedTrajectory(const TrajectoryOptions& options, ThreadP
     const std::int64_t atom_count = trajectory.atom_count();
     if (!options.topology.empty()) {
         topology = read_topology(options.topology);
-    } else if (topology_format(first_path) == "PDB") {
+    } else if (is_pdb_or_pqr(first_path)) {
         topology = read_topology(first_path);
     }
     if (topology && topology->atom_count() != atom_count) {

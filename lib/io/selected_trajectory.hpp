@@ -13,7 +13,7 @@ namespace trajfield::io {
 /// The options of every subcommand that reads a trajectory.
 struct TrajectoryOptions {
     std::vector<std::string> inputs;
-    std::string topology;  ///< Without one, a first input that is a PDB file serves.
+    std::string topology;  ///< Without one, a first input that is a PDB or PQR file serves.
     std::string selection = "all";
     FrameChoice frames;
 };

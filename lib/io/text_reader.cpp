@@ -86,13 +86,16 @@ char32_t TextReader::peek_unit() const {
     return encoding_ == Encoding::utf16_little ? byte(0) | (byte(1) << 8) : (byte(0) << 8) | byte(1);
 }
 
-/// Stops at the end of the block too.
+/// Stops at the end of the block too, and may stop earlier.
 void TextReader::append_until_line_end() {
     if (encoding_ == Encoding::bytes) {
-        const std::string_view rest = std::string_view(block_).substr(used_);
-        const auto length = std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }) - rest.begin();
-        line_.append(rest, 0, length);
-        used_ += length;
+        // Two library searches beat one loop. The window keeps the first short in a file whose lines end in CR.
+        constexpr std::size_t window_bytes = 256;
+        std::string_view rest = std::string_view(block_).substr(used_, window_bytes);
+        rest = rest.substr(0, rest.find('\n'));
+        rest = rest.substr(0, rest.find('\r'));
+        line_.append(rest);
+        used_ += rest.size();
         return;
     }
     for (; used_ + 2 <= block_.size() && !is_line_end(peek_unit()); used_ += 2) append_utf8(line_, peek_unit());

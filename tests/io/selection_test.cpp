@@ -138,7 +138,7 @@ TEST_F(SmallSystem, PointsAtWhatMatchesNothing) {
                                    {"chain C", "there is only A B X"},
                                    {"water and (name CA) and all", "'water and (name CA)'; its parts match different"},
                                    {"not all", "leaves out every atom"},
-                                   {"charge > 0", "is a PDB file, which lacks"}}) {
+                                   {"charge > 0", "is in PDB format, which lacks"}}) {
         EXPECT_THAT(error_of<InputError>([&] { select(empty.first); }), HasSubstr(empty.second));
     }
 }
@@ -234,12 +234,15 @@ TEST(Selection, AgreesWithVmdOnTheReferenceFiles) {
         return xyz;
     };
     for (const test::Json& file : all["selections"].items) {
-        if (!file.key.ends_with(".psf")) continue;
         const Topology topology = read_topology(test::reference_path("trajectory/" + file.key));
         const SelectionInput input{topology.atom_count(), &topology, first_frame_of_adk};
         for (const test::Json& expected : file.items) {
             const Selection selection(expected["vmd"].text);
             SCOPED_TRACE(selection.text());
+            if (expected["vmd_count"].is_null && topology.format == "Amber prmtop") {  // VMD misreads the file.
+                EXPECT_EQ(selection.evaluate(input).size(), expected["mdanalysis_count"].integer());
+                continue;
+            }
             if (expected["vmd_count"].integer() == 0) {
                 EXPECT_THROW(selection.evaluate(input), InputError);
                 continue;

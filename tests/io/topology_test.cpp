@@ -45,8 +45,9 @@ void expect_atom(const Topology& topology, std::int64_t atom, const test::Json& 
     EXPECT_EQ(topology.residue_kind(residue).name, expected["resname"].text);
     EXPECT_EQ(topology.residues[residue].number, expected["resid"].integer());
     if (!expected.has("mass")) return;
+    const double stored_precision_e = topology.format == "PSF" ? 0 : 3e-9;  // A prmtop has nine digits of 18.2223 q.
     EXPECT_DOUBLE_EQ(topology.atom(atom).mass_dalton, expected["mass"].number);
-    EXPECT_DOUBLE_EQ(topology.atom(atom).charge_e, expected["charge"].number);
+    EXPECT_NEAR(topology.atom(atom).charge_e, expected["charge"].number, stored_precision_e);
 }
 
 void expect_totals(const Topology& topology, const test::Json& expected) {
@@ -79,9 +80,8 @@ TEST(Topology, ReadsOrNamesEveryReferenceFile) {
     for (const test::Json& expected : all["topologies"].items) {
         SCOPED_TRACE(expected.key);
         const std::string path = test::reference_path("trajectory/" + expected.key);
-        if (!path.ends_with(".psf") && !path.ends_with(".pdb")) {
-            EXPECT_THAT(error_of<InputError>([&] { read_topology(path); }),
-                        HasSubstr(path.ends_with(".gro") ? "GROMACS GRO" : "Amber prmtop"));
+        if (path.ends_with(".gro")) {
+            EXPECT_THAT(error_of<InputError>([&] { read_topology(path); }), HasSubstr("GROMACS GRO"));
             continue;
         }
         const Topology topology = read_topology(path);

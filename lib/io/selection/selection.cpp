@@ -56,8 +56,8 @@ private:
     const Topology& topology(Range span) const {
         if (input_.topology != nullptr) return *input_.topology;
         throw UsageError("{}", point_at(text_, span,
-                                        "this part of the selection needs a topology; pass a PSF or PDB file with "
-                                        "--top, or select by index"));
+                                        "this part of the selection needs a topology; pass a PSF, PDB, PQR or prmtop "
+                                        "file with --top, or select by index"));
     }
 
     std::span<const double> coordinates() {
@@ -81,11 +81,11 @@ private:
         const Topology& source = topology(span);
         const bool is_pdb_column = keyword == Keyword::occupancy || keyword == Keyword::beta;
         if ((keyword == Keyword::charge && !source.has_charges) || (is_pdb_column && source.betas.empty())) {
-            throw InputError("{}",
-                             point_at(text_, span,
-                                      fmt::format("'{}' is a {} file, which lacks what this part of the selection "
-                                                  "needs; pass a {} file with --top",
-                                                  source.path, source.format, is_pdb_column ? "PDB" : "PSF")));
+            throw InputError(
+                "{}", point_at(text_, span,
+                               fmt::format("'{}' is in {} format, which lacks what this part of the selection "
+                                           "needs; pass a {} file with --top",
+                                           source.path, source.format, is_pdb_column ? "PDB" : "PSF, PQR or prmtop")));
         }
         return number_column(keyword, source);
     }

@@ -1,41 +1,52 @@
 #include "lib/io/topology/builder.hpp"
 
-#include <array>
-#include <bit>
-#include <initializer_list>
+#include <utility>
 
 namespace trajfield::io {
-namespace {
 
-/// No text holds a zero byte, so different fields give different keys.
-void make_key(std::string& key, std::initializer_list<std::string_view> fields) {
-    key.clear();
-    for (const std::string_view field : fields) key.append(field).push_back('\0');
+std::uint32_t TopologyBuilder::id_of(std::initializer_list<std::string_view> fields, Ids& ids) {
+    key_.clear();
+    // No text holds a zero byte, so different fields give different keys.
+    for (const std::string_view field : fields) key_.append(field).push_back('\0');
+    return ids.try_emplace(key_, static_cast<std::uint32_t>(ids.size())).first->second;
 }
 
-template <class Kind>
-std::uint32_t intern(const Kind& kind, const std::string& key, std::unordered_map<std::string, std::uint32_t>& ids,
-                     std::vector<Kind>& kinds) {
-    const auto [entry, is_new] = ids.try_emplace(key, static_cast<std::uint32_t>(kinds.size()));
-    if (is_new) kinds.push_back(kind);
-    return entry->second;
-}
-
-}  // namespace
-
-void TopologyBuilder::enter_residue(const ResidueKind& kind, std::int32_t number) {
-    make_key(key_, {kind.name, kind.segment, kind.chain, kind.insertion});
-    const std::uint32_t id = intern(kind, key_, residue_kind_ids_, topology_.residue_kinds);
+void TopologyBuilder::enter_residue(const ResidueFields& residue) {
+    const std::string_view chain = residue.chain.empty() ? "X" : residue.chain;  // As in VMD.
     std::vector<Residue>& residues = topology_.residues;
-    if (residues.empty() || residues.back().kind != id || residues.back().number != number) {
-        residues.push_back({topology_.atom_count(), number, id});
+    std::vector<ResidueKind>& kinds = topology_.residue_kinds;
+    if (!residues.empty()) {
+        const Residue last = residues.back();
+        const ResidueKind& kind = kinds[last.kind];
+        if (kind.name == residue.name && kind.segment == residue.segment && kind.chain == chain &&
+            kind.insertion == residue.insertion) {
+            if (last.number != residue.number) residues.push_back({topology_.atom_count(), residue.number, last.kind});
+            return;
+        }
+    }
+    const std::uint32_t id = id_of({residue.name, residue.segment, chain, residue.insertion}, residue_kind_ids_);
+    if (id == kinds.size()) {
+        kinds.push_back({.name = std::string(residue.name),
+                         .segment = std::string(residue.segment),
+                         .chain = std::string(chain),
+                         .insertion = std::string(residue.insertion)});
+    }
+    residues.push_back({topology_.atom_count(), residue.number, id});
+}
+
+void check_name_length(const TextReader& reader, std::string_view name) {
+    if (name.size() > max_name_length) {
+        throw reader.error("'{}' is longer than the limit of {} characters", excerpt(name), max_name_length);
     }
 }
 
-void TopologyBuilder::add_atom(const AtomKind& kind) {
-    const auto numbers = std::bit_cast<std::array<char, 16>>(std::array{kind.mass_dalton, kind.charge_e});
-    make_key(key_, {kind.name, kind.type, kind.element, kind.altloc, {numbers.data(), numbers.size()}});
-    topology_.kind_of_atom.push_back(intern(kind, key_, atom_kind_ids_, topology_.atom_kinds));
+bool parse_resid(std::string_view text, ResidueFields& residue) {
+    const std::size_t digit_count = text.size() - (!text.empty() && is_letter(text.back()) ? 1 : 0);
+    const auto number = parse_integer(text.substr(0, digit_count));
+    if (!number || !std::in_range<std::int32_t>(*number)) return false;
+    residue.number = static_cast<std::int32_t>(*number);
+    residue.insertion = text.substr(digit_count);
+    return true;
 }
 
 }  // namespace trajfield::io

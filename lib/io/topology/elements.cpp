@@ -62,6 +62,11 @@ std::optional<Element> find_element(std::string_view symbol) {
     return found == elements.end() ? std::nullopt : std::optional(*found);
 }
 
+std::optional<Element> element_numbered(int atomic_number) {
+    if (atomic_number < 1 || atomic_number >= std::ssize(elements)) return std::nullopt;
+    return elements[atomic_number == 1 ? 0 : atomic_number];  // Deuterium comes second.
+}
+
 std::optional<Element> guess_element(std::string_view atom_name, std::string_view residue_name) {
     const std::string_view letters = letters_of(atom_name);
     const std::string name = to_upper(letters);

@@ -13,6 +13,8 @@ struct Element {
 /// By its symbol, in either case.
 std::optional<Element> find_element(std::string_view symbol);
 
+std::optional<Element> element_numbered(int atomic_number);
+
 /// By the names that force fields and the Protein Data Bank give: CA is carbon, unless it is a residue by itself.
 std::optional<Element> guess_element(std::string_view atom_name, std::string_view residue_name);
 

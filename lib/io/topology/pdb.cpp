@@ -6,6 +6,7 @@
 
 #include "lib/io/topology/builder.hpp"
 #include "lib/io/topology/elements.hpp"
+#include "lib/io/topology/pqr.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -13,22 +14,9 @@ namespace {
 constexpr std::size_t last_coordinate_column = 54;
 constexpr double not_known = std::numeric_limits<double>::quiet_NaN();
 
-/// The text of these columns without blanks. They count from 1, both ends included, as in the format's description.
-std::string_view columns(std::string_view line, std::size_t first, std::size_t last) {
-    return first > line.size() ? std::string_view() : trim(line.substr(first - 1, last - first + 1));
-}
-
 /// VMD separates frames with END, and some programs write MODEL or ENDMDL alone.
 bool is_model_boundary(std::string_view line) {
-    return is_among(columns(trim(line), 1, 6), "END ENDMDL MODEL");
-}
-
-/// Moves to the next atom; false at the end of the model. An indented record counts, to be refused and not lost.
-bool next_atom(TextReader& reader) {
-    while (reader.next() && !is_model_boundary(reader.line())) {
-        if (is_pdb_atom(trim(reader.line()))) return true;
-    }
-    return false;
+    return is_among(pdb_columns(trim(line), 1, 6), "END ENDMDL MODEL");
 }
 
 /// Shifted columns would be misread, but they cut some coordinate in two, which then fails to parse.
@@ -41,7 +29,7 @@ std::array<double, 3> parse_coordinates(const TextReader& reader) {
     std::array<double, 3> xyz{};
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const std::size_t first = 31 + 8 * axis;
-        const std::string_view text = columns(line, first, first + 7);
+        const std::string_view text = pdb_columns(line, first, first + 7);
         const auto value = parse_real(text);
         if (!value) {
             throw reader.error("expected the {} coordinate in columns {} to {}, but found '{}'", "xyz"[axis], first,
@@ -60,7 +48,7 @@ std::optional<Cell> parse_cell(const TextReader& reader) {
     // Blanks decide where there are any, as this record is often typed by hand.
     if (words.size() < 6 || !std::all_of(words.begin(), words.begin() + 6, parse_real)) {
         words.resize(6);
-        for (std::size_t i = 0; i < 6; ++i) words[i] = columns(reader.line(), starts[i], starts[i + 1] - 1);
+        for (std::size_t i = 0; i < 6; ++i) words[i] = pdb_columns(reader.line(), starts[i], starts[i + 1] - 1);
     }
     std::array<double, 6> values{};
     for (std::size_t i = 0; i < 6; ++i) {
@@ -112,23 +100,38 @@ float optional_number(std::string_view text) {
     return static_cast<float>(text.empty() ? 0 : parse_real(text).value_or(not_known));
 }
 
-AtomKind parse_atom_kind(std::string_view line, std::string_view residue_name) {
-    const std::string name(columns(line, 13, 16));
-    auto element = find_element(columns(line, 77, 78));
-    if (!element) element = guess_element(name, residue_name);
-    return {.name = name,
-            .type = name,  // As in VMD.
-            .element = std::string(element ? element->symbol : ""),
-            .altloc = std::string(columns(line, 17, 17)),
-            .mass_dalton = element ? element->mass_dalton : not_known,
-            .charge_e = 0};
-}
-
 }  // namespace
+
+std::string_view pdb_columns(std::string_view line, std::size_t first, std::size_t last) {
+    return first > line.size() ? std::string_view() : trim(line.substr(first - 1, last - first + 1));
+}
 
 bool is_pdb_atom(std::string_view line) {
     // A serial of six or seven digits takes the blanks after ATOM.
     return line.starts_with("HETATM") || (line.starts_with("ATOM") && (line.size() == 4 || !is_letter(line[4])));
+}
+
+bool next_pdb_atom(TextReader& reader) {
+    while (reader.next()) {
+        if (is_pdb_atom(trim(reader.line()))) return true;
+        if (is_model_boundary(reader.line())) break;
+        const std::string upper = to_upper(trim(reader.line()));
+        if (is_pdb_atom(upper) || (upper.starts_with('\x1B') && upper.find("ATOM") != std::string::npos)) {
+            throw reader.error("expected ATOM or HETATM in capitals at the start of '{}'", excerpt(reader.line()));
+        }
+    }
+    return false;
+}
+
+AtomKind guess_atom_kind(std::string_view name, std::string_view residue_name, std::string_view symbol) {
+    auto element = find_element(symbol);
+    if (!element) element = guess_element(name, residue_name);
+    return {.name = std::string(name),
+            .type = std::string(name),  // As in VMD.
+            .element = std::string(element ? element->symbol : ""),
+            .altloc = "",
+            .mass_dalton = element ? element->mass_dalton : not_known,
+            .charge_e = 0};
 }
 
 Topology read_pdb_topology(TextReader& reader) {
@@ -138,23 +141,29 @@ Topology read_pdb_topology(TextReader& reader) {
     topology.masses_are_guessed = true;
     TopologyBuilder builder(topology);
     ResidueNumbers numbers;
-    while (next_atom(reader)) {
+    while (next_pdb_atom(reader)) {
         parse_coordinates(reader);  // Shows that the columns are in place.
         const std::string_view line = reader.line();
-        if (std::ranges::any_of(columns(line, 1, 78), [](char c) { return static_cast<unsigned char>(c) > 127; })) {
+        if (std::ranges::any_of(pdb_columns(line, 1, 78), [](char c) { return static_cast<unsigned char>(c) > 127; })) {
             throw reader.error("an atom's line may hold only ASCII, since other characters shift its columns");
         }
         const bool has_fifth_digit = is_digit(line[26]);  // CHARMM puts it where the insertion code belongs.
-        const std::string_view chain = columns(line, 22, 22);
-        const ResidueKind residue{.name = std::string(columns(line, 18, 21)),
-                                  .segment = std::string(columns(line, 73, 76)),
-                                  .chain = std::string(chain.empty() ? "X" : chain),  // As in VMD.
-                                  .insertion = std::string(has_fifth_digit ? "" : columns(line, 27, 27))};
-        const AtomKind atom = parse_atom_kind(line, residue.name);
-        builder.enter_residue(residue, numbers.read(reader, columns(line, 23, has_fifth_digit ? 27 : 26), atom.name));
-        builder.add_atom(atom);
-        topology.occupancies.push_back(optional_number(columns(line, 55, 60)));
-        topology.betas.push_back(optional_number(columns(line, 61, 66)));
+        const std::string_view name = pdb_columns(line, 13, 16);
+        const std::string_view altloc = pdb_columns(line, 17, 17);
+        const std::string_view residue_name = pdb_columns(line, 18, 21);
+        const std::string_view symbol = pdb_columns(line, 77, 78);
+        builder.enter_residue({.name = residue_name,
+                               .segment = pdb_columns(line, 73, 76),
+                               .chain = pdb_columns(line, 22, 22),
+                               .insertion = has_fifth_digit ? "" : pdb_columns(line, 27, 27),
+                               .number = numbers.read(reader, pdb_columns(line, 23, has_fifth_digit ? 27 : 26), name)});
+        builder.add_atom({name, altloc, residue_name, symbol}, [&] {
+            AtomKind kind = guess_atom_kind(name, residue_name, symbol);
+            kind.altloc = altloc;
+            return kind;
+        });
+        topology.occupancies.push_back(optional_number(pdb_columns(line, 55, 60)));
+        topology.betas.push_back(optional_number(pdb_columns(line, 61, 66)));
     }
     return topology;
 }
@@ -163,7 +172,7 @@ PdbModels::PdbModels(std::string path) : path_(std::move(path)) {
     TextReader reader(path_);
     Model model;
     std::int64_t count = 0;
-    bool last_atom_is_whole = true;
+    std::string last_atom;
     const auto end_model = [&] {
         if (count == 0) return;
         if (models_.empty()) atom_count_ = count;
@@ -177,17 +186,19 @@ PdbModels::PdbModels(std::string path) : path_(std::move(path)) {
     while (reader.next()) {
         const std::string_view line = reader.line();
         if (is_pdb_atom(trim(line))) {
+            if (last_atom.empty()) is_pqr_ = io::is_pqr(reader);
             if (count++ == 0) model.first_atom = reader.position();
-            last_atom_is_whole = line.size() >= last_coordinate_column;
+            last_atom = line;
         } else if (is_model_boundary(line)) {
             end_model();
         } else if (line.starts_with("CRYST1")) {
             model.cell = parse_cell(reader);
         }
     }
+    const bool last_atom_is_whole = is_pqr_ ? is_whole_pqr_atom(last_atom) : last_atom.size() >= last_coordinate_column;
     is_cut_short_ = !models_.empty() && count > 0 && count - (last_atom_is_whole ? 0 : 1) < atom_count_;
     if (!is_cut_short_) end_model();
-    if (models_.empty()) throw InputError("'{}' has no ATOM or HETATM lines; expected a PDB file", path_);
+    if (models_.empty()) throw InputError("'{}' has no ATOM or HETATM lines; expected a PDB or PQR file", path_);
 }
 
 void PdbModels::read(std::int64_t model, const AtomSet& atoms, const Visit& visit) const {
@@ -197,10 +208,10 @@ void PdbModels::read(std::int64_t model, const AtomSet& atoms, const Visit& visi
     std::int64_t place = 0;
     atoms.for_each([&](std::int64_t atom) {
         for (; atoms_read <= atom; ++atoms_read) {
-            if (!next_atom(reader))
+            if (!next_pdb_atom(reader))
                 throw reader.error("model {} ends early; the file changed while it was read", model);
         }
-        visit(place++, parse_coordinates(reader));
+        visit(place++, is_pqr_ ? parse_pqr_coordinates(reader) : parse_coordinates(reader));
     });
 }
 

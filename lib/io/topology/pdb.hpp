@@ -15,13 +15,22 @@
 
 namespace trajfield::io {
 
+/// The text of these columns without blanks. They count from 1, both ends included, as in the format's description.
+std::string_view pdb_columns(std::string_view line, std::size_t first, std::size_t last);
+
 /// Whether a line is an ATOM or HETATM record.
 bool is_pdb_atom(std::string_view line);
+
+/// Moves to the next atom; false at the end of the model. An indented record counts, so that it is not lost.
+bool next_pdb_atom(TextReader& reader);
+
+/// An uncharged atom with the mass of the element `symbol`, or else of the one that the names suggest.
+AtomKind guess_atom_kind(std::string_view name, std::string_view residue_name, std::string_view symbol);
 
 /// Reads the atoms of the first model. Masses are guessed from the element column, or else from the names.
 Topology read_pdb_topology(TextReader& reader);
 
-/// The coordinates in a PDB file. Only the place of each model is held, and any thread may read.
+/// The coordinates in a PDB or PQR file. Only the place of each model is held, and any thread may read.
 class PdbModels {
 public:
     using Visit = std::function<void(std::int64_t place, const std::array<double, 3>& xyz_angstrom)>;
@@ -29,6 +38,7 @@ public:
     /// Goes through the file once.
     explicit PdbModels(std::string path);
 
+    bool is_pqr() const { return is_pqr_; }
     std::int64_t model_count() const { return std::ssize(models_); }
     std::int64_t atom_count() const { return atom_count_; }
 
@@ -48,6 +58,7 @@ private:
     };
 
     std::string path_;
+    bool is_pqr_ = false;
     std::int64_t atom_count_ = 0;
     std::vector<Model> models_;
     bool is_cut_short_ = false;

@@ -1,8 +1,5 @@
 #include "lib/io/topology/psf.hpp"
 
-#include <algorithm>
-#include <utility>
-
 #include "lib/io/topology/builder.hpp"
 #include "lib/io/topology/elements.hpp"
 
@@ -46,37 +43,31 @@ void split_atom(const TextReader& reader, Words& words) {
         throw reader.error("expected serial, segment, resid, resname, name, type, charge and mass, but found '{}'",
                            excerpt(trim(reader.line())));
     }
-    for (std::size_t i = 1; i <= 5; ++i) {
-        if (words[i].size() > max_name_length) {
-            throw reader.error("'{}' is longer than the limit of {} characters", excerpt(words[i]), max_name_length);
-        }
-    }
+    for (std::size_t i = 1; i <= 5; ++i) check_name_length(reader, words[i]);
 }
 
-void add_atom(const TextReader& reader, const Words& words, TopologyBuilder& builder) {
-    const std::string_view segment = words[1];
-    const std::string_view resid = words[2];
-    const std::size_t digit_count = resid.size() - (is_letter(resid.back()) ? 1 : 0);
-    const auto number = parse_integer(resid.substr(0, digit_count));
-    if (!number || !std::in_range<std::int32_t>(*number)) {
-        throw reader.error("expected a residue number such as 14 or 14A, but found '{}'", excerpt(resid));
-    }
+AtomKind parse_atom_kind(const TextReader& reader, const Words& words) {
     const auto charge = parse_real(words[6]);
     if (!charge) throw reader.error("expected a charge, but found '{}'", excerpt(words[6]));
     const auto mass = parse_real(words[7]);
     if (!mass || *mass < 0) throw reader.error("expected a mass of 0 or more, but found '{}'", excerpt(words[7]));
+    return {.name = std::string(words[4]),
+            .type = std::string(words[5]),
+            .element = std::string(guess_element(words[4], words[3], *mass).value_or(Element{}).symbol),
+            .altloc = "",
+            .mass_dalton = *mass,
+            .charge_e = *charge};
+}
 
-    builder.enter_residue({.name = std::string(words[3]),
-                           .segment = std::string(segment),
-                           .chain = std::string(segment.empty() ? "X" : segment.substr(0, 1)),  // As in VMD.
-                           .insertion = std::string(resid.substr(digit_count))},
-                          static_cast<std::int32_t>(*number));
-    builder.add_atom({.name = std::string(words[4]),
-                      .type = std::string(words[5]),
-                      .element = std::string(guess_element(words[4], words[3], *mass).value_or(Element{}).symbol),
-                      .altloc = "",
-                      .mass_dalton = *mass,
-                      .charge_e = *charge});
+void add_atom(const TextReader& reader, const Words& words, TopologyBuilder& builder) {
+    // VMD too takes the chain from the segment.
+    ResidueFields residue{.name = words[3], .segment = words[1], .chain = words[1].substr(0, 1), .insertion = ""};
+    if (!parse_resid(words[2], residue)) {
+        throw reader.error("expected a residue number such as 14 or 14A, but found '{}'", excerpt(words[2]));
+    }
+    builder.enter_residue(residue);
+    const std::string_view resname_to_mass(words[3].data(), words[7].data() + words[7].size());
+    builder.add_atom({resname_to_mass}, [&] { return parse_atom_kind(reader, words); });
 }
 
 }  // namespace

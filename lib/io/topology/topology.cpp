@@ -5,6 +5,8 @@
 
 #include "lib/io/text_reader.hpp"
 #include "lib/io/topology/pdb.hpp"
+#include "lib/io/topology/pqr.hpp"
+#include "lib/io/topology/prmtop.hpp"
 #include "lib/io/topology/psf.hpp"
 
 namespace trajfield::io {
@@ -19,7 +21,7 @@ bool is_first_gro_atom(const TextReader& reader) {
 std::optional<std::string_view> format_shown_by(const TextReader& reader) {
     const std::string_view line = trim(reader.line());
     if (line.substr(0, line.find_first_of(" \t")) == "PSF") return "PSF";
-    if (is_pdb_atom(line)) return "PDB";
+    if (is_pdb_atom(line)) return is_pqr(reader) ? "PQR" : "PDB";
     if (line.starts_with("%VERSION") || line.starts_with("%FLAG")) return "Amber prmtop";
     if (is_first_gro_atom(reader)) return "GROMACS GRO";
     if (line.starts_with("[ moleculetype") || line.starts_with("#include \"")) return "GROMACS TOP";
@@ -67,9 +69,9 @@ std::vector<double> Topology::masses_dalton(const AtomSet& atoms) const {
         masses.push_back(atom(index).mass_dalton);
         if (std::isnan(masses.back())) {
             throw InputError(
-                "'{}' has no masses, and the element of {} cannot be guessed; write it in columns 77 and 78, leave the "
-                "atom out of the selection, or use a PSF file",
-                path, describe_atom(index));
+                "'{}' has no masses, and the element of {} cannot be guessed; write it {}, leave the atom out of the "
+                "selection, or use a PSF or prmtop file",
+                path, describe_atom(index), format == "PQR" ? "after the radius" : "in columns 77 and 78");
         }
     });
     return masses;
@@ -80,13 +82,17 @@ Topology read_topology(const std::string& path) {
     const auto format = recognise(reader);
     if (format == "PSF") return read_psf(reader);
     if (format == "PDB") return read_pdb_topology(reader);
+    if (format == "PQR") return read_pqr_topology(reader);
+    if (format == "Amber prmtop") return read_prmtop(reader);
     if (format) {
-        throw InputError("'{}' is in {} format, which is not read as a topology; convert it to PSF or PDB", path,
-                         *format);
+        throw InputError("'{}' is in {} format, which is not read as a topology; convert it to PSF, PDB, PQR or prmtop",
+                         path, *format);
     }
-    if (reader.line_number() == 0) throw InputError("'{}' is empty; expected a PSF or PDB topology", path);
+    if (reader.line_number() == 0) throw InputError("'{}' is empty; expected a PSF, PDB, PQR or prmtop topology", path);
     throw InputError(
-        "'{}' is not a topology; expected a PSF file, which starts with 'PSF', or a PDB file with ATOM lines", path);
+        "'{}' is not a topology; expected a PSF file, which starts with 'PSF', a PDB or PQR file with ATOM lines, or "
+        "an Amber prmtop file with %FLAG lines",
+        path);
 }
 
 std::optional<std::string_view> topology_format(const std::string& path) {

@@ -40,7 +40,7 @@ struct Residue {
 /// The atoms of a system, in the order of its trajectory.
 struct Topology {
     std::string path;
-    std::string format;  ///< "PSF" or "PDB".
+    std::string format;  ///< "PSF", "PDB", "PQR" or "Amber prmtop".
     bool has_charges = false;
     bool masses_are_guessed = false;
 
@@ -66,7 +66,7 @@ struct Topology {
     std::vector<double> masses_dalton(const AtomSet& atoms) const;
 };
 
-/// Reads a PSF file or the first model of a PDB file, whatever its extension, in one pass: it may be a pipe.
+/// Reads a PSF or prmtop file, or the first model of a PDB or PQR file, in one pass: it may be a pipe.
 Topology read_topology(const std::string& path);
 
 /// The name of the topology format that a file seems to have, even one that `read_topology` can only refuse.

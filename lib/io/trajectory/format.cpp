@@ -33,10 +33,14 @@ std::string explain_refusal(std::string_view head) {
     if (head.substr(0, 16).find("PSF") != std::string_view::npos) {
         return "is a PSF topology, which holds no coordinates; pass it with --top";
     }
+    if (head.starts_with("%VERSION") || head.starts_with("%FLAG")) {
+        return "is an Amber prmtop topology, which holds no coordinates; pass it with --top";
+    }
     if (head.substr(0, 12).find("VELD") != std::string_view::npos) {
         return "is a DCD file of velocities; name the one that holds the coordinates";
     }
-    return "is not a trajectory in a known format; expected DCD, PDB, MDTraj HDF5, H5MD or an [F, N, 3] HDF5 dataset";
+    return "is not a trajectory in a known format; expected DCD, PDB, PQR, MDTraj HDF5, H5MD or an [F, N, 3] HDF5 "
+           "dataset";
 }
 
 }  // namespace
@@ -48,7 +52,7 @@ std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& inpu
     const std::string head = file.head(head_bytes);
     if (is_dcd(head)) return open_dcd(std::move(file));
     if (hdf5::is_hdf5(file)) return open_hdf5_trajectory(hdf5::File(path), "");
-    if (is_pdb(input)) return open_pdb(input);
+    if (is_pdb_or_pqr(input)) return open_pdb(input);
     return nullptr;
 }
 

@@ -9,7 +9,7 @@ class PdbFile final : public TrajectoryFile {
 public:
     explicit PdbFile(const std::string& path) : models_(path) {
         summary_.path = path;
-        summary_.format = "PDB";
+        summary_.format = models_.is_pqr() ? "PQR" : "PDB";
         summary_.frame_count = models_.model_count();
         summary_.atom_count = models_.atom_count();
         summary_.block_atoms = models_.atom_count();  // An atom is found only by reading the lines before it.
@@ -47,8 +47,9 @@ private:
 
 }  // namespace
 
-bool is_pdb(const std::string& path) {
-    return topology_format(path) == "PDB";
+bool is_pdb_or_pqr(const std::string& path) {
+    const auto format = topology_format(path);
+    return format == "PDB" || format == "PQR";
 }
 
 std::unique_ptr<TrajectoryFile> open_pdb(const std::string& path) {

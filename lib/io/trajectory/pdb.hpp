@@ -7,10 +7,10 @@
 
 namespace trajfield::io {
 
-/// A PDB file has no magic bytes, and its header any length, so this reads on until the first atom.
-bool is_pdb(const std::string& path);
+/// These have no magic bytes, and their header any length, so this reads on until the first atom.
+bool is_pdb_or_pqr(const std::string& path);
 
-/// Each model is a frame.
+/// Opens either. Each model is a frame.
 std::unique_ptr<TrajectoryFile> open_pdb(const std::string& path);
 
 }  // namespace trajfield::io

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "lib/io/text_reader.hpp"
+#include "lib/io/topology/topology.hpp"
+
+namespace trajfield::io {
+
+/// Whether the reader's line, the first atom of its file, is one of a PQR file and not of a PDB file. The extension
+/// decides only if the line could be either.
+bool is_pqr(const TextReader& reader);
+
+/// Whether an atom's line has all its fields.
+bool is_whole_pqr_atom(std::string_view line);
+
+/// Those of the reader's line, in Å.
+std::array<double, 3> parse_pqr_coordinates(const TextReader& reader);
+
+/// Reads the atoms of the first model. Masses are guessed as for a PDB file, and the radii are not kept.
+Topology read_pqr_topology(TextReader& reader);
+
+}  // namespace trajfield::io

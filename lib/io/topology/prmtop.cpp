@@ -1,0 +1,220 @@
+#include "lib/io/topology/prmtop.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <map>
+
+#include "lib/io/topology/builder.hpp"
+#include "lib/io/topology/elements.hpp"
+
+namespace trajfield::io {
+namespace {
+
+constexpr std::string_view name_flags = "ATOM_NAME AMBER_ATOM_TYPE RESIDUE_LABEL";
+constexpr std::string_view number_flags = "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER";
+
+/// Charges are stored times the root of Coulomb's constant, as Amber or as CHARMM rounds it.
+constexpr double amber_charge_scale = 18.2223;
+constexpr double charmm_coulomb_constant = 332.0716;
+
+/// The values under one %FLAG.
+struct Section {
+    std::int64_t line_number = 0;
+    std::size_t per_line = 0;
+    std::size_t width = 0;
+    std::string names;  ///< Each padded to `width`.
+    std::vector<double> numbers;
+
+    std::size_t size() const { return numbers.size() + names.size() / width; }
+    std::string_view name(std::size_t i) const { return trim(std::string_view(names).substr(i * width, width)); }
+};
+
+/// Skips comments and blank lines.
+bool next_line(TextReader& reader) {
+    while (reader.next()) {
+        if (!reader.line().starts_with("%COMMENT") && !trim(reader.line()).empty()) return true;
+    }
+    return false;
+}
+
+/// Reads a line such as %FORMAT(20a4) or %FORMAT(5E16.8).
+Section start_section(TextReader& reader, std::string_view flag) {
+    constexpr std::int64_t max_per_line = 1000;
+    const std::int64_t flag_line = reader.line_number();
+    const std::string line = next_line(reader) ? to_upper(reader.line()) : "";
+    const std::size_t open = line.find('(');
+    const std::size_t letter = line.find_first_of("AIEFDG", open);
+    if (line.starts_with("%FORMAT") && letter != std::string::npos) {
+        const std::string_view before = trim(std::string_view(line).substr(open + 1, letter - open - 1));
+        const std::string_view after = std::string_view(line).substr(letter + 1);
+        const std::int64_t per_line = before.empty() ? 1 : parse_integer(before).value_or(0);
+        const std::int64_t width = parse_integer(trim(after.substr(0, after.find_first_of(".)")))).value_or(0);
+        if (per_line > 0 && per_line <= max_per_line && width > 0 && std::cmp_less_equal(width, max_name_length)) {
+            return {flag_line, static_cast<std::size_t>(per_line), static_cast<std::size_t>(width), {}, {}};
+        }
+    }
+    throw reader.error("expected a line such as %FORMAT(5E16.8) after %FLAG {}, but found '{}'", flag,
+                       excerpt(trim(reader.line())));
+}
+
+/// Trailing blanks may have been stripped, and blank names with them, but only the last line holds fewer names.
+void add_names(std::string_view line, Section& section) {
+    const auto pad = [&](std::size_t unit) { section.names.append((unit - section.names.size() % unit) % unit, ' '); };
+    pad(section.per_line * section.width);
+    section.names += line;
+    pad(section.width);
+}
+
+void add_numbers(const TextReader& reader, std::string_view line, Section& section) {
+    for (std::size_t begin = 0; begin < line.size(); begin += section.width) {
+        const std::string_view field = line.substr(begin, section.width);
+        const auto number = parse_real(trim(field));
+        // Numbers end with their field, so one that does not is cut or shifted.
+        if (!number || field.size() < section.width || is_blank(field.back())) {
+            throw reader.error("expected a number that ends in column {}, but found '{}'; the file is cut or edited",
+                               begin + section.width, excerpt(trim(field)));
+        }
+        section.numbers.push_back(*number);
+    }
+}
+
+Section read_section(TextReader& reader, std::string_view flag) {
+    Section section = start_section(reader, flag);
+    const bool holds_names = is_among(flag, name_flags);
+    while (next_line(reader)) {
+        std::string_view line = reader.line();
+        if (line.starts_with("%FLAG")) {
+            reader.put_back();
+            break;
+        }
+        while (is_blank(line.back())) line.remove_suffix(1);
+        if (line.size() > section.per_line * section.width) {
+            throw reader.error("the line is longer than the {} fields of {} characters that the format of {} gives",
+                               section.per_line, section.width, flag);
+        }
+        if (holds_names) {
+            add_names(line, section);
+        } else {
+            add_numbers(reader, line, section);
+        }
+    }
+    return section;
+}
+
+/// The sections that describe atoms and residues, which may come in any order.
+class Sections {
+public:
+    explicit Sections(TextReader& reader) : path_(reader.path()) {
+        while (reader.next()) {
+            if (!reader.line().starts_with("%FLAG")) continue;
+            const std::string flag(trim(reader.line().substr(5)));
+            if (flag == "CTITLE") is_chamber_ = true;
+            if (!is_among(flag, name_flags) && !is_among(flag, number_flags)) continue;
+            if (has(flag)) throw reader.error("%FLAG {} comes a second time; a file may hold one topology", flag);
+            sections_.emplace(flag, read_section(reader, flag));
+        }
+    }
+
+    bool is_chamber() const { return is_chamber_; }
+    bool has(const std::string& flag) const { return sections_.contains(flag); }
+
+    const Section& get(const std::string& flag) const {
+        if (has(flag)) return sections_.at(flag);
+        throw InputError("'{}' starts as an Amber prmtop file but has no %FLAG {}; it is cut short or damaged", path_,
+                         flag);
+    }
+
+    /// A section that must have as many values as POINTERS declares at this place.
+    const Section& get(const std::string& flag, std::size_t place_of_count) const {
+        const std::vector<double>& counts = get("POINTERS").numbers;
+        if (counts.size() <= place_of_count || counts[place_of_count] < 1) {
+            throw error("POINTERS", "must declare at least one atom and one residue");
+        }
+        const Section& section = get(flag);
+        if (static_cast<double>(section.size()) != counts[place_of_count]) {
+            throw error(flag, fmt::format("has {} values but POINTERS declares {}; the file is cut short or edited",
+                                          section.size(), counts[place_of_count]));
+        }
+        return section;
+    }
+
+    InputError error(const std::string& flag, std::string_view problem) const {
+        return InputError("'{}', line {}: %FLAG {} {}", path_, get(flag).line_number, flag, problem);
+    }
+
+private:
+    std::string path_;
+    std::map<std::string, Section> sections_;
+    bool is_chamber_ = false;
+};
+
+/// Places in POINTERS.
+constexpr std::size_t per_atom = 0;
+constexpr std::size_t per_residue = 11;
+
+/// The first atom of each residue, from 0, and then the atom count.
+std::vector<std::size_t> residue_starts(const Sections& sections, std::size_t atom_count) {
+    std::vector<std::size_t> starts;
+    double previous = 0;
+    for (const double pointer : sections.get("RESIDUE_POINTER", per_residue).numbers) {
+        const double highest = starts.empty() ? 1 : static_cast<double>(atom_count);
+        if (pointer < previous + 1 || pointer > highest) {
+            throw sections.error("RESIDUE_POINTER", fmt::format("must rise from 1 to at most {}, but value {} is {}",
+                                                                atom_count, starts.size() + 1, pointer));
+        }
+        starts.push_back(static_cast<std::size_t>(pointer) - 1);
+        previous = pointer;
+    }
+    starts.push_back(atom_count);
+    return starts;
+}
+
+/// The rounding takes off the error of the division, so that `charge 0.417` selects what it should.
+double charge_e(double stored, bool is_chamber) {
+    const double exact = stored / (is_chamber ? std::sqrt(charmm_coulomb_constant) : amber_charge_scale);
+    return std::abs(exact) < 1e3 ? std::round(exact * 1e12) / 1e12 : exact;
+}
+
+}  // namespace
+
+Topology read_prmtop(TextReader& reader) {
+    const Sections sections(reader);
+    const Section& names = sections.get("ATOM_NAME", per_atom);
+    const std::vector<double>& charges = sections.get("CHARGE", per_atom).numbers;
+    const std::vector<double>& masses = sections.get("MASS", per_atom).numbers;
+    const Section& labels = sections.get("RESIDUE_LABEL", per_residue);
+    const std::vector<std::size_t> starts = residue_starts(sections, names.size());
+    const Section& types = sections.get("AMBER_ATOM_TYPE", per_atom);
+    const Section* const protons = sections.has("ATOMIC_NUMBER") ? &sections.get("ATOMIC_NUMBER", per_atom) : nullptr;
+    if (std::ranges::min(masses) < 0) throw sections.error("MASS", "holds a negative mass");
+
+    Topology topology;
+    topology.path = reader.path();
+    topology.format = "Amber prmtop";
+    topology.has_charges = true;
+    TopologyBuilder builder(topology);
+    for (std::size_t residue = 0; residue < labels.size(); ++residue) {
+        const std::string_view label = labels.name(residue);
+        builder.enter_residue({label, "", "", "", static_cast<std::int32_t>(residue + 1)});
+        for (std::size_t atom = starts[residue]; atom < starts[residue + 1]; ++atom) {
+            const double atomic_number = protons != nullptr ? protons->numbers[atom] : 0;
+            const auto bytes =
+                std::bit_cast<std::array<char, 24>>(std::array{charges[atom], masses[atom], atomic_number});
+            builder.add_atom({names.name(atom), types.name(atom), label, {bytes.data(), bytes.size()}}, [&] {
+                auto element = element_numbered(static_cast<int>(std::clamp(atomic_number, 0.0, 1e3)));
+                if (!element) element = guess_element(names.name(atom), label, masses[atom]);
+                return AtomKind{.name = std::string(names.name(atom)),
+                                .type = std::string(types.name(atom)),
+                                .element = std::string(element.value_or(Element{}).symbol),
+                                .altloc = "",
+                                .mass_dalton = masses[atom],
+                                .charge_e = charge_e(charges[atom], sections.is_chamber())};
+            });
+        }
+    }
+    return topology;
+}
+
+}  // namespace trajfield::io
