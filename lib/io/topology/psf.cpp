@@ -66,8 +66,8 @@ void add_atom(const TextReader& reader, const Words& words, TopologyBuilder& bui
         throw reader.error("expected a residue number such as 14 or 14A, but found '{}'", excerpt(words[2]));
     }
     builder.enter_residue(residue);
-    const std::string_view resname_to_mass(words[3].data(), words[7].data() + words[7].size());
-    builder.add_atom({resname_to_mass}, [&] { return parse_atom_kind(reader, words); });
+    builder.add_atom({words[3], words[4], words[5], words[6], words[7]},
+                     [&] { return parse_atom_kind(reader, words); });
 }
 
 }  // namespace
