@@ -41,8 +41,17 @@ target_sources(trajfield_tests PRIVATE
 target_link_libraries(trajfield_tests PRIVATE PNG::PNG)
 
 # Runtime and staging
+target_sources(trajfield_tests PRIVATE
+  run/settings_test.cpp
+  run/staging_test.cpp)
 
 # Subcommands
+target_sources(trajfield_tests PRIVATE
+  reference/rmsd.cpp
+  rmsd/accuracy_test.cpp
+  rmsd/ensembles.cpp
+  rmsd/harness.cpp
+  rmsd/pipeline_test.cpp)
 
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -11,11 +11,11 @@ namespace trajfield::rmsd {
 
 inline constexpr float in_doubt = -1;
 
-/// Whether an error in the mean square distance moves its root by at most `tolerance`. False for NaN.
+/// Whether an error in the mean square distance moves its root by less than `tolerance`. False after an overflow.
 template <class T>
 HOST_DEVICE bool within(T tolerance, T rmsd, T msd_error) {
     const T reach = 2 * rmsd - tolerance;
-    return msd_error <= tolerance * (reach > tolerance ? reach : tolerance);
+    return msd_error < tolerance * (reach > tolerance ? reach : tolerance);
 }
 
 template <class T>

@@ -9,22 +9,8 @@
 namespace trajfield::rmsd {
 namespace {
 
-/// From frames spread evenly over the trajectory. Their mean then lies within a fifth of the frames' own spread of the
-/// true mean.
-Reference sample_reference(const FrameSource& source, Shape shape) {
-    const std::int64_t samples = std::min<std::int64_t>(32, source.frame_count());
-    Reference reference(shape);
-    std::vector<double> frame(static_cast<std::size_t>(shape.frame_values()));
-    for (std::int64_t n = 0; n < samples; ++n) {
-        const std::int64_t chosen = (2 * n + 1) * source.frame_count() / (2 * samples);
-        source.read({chosen, chosen + 1}, frame.data());
-        reference.add({frame.data(), shape.stride()});
-    }
-    return reference;
-}
-
 Pairwise make_pairwise(Inputs& inputs, const Plan& plan, Stream& stream) {
-    const auto reference = plan.mixed ? std::optional(sample_reference(inputs.rows(), inputs.shape())) : std::nullopt;
+    const auto reference = plan.mixed ? std::optional(inputs.rows().sample_reference()) : std::nullopt;
     return {stream, inputs.shape(), reference ? &*reference : nullptr, plan.block_frames};
 }
 

@@ -41,6 +41,19 @@ void FrameSource::read(Range frames, double* out) const {
     });
 }
 
+Reference FrameSource::sample_reference() const {
+    // The mean of this many lies within a fifth of the frames' own spread of the true mean.
+    const std::int64_t samples = std::min<std::int64_t>(32, frame_count());
+    Reference reference(shape());
+    std::vector<double> frame(static_cast<std::size_t>(shape().frame_values()));
+    for (std::int64_t n = 0; n < samples; ++n) {
+        const std::int64_t chosen = (2 * n + 1) * frame_count() / (2 * samples);
+        read({chosen, chosen + 1}, frame.data());
+        reference.add({frame.data(), shape().stride()});
+    }
+    return reference;
+}
+
 std::vector<double> FrameSource::survey(std::int64_t slab_atoms, std::int64_t scratch_values) {
     const Range frames{0, frame_count()};
     const Range atoms{0, atoms_.size()};

@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/rmsd/block.hpp"
-#include "kernels/rmsd/rotation.hpp"
+#include "kernels/rmsd/pairwise.hpp"
 #include "lib/io/trajectory/trajectory.hpp"
 
 namespace trajfield::rmsd {
@@ -22,10 +21,14 @@ public:
     FrameSource(const io::Trajectory& trajectory, const io::AtomSet& atoms, const Centring& centring, ThreadPool& pool)
         : trajectory_(trajectory), atoms_(atoms), centring_(centring), pool_(pool) {}
 
+    Shape shape() const { return {atoms_.size(), !centring_.origin}; }
     std::int64_t frame_count() const { return trajectory_.frame_count(); }
 
     /// Whole frames.
     void read(Range frames, double* out) const;
+
+    /// From frames spread evenly over the trajectory.
+    Reference sample_reference() const;
 
     /// Frames that are too large for that take a pass of their own to find their centres. It uses `scratch_values` of
     /// memory, and returns each frame's mean square.

@@ -16,7 +16,7 @@ public:
     Inputs(const Inputs&) = delete;
     Inputs& operator=(const Inputs&) = delete;
 
-    Shape shape() const { return {first_.atoms.size(), !centring_.origin}; }
+    Shape shape() const { return rows_.shape(); }
     bool symmetric() const { return !second_; }
 
     const io::Trajectory& row_trajectory() const { return first_.trajectory; }

@@ -1,0 +1,3 @@
+# The programs with which scripts/benchmark.py times kernels on resident data.
+add_executable(resident_rmsd resident_rmsd.cpp)
+target_link_libraries(resident_rmsd PRIVATE trajfield_lib)

@@ -1,0 +1,99 @@
+#include "lib/run/settings.hpp"
+
+#include <cstdlib>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/io/config_file.hpp"
+#include "lib/run/byte_size.hpp"
+#include "lib/run/machine.hpp"
+#include "lib/run/progress.hpp"
+#include "tests/support/files.hpp"
+
+namespace trajfield::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+TEST(ByteSize, ReadsSizesAsSlurmDoes) {
+    EXPECT_EQ(parse_bytes("8G"), 8 * GiB);
+    EXPECT_EQ(parse_bytes("1.5gb"), 1536 * MiB);
+    EXPECT_EQ(parse_bytes("512 MiB"), 512 * MiB);
+    EXPECT_EQ(parse_bytes("4096"), 4096);
+    for (const char* bad : {"", "G", "0", "-1G", "8X", "8GG", "1,5G", "nan", "1e30T"}) {
+        EXPECT_THROW(parse_bytes(bad), UsageError) << bad;
+    }
+    EXPECT_EQ(format_bytes(1536.0 * MiB), "1.50 GiB");
+    EXPECT_EQ(format_bytes(12), "12 bytes");
+}
+
+TEST(DeviceChoice, ReadsTheFourForms) {
+    EXPECT_EQ(DeviceChoice::parse("auto").kind, DeviceChoice::Kind::automatic);
+    EXPECT_EQ(DeviceChoice::parse("cpu").kind, DeviceChoice::Kind::cpu);
+    EXPECT_EQ(DeviceChoice::parse("gpu").gpu_index, std::nullopt);
+    EXPECT_EQ(DeviceChoice::parse("gpu:12").gpu_index, 12);
+    for (const char* bad : {"", "cuda", "gpu:", "gpu:-1", "gpu:1x"}) {
+        EXPECT_THROW(DeviceChoice::parse(bad), UsageError) << bad;
+    }
+}
+
+TEST(Machine, MemoryIsTheLeastOfAllItsLimits) {
+    for (const char* name : {"SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU", "SLURM_CPUS_PER_TASK"}) ::unsetenv(name);
+    const TempDir root;
+    for (const char* directory : {"proc/self", "sys/fs/cgroup/job/step", "sys/fs/cgroup/memory/old"}) {
+        std::filesystem::create_directories(root.path(directory));
+    }
+    root.write("proc/meminfo", "MemTotal:       99999999 kB\nMemAvailable:   16777216 kB\n");
+    EXPECT_EQ(allowed_memory_bytes(root.path("")), 16 * GiB);
+
+    root.write("proc/self/cgroup", "0::/job/step\n");
+    root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+    root.write("sys/fs/cgroup/job/memory.max", "8589934592\n");
+    EXPECT_EQ(allowed_memory_bytes(root.path("")), 8 * GiB);
+
+    root.write("proc/self/cgroup", "5:cpuset:/job\n4:memory:/old\n");
+    root.write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "4294967296\n");
+    EXPECT_EQ(allowed_memory_bytes(root.path("")), 4 * GiB);
+
+    ::setenv("SLURM_MEM_PER_CPU", "500", 1);
+    ::setenv("SLURM_CPUS_PER_TASK", "4", 1);
+    EXPECT_EQ(allowed_memory_bytes(root.path("")), 2000 * MiB);
+    for (const char* name : {"SLURM_MEM_PER_CPU", "SLURM_CPUS_PER_TASK"}) ::unsetenv(name);
+}
+
+TEST(Progress, GivesShareRateAndTimeLeft) {
+    Progress progress(Progress::Style::silent, "RMSD", 8e9, "pairs");
+    progress.advance(2e9);
+    EXPECT_EQ(progress.status(25), "25 %, 80 Mpairs/s, 1:15 left");
+    EXPECT_EQ(progress.status(2000), "25 %, 1 Mpairs/s, 1:40:00 left");
+}
+
+TEST(ConfigFile, ReadsStringsArraysAndSections) {
+    const TempDir directory;
+    const auto entries = io::read_config(directory.write(
+        "a.toml",
+        "\xEF\xBB\xBF# options\r\nthreads=4\r\n\r\n[rmsd-matrix] # this one\r\n\tselect = \"name \\\"C#.*\\\"\"\r\n"
+        "output = [ 'a, b.h5', # first\r\n  \"c.png\",\r\n]\r\n"));
+    ASSERT_EQ(entries.size(), 3U);
+    EXPECT_EQ(entries[0].section + "/" + entries[0].key, "/threads");
+    EXPECT_THAT(entries[0].values, ElementsAre("4"));
+    EXPECT_EQ(entries[1].section + "/" + entries[1].key, "rmsd-matrix/select");
+    EXPECT_THAT(entries[1].values, ElementsAre("name \"C#.*\""));
+    EXPECT_THAT(entries[2].values, ElementsAre("a, b.h5", "c.png"));
+}
+
+TEST(ConfigFile, NamesTheLineOfAFault) {
+    const TempDir directory;
+    const std::pair<const char*, const char*> cases[] = {
+        {"\nselect = name CA", "line 2: unexpected 'CA'"},  {"top 'a.psf'", "line 1: expected = after 'top'"},
+        {"top = 'a.psf", "line 1: the closing ' is missing"}, {"output = ['a'\n", "the closing ] is missing"},
+        {"output = ['a' 'b']", "expected a comma"},           {"step = 1\nstep = 2", "line 2: step is set twice"},
+        {"top = \"C:\\temp\"", "single quotes"},              {"step =", "expected a value"}};
+    for (const auto& fault : cases) {
+        EXPECT_THAT(error_of<InputError>([&] { io::read_config(directory.write("bad.toml", fault.first)); }),
+                    HasSubstr(fault.second));
+    }
+}
+
+}  // namespace
+}  // namespace trajfield::test
