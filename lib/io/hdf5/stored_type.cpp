@@ -1,6 +1,6 @@
 #include "lib/io/hdf5/stored_type.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "lib/io/output/utf8.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>
