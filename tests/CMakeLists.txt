@@ -55,3 +55,25 @@ target_sources(trajfield_tests PRIVATE
 
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+# End to end: the built command, driven by pytest. A distribution's modules serve only its own interpreter, which need
+# not be the first on the PATH.
+function(has_test_modules result python)
+  execute_process(COMMAND "${python}" -c "import h5py, numpy, pytest, scipy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(TRAJFIELD_TEST_PYTHON python3 VALIDATOR has_test_modules DOC "The Python of the end-to-end tests")
+if(NOT TRAJFIELD_TEST_PYTHON)
+  message(WARNING "No python3 has NumPy, SciPy, h5py and pytest, so the end-to-end tests will fail")
+endif()
+
+file(GLOB end_to_end_files CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(path IN LISTS end_to_end_files)
+  string(REGEX REPLACE ".*/test_(.*)\\.py$" "EndToEnd.\\1" name "${path}")
+  add_test(NAME ${name} COMMAND "${TRAJFIELD_TEST_PYTHON}" -B -m pytest -q -rfEs -p no:cacheprovider "${path}")
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "TRAJFIELD_PROGRAM=$<TARGET_FILE:trajfield>"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endforeach()

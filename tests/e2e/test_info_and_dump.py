@@ -1,0 +1,80 @@
+"""info and dump, also on a result that an earlier release wrote."""
+
+import json
+
+import h5py
+import numpy as np
+import pytest
+from support import BAD_USAGE, FAILURE, FIXTURES, finish, refuse, run, start
+from trajectories import PEPTIDE_DCD, PEPTIDE_PSF
+
+# Stands for the files that users have kept. Never write it again; add another when the layout changes.
+STORED_RESULT = FIXTURES / "rmsd-matrix-format-1.h5"
+
+
+def describe(*paths, **options):
+    return [json.loads(line) for line in run("info", "--json", *paths, **options).stdout.splitlines()]
+
+
+@pytest.fixture
+def cube():
+    values = np.random.default_rng(0).normal(size=(20, 30, 40))
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("group/cube", data=values, chunks=(3, 7, 40), compression="gzip")
+    return values
+
+
+def test_info_reads_a_stored_result():
+    (facts,) = describe(STORED_RESULT)
+    wanted = {"program": "trajfield", "version": "0.1.0", "format_version": 1, "selection": "protein", "atom_count": 86}
+    assert facts["attributes"].items() >= wanted.items()
+    assert facts["datasets"]["/rmsd"].items() >= {"shape": [3, 3], "type": "float32", "units": "angstrom"}.items()
+    assert "float32 [3, 3] in angstrom" in run("info", STORED_RESULT).stdout
+
+
+def test_dump_reads_a_stored_result():
+    assert run("dump", f"{STORED_RESULT}:/frames").stdout == "0\n50\n100\n"
+    assert run("dump", f"{STORED_RESULT}:/rmsd", "--table").stdout.splitlines()[-3:] == [
+        "0.000000 5.423331 4.765938",
+        "5.423331 0.000000 4.619446",
+        "4.765938 4.619446 0.000000",
+    ]
+
+
+def test_info_on_the_sample():
+    trajectory, topology = describe(PEPTIDE_DCD, PEPTIDE_PSF)
+    assert (trajectory["format"], trajectory["frames"], trajectory["atoms"]) == ("DCD", 130, 1277)
+    assert trajectory["cell"] == [24.5, 24.5, 24.5, 90, 90, 90]
+    assert (topology["format"], topology["atoms"], topology["residues"]) == ("PSF", 1277, 403)
+    assert topology["net_charge"] == pytest.approx(0, abs=1e-4)
+
+
+def test_info_goes_on_after_a_bad_file():
+    assert [facts["frames"] for facts in describe("missing.dcd", PEPTIDE_DCD, status=FAILURE)] == [130]
+
+
+def test_info_alone_lists_the_build_and_the_devices():
+    (facts,) = describe(env={"CUDA_VISIBLE_DEVICES": ""})
+    assert facts.keys() >= {"version", "cuda", "hdf5", "cpu", "memory", "gpu"}
+
+
+def test_dump_a_slice(cube):
+    words = ("dump", "a.h5:/group/cube", "--slice", "3,:,0:10")
+    assert run(*words).stdout == "".join(f"{value:f}\n" for value in cube[3, :, :10].ravel())
+    assert np.array_equal(np.loadtxt(run(*words, "--table", "--dump-exact").stdout.splitlines()), cube[3, :, :10])
+    run(*words, "-o", "a.npy")
+    assert np.array_equal(np.load("a.npy"), cube[3, :, :10])
+
+
+def test_dump_into_a_closed_pipe(cube):
+    process = start("dump", "a.h5:/group/cube")
+    assert process.stdout.readline() == f"{cube[0, 0, 0]:f}\n"
+    process.stdout.close()
+    assert not finish(process).stderr
+
+
+@pytest.mark.usefixtures("cube")
+def test_dump_errors():
+    refuse("dump", status=BAD_USAGE, saying=["FILE.h5:/path"])
+    refuse("dump", "a.h5:/cube", saying=["'a.h5'", "/group/cube"])
+    refuse("dump", "a.h5:/group/cube", "-o", "a.h5", status=BAD_USAGE, saying=["'a.h5'", "input"])

@@ -1,0 +1,62 @@
+"""rmsd-matrix on files that other programs wrote."""
+
+import json
+
+import numpy as np
+import pytest
+from support import compute, read_hdf5
+from trajectories import assert_rmsd, write_dataset
+
+
+@pytest.fixture
+def folder(reference):
+    return reference / "trajectory"
+
+
+@pytest.fixture
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.fixture
+def adk(folder):
+    return "rmsd-matrix", folder / "protein/adk_dims.dcd", "--top", folder / "protein/adk.psf"
+
+
+def test_every_dcd_and_hdf5_trajectory(folder, expected):
+    names = [name for name in expected["trajectories"] if name.endswith((".dcd", ".h5", ".h5md"))]
+    assert len(names) >= 20
+    for name in names:
+        facts = expected["trajectories"][name]
+        matrix = compute("rmsd-matrix", folder / name, "--precision", "double", "--device", "cpu")["rmsd"]
+        assert matrix.shape == (facts["frames"], facts["frames"]), name
+        for i, j, rmsd in facts["rmsd"]:
+            assert matrix[i, j] == pytest.approx(rmsd, abs=1e-5), name
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("ca", ["--select", "name CA"]),
+        ("backbone", ["--select", "name N CA C O"]),
+        ("all_mass", ["--mass-weighted"]),
+        ("ca_nofit", ["--select", "name CA", "--no-fit"]),
+    ],
+)
+def test_adenylate_kinase(folder, adk, device, name, options):
+    matrix = compute(*adk, *options, "--precision", "double", "--device", device)["rmsd"]
+    assert_rmsd(matrix, read_hdf5(folder / "protein/adk_rmsd_float64.h5")[name], "double")
+
+
+def test_against_the_open_structure(folder, expected, adk, device):
+    result = compute(*adk, "--select", "name CA", "--against", folder / "protein/adk_open.pdb", "--device", device)
+    assert result["rmsd"].shape == (98, 1)
+    frames, rmsds = zip(*expected["protein"]["against_adk_open_pdb_ca"], strict=True)
+    assert_rmsd(result["rmsd"][list(frames), 0], rmsds)
+
+
+def test_degenerate_pairs(expected):
+    for case in expected["edge_cases"]:
+        pair = write_dataset("pair.h5", np.array([case["a"], case["b"]], "f8"))
+        rmsd = compute("rmsd-matrix", pair, "--device", "cpu")["rmsd"][0, 1]
+        assert rmsd == pytest.approx(case["rmsd"], abs=1e-5), case["name"]
