@@ -12,12 +12,16 @@ constexpr int stages = 3;
 /// A pair costs about 64 times as much alone as in a half tile, which has 2048.
 constexpr int most_single_refinements = 32;
 
-/// Eight atoms of a half tile's frames. Lane t of four takes atoms 2 t and 2 t + 1, in one load. The instructions expect
-/// t and t + 4, but any order will do if both operands share it.
-struct Step {
-    double2 rows[3][tile_frames][step_atoms / 2];
-    double2 columns[3][half_tile_columns][step_atoms / 2];
+/// Eight atoms of a half tile's frames.
+struct alignas(16) Step {
+    double rows[3][tile_frames][step_atoms];
+    double columns[3][half_tile_columns][step_atoms];
 };
+
+/// Where a frame keeps an atom of a step. Every other two frames swap halves, which avoids bank conflicts.
+__device__ int slot_of(int frame, int atom) {
+    return atom ^ (2 * (frame & 2));
+}
 
 /// A warp's 16 x 16 pairs: [octet of columns][element of the covariance][place in the patch].
 using Float64Sums = double[2][9][4];
@@ -30,33 +34,31 @@ __device__ Corner warp_corner() {
 #if __CUDA_ARCH__ >= 800
 
 /// Adds the product of 16 x 8 and 8 x 8 values to four sums a thread.
-__device__ __forceinline__ void multiply(double (&s)[4], double2 top, double2 bottom, double2 b) {
+__device__ __forceinline__ void multiply(double (&s)[4], const double (&a)[4], const double (&b)[2]) {
 #if __CUDA_ARCH__ >= 900
     asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
         "{%0, %1, %2, %3};"
         : "+d"(s[0]), "+d"(s[1]), "+d"(s[2]), "+d"(s[3])
-        : "d"(top.x), "d"(bottom.x), "d"(top.y), "d"(bottom.y), "d"(b.x), "d"(b.y));
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
 #else
-    const auto quarter = [](double& left, double& right, double x, double y) {
+    UNROLLED for (int n = 0; n < 4; ++n) {
         asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-            : "+d"(left), "+d"(right)
-            : "d"(x), "d"(y));
-    };
-    quarter(s[0], s[1], top.x, b.x);
-    quarter(s[2], s[3], bottom.x, b.x);
-    quarter(s[0], s[1], top.y, b.y);
-    quarter(s[2], s[3], bottom.y, b.y);
+            : "+d"(s[2 * (n % 2)]), "+d"(s[2 * (n % 2) + 1])
+            : "d"(a[n]), "d"(b[n / 2]));
+    }
 #endif
 }
 
 __device__ __forceinline__ void multiply_step(Float64Sums& sums, const Step& step) {
     const int row = warp_corner().row + Warp::lane() / 4;
     const int column = warp_corner().column + Warp::lane() / 4;
-    const int atoms = Warp::lane() % 4;
-    UNROLLED for (int octet = 0; octet < 2; ++octet) {
-        UNROLLED for (int n = 0; n < 9; ++n) {
-            multiply(sums[octet][n], step.rows[n / 3][row][atoms], step.rows[n / 3][row + 8][atoms],
-                     step.columns[n % 3][column + 8 * octet][atoms]);
+    const int low = slot_of(row, Warp::lane() % 4);
+    const int high = low ^ 4;
+    UNROLLED for (int n = 0; n < 9; ++n) {
+        const auto& x = step.rows[n / 3];
+        UNROLLED for (int octet = 0; octet < 2; ++octet) {
+            const auto& y = step.columns[n % 3][column + 8 * octet];
+            multiply(sums[octet][n], {x[row][low], x[row + 8][low], x[row][high], x[row + 8][high]}, {y[low], y[high]});
         }
     }
 }
@@ -65,14 +67,13 @@ __device__ __forceinline__ void multiply_step(Float64Sums& sums, const Step& ste
 
 __device__ __forceinline__ void multiply_step(Float64Sums& sums, const Step& step) {
 #pragma unroll 1
-    for (int atoms = 0; atoms < step_atoms / 2; ++atoms) {
+    for (int atom = 0; atom < step_atoms; ++atom) {
         UNROLLED for (int pair = 0; pair < 8; ++pair) {
-            const Corner place = place_in_patch(pair % 4);
+            const int row = warp_corner().row + place_in_patch(pair % 4).row;
+            const int column = warp_corner().column + 8 * (pair / 4) + place_in_patch(pair % 4).column;
             UNROLLED for (int n = 0; n < 9; ++n) {
-                const double2 x = step.rows[n / 3][warp_corner().row + place.row][atoms];
-                const double2 y = step.columns[n % 3][warp_corner().column + 8 * (pair / 4) + place.column][atoms];
-                double& sum = sums[pair / 4][n][pair % 4];
-                sum = fma(x.y, y.y, fma(x.x, y.x, sum));
+                sums[pair / 4][n][pair % 4] +=
+                    step.rows[n / 3][row][slot_of(row, atom)] * step.columns[n % 3][column][slot_of(column, atom)];
             }
         }
     }
@@ -81,43 +82,48 @@ __device__ __forceinline__ void multiply_step(Float64Sums& sums, const Step& ste
 #endif
 
 /// Sums a half tile's covariances over `atoms`, which may run on into the padding. Frames past the block's edge repeat
-/// its last. `stage_steps` is 1 or 2, and does not change the result.
+/// its last. `stage_steps` does not change the result.
+template <int stage_steps>
 __device__ __forceinline__ void multiply_half_tile(Float64Sums& sums, Coordinates first, Coordinates second,
-                                                   const Block& block, Corner corner, Range atoms, int stage_steps) {
+                                                   const Block& block, Corner corner, Range atoms) {
     extern __shared__ Step ring[];
     const auto frame = static_cast<int>(threadIdx.x) / 4;
-    const auto part = static_cast<int>(threadIdx.x) % 4;
+    const auto atom = static_cast<int>(threadIdx.x) % 4 * 2;
     const auto start = [&](Coordinates from, std::int64_t wanted, std::int64_t count) {
-        return from[wanted < count ? wanted : count - 1].values + atoms.begin + 2 * part;
+        return from[wanted < count ? wanted : count - 1].values + atoms.begin + atom;
     };
     const double* row = start(first, corner.row + frame, block.rows);
     const double* column = start(second, corner.column + frame, block.columns);
     const auto stage_count = static_cast<int>(ceil_div(atoms.size(), std::int64_t{step_atoms} * stage_steps));
 
-    const auto fetch = [&](int stage) {
-        for (int n = 0; stage < stage_count && n < stage_steps; ++n) {
-            Step& to = ring[stage % stages * stage_steps + n];
-            UNROLLED for (int axis = 0; axis < 3; ++axis) {
-                __pipeline_memcpy_async(&to.rows[axis][frame][part], row + axis * first.stride, 16);
-                if (frame < half_tile_columns) {
-                    __pipeline_memcpy_async(&to.columns[axis][frame][part], column + axis * second.stride, 16);
-                }
+    const auto fetch = [&](Step* stage, bool wanted) {
+        UNROLLED for (int n = 0; n < 3 * stage_steps; ++n) {
+            Step& to = stage[n % stage_steps];
+            const int axis = n / stage_steps;
+            const std::int64_t from = axis * first.stride + n % stage_steps * step_atoms;
+            if (wanted) __pipeline_memcpy_async(&to.rows[axis][frame][slot_of(frame, atom)], row + from, 16);
+            if (wanted && frame < half_tile_columns) {
+                __pipeline_memcpy_async(&to.columns[axis][frame][slot_of(frame, atom)], column + from, 16);
             }
-            row += step_atoms;
-            column += step_atoms;
         }
         __pipeline_commit();
+        row += stage_steps * step_atoms;
+        column += stage_steps * step_atoms;
     };
 
     __syncthreads();  // The ring may still be in use for the last half tile.
-    for (int stage = 0; stage < stages - 1; ++stage) fetch(stage);
-    for (int stage = 0; stage < stage_count; ++stage) {
+    UNROLLED for (int n = 0; n < stages - 1; ++n) fetch(ring + n * stage_steps, n < stage_count);
+    int current = 0;
+    int spent = (stages - 1) * stage_steps;
+    for (int n = 0; n < stage_count; ++n) {
         __pipeline_wait_prior(stages - 2);
         __syncthreads();
         // Multiplying first keeps the tensor cores busy while the next copies are issued.
-        multiply_step(sums, ring[stage % stages * stage_steps]);
-        fetch(stage + stages - 1);
-        if (stage_steps == 2) multiply_step(sums, ring[stage % stages * stage_steps + 1]);
+        multiply_step(sums, ring[current]);
+        fetch(ring + spent, n + stages - 1 < stage_count);
+        UNROLLED for (int step = 1; step < stage_steps; ++step) multiply_step(sums, ring[current + step]);
+        spent = current;
+        current = current == (stages - 1) * stage_steps ? 0 : current + stage_steps;
     }
 }
 
@@ -129,7 +135,8 @@ __device__ bool locate_half_tile(const Block& block, int index, Corner& corner) 
 }
 
 /// Computes every half tile, or after the float16 pass those with many doubts.
-__global__ void __launch_bounds__(tile_threads, 1) float64_tiles(TileJob job, int stage_steps) {
+template <int stage_steps>
+__global__ void __launch_bounds__(tile_threads, 1) float64_tiles(TileJob job) {
     const DoubtList doubt_list(job);
     const Float64Solver solver(job.shape);
     const int count = job.mixed() ? doubt_list.size() : 2 * TileOrder(job.block).count();
@@ -143,8 +150,8 @@ __global__ void __launch_bounds__(tile_threads, 1) float64_tiles(TileJob job, in
         }
 
         Float64Sums sums = {};
-        multiply_half_tile(sums, job.first.coordinates, job.second.coordinates, job.block, corner, {0, job.shape.atoms},
-                           stage_steps);
+        multiply_half_tile<stage_steps>(sums, job.first.coordinates, job.second.coordinates, job.block, corner,
+                                        {0, job.shape.atoms});
 
         int doubts = 0;
         int pairs = 0;
@@ -191,7 +198,7 @@ __global__ void __launch_bounds__(cuda::for_each_threads) single_pairs(TileJob j
     if (refined > 0 && Warp::leader()) fetch_add(job.refinements->singly, refined);
 }
 
-__global__ void __launch_bounds__(tile_threads, 1) slab_tiles(SlabJob job, int stage_steps) {
+__global__ void __launch_bounds__(tile_threads, 1) slab_tiles(SlabJob job) {
     const int half_tiles = 2 * TileOrder(job.block).count();
     const int lane = static_cast<int>(blockIdx.x) / half_tiles;
     Corner corner;
@@ -199,7 +206,7 @@ __global__ void __launch_bounds__(tile_threads, 1) slab_tiles(SlabJob job, int s
     if (job.atoms_of(lane).empty()) return;
 
     Float64Sums sums = {};
-    multiply_half_tile(sums, job.first, job.second, job.block, corner, job.atoms_of(lane), stage_steps);
+    multiply_half_tile<1>(sums, job.first, job.second, job.block, corner, job.atoms_of(lane));
     UNROLLED for (int pair = 0; pair < 8; ++pair) {
         const int i = corner.row + warp_corner().row + place_in_patch(pair % 4).row;
         const int j = corner.column + warp_corner().column + 8 * (pair / 4) + place_in_patch(pair % 4).column;
@@ -208,11 +215,8 @@ __global__ void __launch_bounds__(tile_threads, 1) slab_tiles(SlabJob job, int s
     }
 }
 
-template <class Job>
-void launch_half_tiles(Stream& stream, std::int64_t blocks, void (*kernel)(Job, int), const Job& job) {
-    constexpr std::int64_t ring_bytes = stages * sizeof(Step);
-    const int stage_steps = stream.isa() == Isa::hopper ? 2 : 1;  // Turing has shared memory for one only.
-    cuda::launch(stream, {blocks, tile_threads, stage_steps * ring_bytes}, kernel, job, stage_steps);
+constexpr std::int64_t ring_bytes(int stage_steps) {
+    return std::int64_t{sizeof(Step)} * stages * stage_steps;
 }
 
 }  // namespace
@@ -221,12 +225,16 @@ void compute_tiles(Stream& stream, const TileJob& job) {
     const std::int64_t multiprocessors = stream.gpu()->multiprocessors;
     DoubtList(job).clear(stream);
     if (job.mixed()) compute_float16_tiles(stream, job);
-    launch_half_tiles(stream, multiprocessors, float64_tiles, job);
+    if (stream.isa() == Isa::hopper) {
+        cuda::launch(stream, {multiprocessors, tile_threads, ring_bytes(2)}, float64_tiles<2>, job);
+    } else {  // Turing has shared memory for no more.
+        cuda::launch(stream, {multiprocessors, tile_threads, ring_bytes(1)}, float64_tiles<1>, job);
+    }
     cuda::launch(stream, {8 * multiprocessors, cuda::for_each_threads}, single_pairs, job);
 }
 
 void add_slab(Stream& stream, const SlabJob& job) {
-    launch_half_tiles(stream, job.lanes * 2 * TileOrder(job.block).count(), slab_tiles, job);
+    cuda::launch(stream, {job.lanes * 2 * TileOrder(job.block).count(), tile_threads, ring_bytes(1)}, slab_tiles, job);
 }
 
 }  // namespace trajfield::rmsd::gpu

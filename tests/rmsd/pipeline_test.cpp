@@ -68,7 +68,7 @@ TEST_P(RmsdPipeline, TheBitsDependOnNeitherThreadsNorMemory) {
         EXPECT_TRUE(run(options, one_thread).bytes == usual.bytes);
 
         std::vector<Staging> seen;
-        for (const std::int64_t budget : {4000 * KiB, 3000 * KiB, 1800 * KiB}) {
+        for (const std::int64_t budget : {3000 * KiB, 2200 * KiB, 1500 * KiB}) {
             const RmsdResult tight = run(options, within(budget));
             EXPECT_TRUE(tight.bytes == usual.bytes) << tight.summary.plan.describe();
             EXPECT_LE(tight.peak_device_bytes, budget);
