@@ -89,7 +89,7 @@ Value describe_dataset(const io::hdf5::File& file, const std::string& name) {
     report.add("attributes", attribute_block(attributes));
 
     std::string line = fmt::format("{} {}", dataset.type().name, dataset.shape().empty() ? "scalar" : shape.text);
-    if (!units.text.empty()) line += " in " + units.text;
+    if (!units.text.empty() && units.text != "1") line += " in " + units.text;  // 1 is the unit of a pure number.
     line += ", " + (chunked ? "chunks " + chunks.text : dataset.layout());
     if (!dataset.filters().empty()) line += ", filters " + filters.text;
     return {report.value().json, line};

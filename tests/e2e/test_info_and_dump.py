@@ -29,7 +29,9 @@ def test_info_reads_a_stored_result():
     wanted = {"program": "trajfield", "version": "0.1.0", "format_version": 1, "selection": "protein", "atom_count": 86}
     assert facts["attributes"].items() >= wanted.items()
     assert facts["datasets"]["/rmsd"].items() >= {"shape": [3, 3], "type": "float32", "units": "angstrom"}.items()
-    assert "float32 [3, 3] in angstrom" in run("info", STORED_RESULT).stdout
+    text = run("info", STORED_RESULT).stdout
+    assert "float32 [3, 3] in angstrom," in text
+    assert "int64 [3]," in text
 
 
 def test_dump_reads_a_stored_result():
