@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "app/command.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/io/config_file.hpp"
+#include "lib/io/selection/syntax.hpp"
 
 namespace trajfield::app {
 namespace {
@@ -23,6 +25,48 @@ std::string shell_quoted(const std::string& word) {
     return quoted + "'";
 }
 
+/// `--select name CA` would otherwise complain that there is no file 'CA'.
+void reject_unquoted_selection(const std::vector<std::string>& words) {
+    const auto select = std::ranges::find(words, "--select");
+    if (words.end() - select < 3 || select[1].find(' ') != std::string::npos) return;
+    const std::string& next = select[2];
+    std::error_code ignored;
+    if (next.starts_with('-') || next.find_first_of("./:") != std::string::npos) return;
+    if (std::filesystem::exists(next, ignored)) return;
+    throw UsageError("there is no file '{}'; a selection of several words needs quotes, as in --select 'name CA'",
+                     next);
+}
+
+/// Says so in the user's terms if a word is no option of the subcommand.
+void reject_unknown_option(const CLI::App& parser) {
+    for (const std::string& word : parser.remaining()) {
+        if (!word.starts_with("--")) continue;
+        const std::string typed = word.substr(0, word.find('='));
+        std::string hint = fmt::format("see 'trajfield {} --help'", parser.get_name());
+        int nearest = 3;
+        for (const CLI::Option* option : parser.get_options()) {
+            const int distance = io::selection::edit_distance(typed, option->get_name());
+            if (option->get_positional() || distance >= nearest) continue;
+            nearest = distance;
+            hint = fmt::format("did you mean {}?", option->get_name());
+        }
+        if (typed != "--") throw UsageError("{} has no option {}; {}", parser.get_name(), typed, hint);
+    }
+}
+
+/// The subcommands protect their own inputs, but do not know of this one.
+void reject_overwriting(const std::string& config_path, const io::OutputRequest& request) {
+    std::vector<std::string> outputs = request.paths;
+    for (const std::string& dump : request.dumps) outputs.push_back(dump.substr(dump.find('=') + 1));
+    for (const std::string& output : outputs) {
+        std::error_code ignored;
+        if (std::filesystem::is_regular_file(output, ignored) &&
+            std::filesystem::equivalent(output, config_path, ignored)) {
+            throw UsageError("'{}' is also an input, the file of --config; choose another output", output);
+        }
+    }
+}
+
 class Parser {
 public:
     Parser() {
@@ -37,8 +81,9 @@ public:
         const Command* command = words.empty() ? nullptr : find(words.front());
         try {
             if (command == nullptr) reject_without_subcommand(words);
-            parse_words(words);
-            if (!common_.config_path.empty()) parse_words(with_config(words, *command->parser));
+            reject_unquoted_selection(words);
+            parse_typed_words(words, *command->parser);
+            if (!common_.config_path.empty()) parse_with_config(words, *command->parser);
         } catch (const CLI::Success& early) {
             std::ostringstream text;
             app_.exit(early, text, text);
@@ -55,6 +100,8 @@ public:
     }
 
 private:
+    using Entries = std::map<const CLI::Option*, io::ConfigEntry>;
+
     const Command* find(const std::string& name) const {
         const auto match = std::ranges::find(commands_, name, [](const Command& c) { return c.parser->get_name(); });
         return match == commands_.end() ? nullptr : &*match;
@@ -64,6 +111,37 @@ private:
         words_ = words;
         std::vector<std::string> reversed(words.rbegin(), words.rend());
         app_.parse(reversed);
+    }
+
+    void parse_typed_words(const std::vector<std::string>& words, const CLI::App& parser) {
+        try {
+            parse_words(words);
+        } catch (const CLI::RequiresError&) {
+            if (common_.config_path.empty()) throw;  // Else the file may hold what is missing.
+        } catch (const CLI::ExtrasError&) {
+            reject_unknown_option(parser);
+            throw;
+        }
+    }
+
+    void parse_with_config(const std::vector<std::string>& words, const CLI::App& parser) {
+        const std::string path = common_.config_path;
+        const Entries entries = config_entries(parser);
+        try {
+            parse_words(with_entries(words, parser, entries));
+        } catch (const CLI::ParseError& error) {
+            // CLI11 names the options at fault only in its text.
+            const std::string fault = fmt::format("{} ", error.what());
+            for (const auto& [option, entry] : entries) {
+                if (fault.find(option->get_name() + ":") == std::string::npos &&
+                    fault.find(option->get_name() + " ") == std::string::npos) {
+                    continue;
+                }
+                throw UsageError("'{}', line {}: {}", path, entry.line, error.what());
+            }
+            throw;
+        }
+        reject_overwriting(path, common_.settings.outputs);
     }
 
     [[noreturn]] void reject_without_subcommand(const std::vector<std::string>& words) {
@@ -77,11 +155,11 @@ private:
         throw UsageError("{}; the subcommands are {}; see 'trajfield --help'", fault, names);
     }
 
-    /// The command line, with the file's entries for the options that it does not set itself. The provenance then holds
-    /// them too. An entry outside any section is for every subcommand that has that option.
-    std::vector<std::string> with_config(std::vector<std::string> words, const CLI::App& parser) const {
+    /// The file's entries for the options that the command line does not set. An entry outside any section is for every
+    /// subcommand that has that option.
+    Entries config_entries(const CLI::App& parser) const {
         const std::string& path = common_.config_path;
-        std::map<const CLI::Option*, io::ConfigEntry> chosen;
+        Entries chosen;
         for (const io::ConfigEntry& entry : io::read_config(path)) {
             const Command* owner = find(entry.section);
             if (owner == nullptr && !entry.section.empty()) {
@@ -97,7 +175,12 @@ private:
                 chosen[option] = entry;
             }
         }
+        return chosen;
+    }
 
+    /// The command line with those entries, so that the provenance holds them too.
+    std::vector<std::string> with_entries(std::vector<std::string> words, const CLI::App& parser,
+                                          const Entries& chosen) const {
         std::vector<std::string> files;
         std::vector<std::string> options;
         for (const CLI::Option* option : parser.get_options()) {
@@ -111,7 +194,7 @@ private:
                 } else if (value == "true") {
                     options.push_back(option->get_name());
                 } else if (value != "false") {
-                    throw UsageError("'{}', line {}: {} must be true or false", path, entry->second.line,
+                    throw UsageError("'{}', line {}: {} must be true or false", common_.config_path, entry->second.line,
                                      entry->second.key);
                 }
             }

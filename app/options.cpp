@@ -60,6 +60,7 @@ void add_output_option(CLI::App& parser, CommonOptions& common, const std::strin
         ->allow_extra_args(false)
         ->check(not_empty())
         ->type_name("FILE")
+        ->option_text("FILE")  // The help would say "FILE ...", but each needs its own -o.
         ->group("Output");
 }
 
@@ -77,6 +78,7 @@ void add_dump_option(CLI::App& parser, CommonOptions& common, const std::string&
     parser.add_option("--dump", common.settings.outputs.dumps, "One array, a number a line; - is stdout: " + arrays)
         ->allow_extra_args(false)
         ->type_name("NAME=FILE")
+        ->option_text("NAME=FILE")
         ->group("Output");
 }
 

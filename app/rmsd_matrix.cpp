@@ -37,7 +37,7 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
         ->excludes(condensed);
 
     add_output_option(parser, common, ".h5, .npy, .txt, .csv or .png; repeatable");
-    add_dump_option(parser, common, "rmsd, frames, index");
+    add_dump_option(parser, common, "rmsd, frames, or with --neighbors index");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
     parser.footer(

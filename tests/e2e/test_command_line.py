@@ -54,6 +54,16 @@ def test_bad_usage_names_the_option(words):
     refuse(*QUICK, *words.split(), env=NO_GPU, status=BAD_USAGE, saying=[words.split()[0]])
 
 
+def test_a_misspelt_option_gets_a_hint():
+    refuse(*QUICK, "--neighbours", 1, status=BAD_USAGE, saying=["--neighbours", "did you mean --neighbors?"])
+
+
+def test_a_selection_without_quotes_gets_a_hint():
+    refuse("rmsd-matrix", PEPTIDE_DCD, "--select", "name", "CA", status=BAD_USAGE, saying=["'CA'", "quotes"])
+    os.symlink(PEPTIDE_DCD, "run")
+    run("rmsd-matrix", "--select", "all", "run", "--last", 1, "--device", "cpu")
+
+
 def test_auto_falls_back_to_the_cpu_and_gpu_does_not():
     assert "running on CPU" in run(*QUICK, env=NO_GPU).stderr
     refuse(*QUICK, "--device", "gpu", env=NO_GPU, saying=["no GPU", "--device cpu"])
@@ -102,7 +112,22 @@ def test_options_from_a_file_yield_to_the_command_line():
         assert "--mass-weighted" in file.attrs["command"]
 
 
-@pytest.mark.parametrize("line", ["stride = 2", "no-fit = 3"])
+@pytest.mark.parametrize("line", ["stride = 2", "no-fit = 3", "step = 0", "memory = 'lots'", "condensed = true"])
 def test_a_fault_in_the_options_file_is_located(line):
     Path("run.toml").write_text(f"device = 'cpu'\n{line}\n")
-    refuse(*QUICK, "--config", "run.toml", status=BAD_USAGE, saying=["'run.toml', line 2", line.split()[0]])
+    words = (*QUICK, "--neighbors", 1, "--config", "run.toml")
+    refuse(*words, status=BAD_USAGE, saying=["'run.toml', line 2", line.split()[0]])
+
+
+def test_the_options_file_may_hold_what_a_typed_option_needs():
+    Path("run.toml").write_text(f"against = '{PEPTIDE_DCD}'\n")
+    result = compute(*QUICK, "--device", "cpu", "--against-top", PEPTIDE_PSF, "--config", "run.toml")
+    assert result["rmsd"].shape == (3, 130)
+    Path("run.toml").write_text("step = 2\n")
+    refuse(*QUICK, "--against-top", PEPTIDE_PSF, "--config", "run.toml", status=BAD_USAGE, saying=["--against"])
+
+
+def test_the_options_file_is_not_overwritten():
+    Path("options.txt").write_text("device = 'cpu'\n")
+    for output in ["-o", "options.txt"], ["--dump", "rmsd=./options.txt"]:
+        refuse(*QUICK, "--config", "options.txt", *output, status=BAD_USAGE, saying=["options.txt", "input"])
