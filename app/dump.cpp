@@ -9,7 +9,8 @@ Command add_dump(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<inspect::DumpOptions>();
     CLI::App& parser = *app.add_subcommand("dump", "Print an HDF5 dataset, a number a line, in its stored unit");
     parser.add_option("dataset", options->input, "The dataset")->type_name("FILE.h5:/path");
-    parser.add_option("--slice", options->slice, "Part of it, as in Python: 3,:,0:10 (default: all)")->type_name("SLICE");
+    parser.add_option("--slice", options->slice, "Part of it, as in Python: 3,:,0:10 (default: all)")
+        ->type_name("SLICE");
     parser.add_flag("--table", options->table, "Keep rows, for plotting");
     add_output_option(parser, common, ".txt, .csv, .npy or .h5; repeatable");
     add_encoding_options(parser, common);

@@ -31,8 +31,8 @@ extern "C" void on_signal(int signal) {
 void set_handler(int signal, void (*handler)(int)) {
     struct sigaction action{};
     action.sa_handler = handler;
-    action.sa_flags = SA_RESTART;
-    if (::sigaction(signal, &action, nullptr) != 0) throw Error("cannot handle signal {}: {}", signal, system_message());
+    if (::sigaction(signal, &action, nullptr) != 0)
+        throw Error("cannot handle signal {}: {}", signal, system_message());
 }
 
 /// A closed pipe and a size limit become errors of the write. A request to stop unwinds the run, which removes its

@@ -84,12 +84,15 @@ void add_dump_option(CLI::App& parser, CommonOptions& common, const std::string&
 
 void add_run_options(CLI::App& parser, CommonOptions& common) {
     Settings& settings = common.settings;
-    const auto grouped = [](CLI::Option* option, const char* type) { return option->group("Running")->type_name(type); };
+    const auto grouped = [](CLI::Option* option, const char* type) {
+        return option->group("Running")->type_name(type);
+    };
     grouped(add_parsed(parser, "--device", settings.device, DeviceChoice::parse,
                        "auto, cpu, gpu or gpu:N (default: auto, a GPU where one works)"),
             "DEVICE");
-    grouped(parser.add_option("--threads", settings.threads, "CPU threads (default: OMP_NUM_THREADS, else all allowed)"),
-            "N")
+    grouped(
+        parser.add_option("--threads", settings.threads, "CPU threads (default: OMP_NUM_THREADS, else all allowed)"),
+        "N")
         ->transform(whole_number(1, most_threads));
     grouped(add_parsed(parser, "--memory", settings.memory_bytes, parse_bytes,
                        "Host memory, such as 8G (default: half of what is allowed)"),
@@ -97,7 +100,8 @@ void add_run_options(CLI::App& parser, CommonOptions& common) {
     grouped(add_parsed(parser, "--device-memory", settings.device_memory_bytes, parse_bytes,
                        "GPU memory, such as 2G (default: 90 % of what is free)"),
             "SIZE");
-    grouped(parser.add_option("--config", common.config_path, "Options from a TOML file; the command line wins"), "FILE")
+    grouped(parser.add_option("--config", common.config_path, "Options from a TOML file; the command line wins"),
+            "FILE")
         ->check(not_empty());
     parser.add_flag("--timings", common.timings, "Time and throughput of each stage, on stderr")->group("Running");
     parser.add_flag("-q,--quiet", common.quieter, "Only warnings and errors; twice, only errors")->group("Running");

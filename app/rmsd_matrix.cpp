@@ -41,7 +41,8 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
     add_encoding_options(parser, common);
     add_run_options(parser, common);
     parser.footer(
-        "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'name CA' -o rmsd.h5 -o rmsd.png");
+        "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'name CA' -o rmsd.h5 -o "
+        "rmsd.png");
     return {&parser, [options](Context& context) { rmsd::run(*options, context); }};
 }
 

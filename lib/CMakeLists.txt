@@ -93,6 +93,7 @@ target_sources(trajfield_lib PRIVATE
 # Running: settings, budgets, staging, progress
 target_sources(trajfield_lib PRIVATE
   io/config_file.cpp
+  run/budget.cpp
   run/byte_size.cpp
   run/context.cpp
   run/machine.cpp

@@ -18,9 +18,8 @@ auto with_scales(const double* scales, Body body) {
 
 Moments WeightedAxis::moments() const {
     return with_scales(scales, [&](auto scale) {
-        const auto [weight, sum] = CpuTeam::sum(count, [&](std::int64_t k) {
-            return std::array{scale(k) * scale(k), scale(k) * scale(k) * values[k]};
-        });
+        const auto [weight, sum] = CpuTeam::sum(
+            count, [&](std::int64_t k) { return std::array{scale(k) * scale(k), scale(k) * scale(k) * values[k]}; });
         const double mean = weight > 0 ? sum / weight : 0;
         const auto squares = CpuTeam::sum(count, [&](std::int64_t k) {
             const double distance = scale(k) * (values[k] - mean);

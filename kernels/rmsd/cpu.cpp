@@ -5,8 +5,8 @@
 #include "kernels/rmsd/tiles.hpp"
 #include "kernels/runtime/for_each.hpp"
 
-/// Frames lie across the SIMD lanes: a pack of `width` frames is stored as [atom][axis][frame]. One frame against a pack
-/// then gives nine vectors, the covariances of `width` pairs, which the solver takes as they are.
+/// Frames lie across the SIMD lanes: a pack of `width` frames is stored as [atom][axis][frame]. One frame against a
+/// pack then gives nine vectors, the covariances of `width` pairs, which the solver takes as they are.
 namespace trajfield::rmsd::cpu {
 namespace {
 
@@ -55,7 +55,8 @@ void multiply_packs(const T* a, const T* b, std::int64_t atoms, RowSums<T>* sums
             }
         }
         UNROLLED for (int r = 0; r < rows; ++r) {
-            UNROLLED for (int n = 0; n < 9; ++n) *reinterpret_cast<Vector*>(&sums[row + r][n][column]) += products[r][n];
+            UNROLLED for (int n = 0; n < 9; ++n) * reinterpret_cast<Vector*>(&sums[row + r][n][column]) +=
+                products[r][n];
         }
     }
 }
@@ -82,6 +83,12 @@ struct alignas(64) Float64Product {
     double first_packs[tile_frames * run_atoms * 3];
     double second_packs[tile_frames * run_atoms * 3];
     RowSums<double> sums[tile_frames];
+
+    /// Allocating one for each tile would fragment the heap to several times this size.
+    static Float64Product* of_this_thread() {
+        thread_local const auto product = std::make_unique_for_overwrite<Float64Product>();
+        return product.get();
+    }
 
     template <int bytes>
     void compute(Coordinates first, Coordinates second, Tile tile, Range atoms) {
@@ -131,7 +138,8 @@ public:
 
     FrameTerms operator[](std::int64_t j) const {
         const auto& m = members_;
-        return {{m[0][j], m[1][j], m[2][j], m[3][j], m[4][j], m[5][j], m[6][j], m[7][j], m[8][j]}, m[9][j], m[10][j], 0};
+        return {
+            {m[0][j], m[1][j], m[2][j], m[3][j], m[4][j], m[5][j], m[6][j], m[7][j], m[8][j]}, m[9][j], m[10][j], 0};
     }
 
 private:
@@ -200,9 +208,9 @@ private:
             for (std::int64_t i = top; i < std::min(top + width, tile_.rows.size()); ++i) {
                 const FrameTerms row_terms = job_.first.terms[tile_.rows.begin + i];
                 for (std::int64_t j = 0; j < tile_.columns.size(); j += solver_lanes) {
-                    solver.solve<solver_lanes>([&](int l, int n) { return sums[i - top][n][j + l]; },
-                                               [&](int) { return row_terms; }, [&](int l) { return column_terms[j + l]; },
-                                               [&](int l, float rmsd) { rmsd_[i][j + l] = rmsd; });
+                    solver.solve<solver_lanes>(
+                        [&](int l, int n) { return sums[i - top][n][j + l]; }, [&](int) { return row_terms; },
+                        [&](int l) { return column_terms[j + l]; }, [&](int l, float rmsd) { rmsd_[i][j + l] = rmsd; });
                 }
                 doubts += doubts_in_row(i);
             }
@@ -212,7 +220,7 @@ private:
     }
 
     void compute_float64() {
-        const auto product = std::make_unique_for_overwrite<Float64Product>();
+        Float64Product* product = Float64Product::of_this_thread();
         product->compute<bytes>(job_.first.coordinates, job_.second.coordinates, tile_, {0, job_.shape.atoms});
         alignas(64) double column_squares[tile_frames] = {};
         std::copy_n(job_.second.mean_squares + tile_.columns.begin, tile_.columns.size(), column_squares);
@@ -283,7 +291,7 @@ void add_slab(Stream& stream, const SlabJob& job) {
         const Tile tile = tile_at(job.block, index % tiles);
         const std::int64_t lane = index / tiles;
         if (tile.rows.empty() || job.atoms_of(lane).empty()) return;
-        const auto product = std::make_unique_for_overwrite<Float64Product>();
+        Float64Product* product = Float64Product::of_this_thread();
         with_simd(stream.isa(),
                   [&](auto bytes) { product->compute<bytes>(job.first, job.second, tile, job.atoms_of(lane)); });
         for (std::int64_t i = 0; i < tile.rows.size(); ++i) {

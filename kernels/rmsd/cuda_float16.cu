@@ -107,8 +107,8 @@ __global__ void __launch_bounds__(tile_threads, 1) float16_tiles(TileJob job, Mi
     finish_warp(job, solver, sums, tile, warp, job.first.terms + tile.row, job.second.terms + tile.column);
 }
 
-/// Tensor cores cut their sums off instead of rounding them, so the error grows in step with the atom count. This is its
-/// mean when the sum has its full size from the first step on: twice the usual case. Hopper keeps one bit more than
+/// Tensor cores cut their sums off instead of rounding them, so the error grows in step with the atom count. This is
+/// its mean when the sum has its full size from the first step on: twice the usual case. Hopper keeps one bit more than
 /// earlier cards.
 float summation_error(const GpuInfo& card, Shape shape) {
     const float units_a_step = card.compute_capability == 90 ? 2.5F : card.compute_capability >= 80 ? 5.0F : 10.0F;

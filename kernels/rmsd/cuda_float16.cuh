@@ -7,8 +7,8 @@
 /// The float16 residuals, and what follows their product.
 ///
 /// They are stored as the tensor cores read them: [tile][step of 16 atoms][octet of frames][axis][half of the step]
-/// [frame][atom]. The last two make a contiguous 8 x 8 matrix, free of bank conflicts, and any run of steps of a tile is
-/// one plain copy.
+/// [frame][atom]. The last two make a contiguous 8 x 8 matrix, free of bank conflicts, and any run of steps of a tile
+/// is one plain copy.
 namespace trajfield::rmsd::gpu {
 
 inline constexpr int matrix_bytes = 128;

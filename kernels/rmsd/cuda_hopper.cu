@@ -67,14 +67,16 @@ __device__ std::uint64_t describe(const std::byte* start, int pitch) {
            static_cast<std::uint64_t>(pitch >> 4) << 32;
 }
 
-#define EIGHT_SUMS(n) \
-    "+f"(s[n]), "+f"(s[n + 1]), "+f"(s[n + 2]), "+f"(s[n + 3]), "+f"(s[n + 4]), "+f"(s[n + 5]), "+f"(s[n + 6]), "+f"(s[n + 7])
+#define EIGHT_SUMS(n)                                                                                           \
+    "+f"(s[n]), "+f"(s[n + 1]), "+f"(s[n + 2]), "+f"(s[n + 3]), "+f"(s[n + 4]), "+f"(s[n + 5]), "+f"(s[n + 6]), \
+        "+f"(s[n + 7])
 
 /// Queues one axis of 64 frames times all three of 32 frames, over 16 atoms.
 __device__ __forceinline__ void multiply(float (&s)[48], std::uint64_t rows, std::uint64_t columns) {
     asm volatile(
         "wgmma.mma_async.sync.aligned.m64n96k16.f32.f16.f16 "
-        "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, "
+        "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, "
+        "%23, "
         "%24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, "
         "%46, %47}, %48, %49, 1, 1, 1, 0, 0;"
         : EIGHT_SUMS(0), EIGHT_SUMS(8), EIGHT_SUMS(16), EIGHT_SUMS(24), EIGHT_SUMS(32), EIGHT_SUMS(40)
@@ -105,7 +107,8 @@ __device__ __forceinline__ void produce(const TileJob& job, Ring& ring, int stag
         for (int n = 0; n < stage_count; ++n) {
             fill(ring, cursor, first + n * operand_bytes, second + n * operand_bytes, operand_bytes);
         }
-        fill(ring, cursor, job.first.terms + tile.row, job.second.terms + tile.column, tile_frames * sizeof(FrameTerms));
+        fill(ring, cursor, job.first.terms + tile.row, job.second.terms + tile.column,
+             tile_frames * sizeof(FrameTerms));
     });
 }
 

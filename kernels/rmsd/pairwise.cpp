@@ -97,8 +97,8 @@ void Pairwise::prepare(Panel& panel, std::int64_t frames) {
     for_each_team(stream_, frames, MeasureFrames{shape_, coordinates, panel.mean_squares.device()});
     if (!mixed()) return;
     const Coordinates reference{reference_.device(), shape_.stride()};
-    const ResidualJob job{shape_,       coordinates,         frames, reference[0], reference[1], panel.residuals.device(),
-                          panel.terms.device()};
+    const ResidualJob job{
+        shape_, coordinates, frames, reference[0], reference[1], panel.residuals.device(), panel.terms.device()};
     if constexpr (cuda_built) {
         if (stream_.gpu()) return gpu::make_residuals(stream_, job);
     }

@@ -32,7 +32,7 @@ HOST_DEVICE T trace(const Covariance<T>& s) {
 
 template <class T>
 HOST_DEVICE KeyMatrix<T> key_matrix(const Covariance<T>& s) {
-    return {s[5] - s[7],       s[6] - s[2],       s[1] - s[3],       //
+    return {s[5] - s[7],       s[6] - s[2],       s[1] - s[3],        //
             2 * (s[4] + s[8]), 2 * (s[0] + s[8]), 2 * (s[0] + s[4]),  //
             -(s[1] + s[3]),    -(s[2] + s[6]),    -(s[5] + s[7])};
 }

@@ -138,14 +138,13 @@ struct MixedSolver {
                 const FrameTerms& i = first(l);
                 const FrameTerms& j = second(l);
                 // The second frame's term is transposed, which flips v and leaves C.
-                return Pair<float>{{per_atom * d.vx + (i.key.vx - j.key.vx), per_atom * d.vy + (i.key.vy - j.key.vy),
-                                    per_atom * d.vz + (i.key.vz - j.key.vz), per_atom * d.cxx + (i.key.cxx + j.key.cxx),
-                                    per_atom * d.cyy + (i.key.cyy + j.key.cyy),
-                                    per_atom * d.czz + (i.key.czz + j.key.czz),
-                                    per_atom * d.cxy + (i.key.cxy + j.key.cxy),
-                                    per_atom * d.cxz + (i.key.cxz + j.key.cxz),
-                                    per_atom * d.cyz + (i.key.cyz + j.key.cyz)},
-                                   i.mean_square + j.mean_square - 2 * per_atom * trace(s)};
+                return Pair<float>{
+                    {per_atom * d.vx + (i.key.vx - j.key.vx), per_atom * d.vy + (i.key.vy - j.key.vy),
+                     per_atom * d.vz + (i.key.vz - j.key.vz), per_atom * d.cxx + (i.key.cxx + j.key.cxx),
+                     per_atom * d.cyy + (i.key.cyy + j.key.cyy), per_atom * d.czz + (i.key.czz + j.key.czz),
+                     per_atom * d.cxy + (i.key.cxy + j.key.cxy), per_atom * d.cxz + (i.key.cxz + j.key.cxz),
+                     per_atom * d.cyz + (i.key.cyz + j.key.cyz)},
+                    i.mean_square + j.mean_square - 2 * per_atom * trace(s)};
             },
             [&](int l, Estimate<float> estimate) {
                 const FrameTerms& i = first(l);

@@ -24,7 +24,8 @@ HOST_DEVICE inline Point rotate(const Rotation& r, const Point& p) {
 namespace detail {
 
 /// One Jacobi rotation, which clears element (p, q) of a symmetric matrix. Returns false if that was negligible.
-HOST_DEVICE inline bool clear_element(double (&matrix)[4][4], double (&vectors)[4][4], int p, int q, double negligible) {
+HOST_DEVICE inline bool clear_element(double (&matrix)[4][4], double (&vectors)[4][4], int p, int q,
+                                      double negligible) {
     const double element = matrix[p][q];
     if (!(std::abs(element) > negligible)) return false;
     const double theta = (matrix[q][q] - matrix[p][p]) / (2 * element);
@@ -61,7 +62,8 @@ HOST_DEVICE inline Rotation best_rotation(const Covariance<double>& covariance) 
     for (int sweep = 0; changed && sweep < 30; ++sweep) {
         changed = false;
         UNROLLED for (int p = 0; p < 3; ++p) {
-            UNROLLED for (int q = p + 1; q < 4; ++q) changed |= detail::clear_element(matrix, vectors, p, q, negligible);
+            UNROLLED for (int q = p + 1; q < 4; ++q) changed |=
+                detail::clear_element(matrix, vectors, p, q, negligible);
         }
     }
 

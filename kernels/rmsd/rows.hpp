@@ -46,7 +46,8 @@ struct PackRows {
         const Range columns = Range{matrix.first_column(i), matrix.columns}.piece(item % stretches(), stretch);
         if (columns.empty()) return;
         const float* source = from.data + (i - rows.begin) * from.stride + columns.begin;
-        float* target = packed + (matrix.offset(i) - matrix.offset(rows.begin)) + columns.begin - matrix.first_column(i);
+        float* target =
+            packed + (matrix.offset(i) - matrix.offset(rows.begin)) + columns.begin - matrix.first_column(i);
         const std::int64_t diagonal = matrix.layout == Layout::symmetric ? i - columns.begin : -1;
         team.for_each(columns.size(), [=](std::int64_t k) { target[k] = k == diagonal ? 0 : source[k]; });
     }

@@ -13,7 +13,7 @@ SlabSums::SlabSums(Stream& stream, Shape shape, std::int64_t most_pairs, std::in
       job_{{}, {}, {}, lanes, sums_.device()} {}
 
 std::int64_t SlabSums::bytes(std::int64_t most_pairs, std::int64_t lanes) {
-    return most_pairs * (9 * lanes * bytes_of<double> + bytes_of<DoubtedPair>) + bytes_of<std::int64_t>;
+    return most_pairs * (9 * lanes * bytes_of<double> + bytes_of<DoubtedPair>)+bytes_of<std::int64_t>;
 }
 
 void SlabSums::start(const Block& block) {

@@ -55,8 +55,8 @@ struct ResidualJob {
     }
 };
 
-/// Adds one slab of atoms to the covariances of a block. The slab is cut into `lanes` equal parts, each with sums of its
-/// own, so that a few pairs still give work to every core.
+/// Adds one slab of atoms to the covariances of a block. The slab is cut into `lanes` equal parts, each with sums of
+/// its own, so that a few pairs still give work to every core.
 struct SlabJob {
     Coordinates first;
     Coordinates second;

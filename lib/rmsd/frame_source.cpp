@@ -30,9 +30,10 @@ const double* FrameSource::scales_from(std::int64_t atom) const {
 
 void FrameSource::check_spread(std::int64_t frame, double squares) const {
     if (squares < 1e60 * static_cast<double>(atoms_.size())) return;
-    throw InputError("{} has coordinates beyond 1e30 Å; the simulation has blown up or the file is damaged, so leave "
-                     "it out with --first or --last",
-                     trajectory_.describe_frame(frame));
+    throw InputError(
+        "{} has coordinates beyond 1e30 Å; the simulation has blown up or the file is damaged, so leave "
+        "it out with --first or --last",
+        trajectory_.describe_frame(frame));
 }
 
 void FrameSource::read(Range frames, double* out) const {

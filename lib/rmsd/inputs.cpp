@@ -65,7 +65,9 @@ void warn_of_water(const io::SelectedTrajectory& input) {
 }  // namespace
 
 Inputs::Inputs(const Options& options, ThreadPool& pool)
-    : first_(options.trajectory, pool), rows_(first_.trajectory, first_.atoms, centring_, pool), paths_(first_.paths()) {
+    : first_(options.trajectory, pool),
+      rows_(first_.trajectory, first_.atoms, centring_, pool),
+      paths_(first_.paths()) {
     warn_of_water(first_);
     if (options.mass_weighted) {
         std::vector<double> masses = masses_of(first_);
@@ -80,9 +82,10 @@ Inputs::Inputs(const Options& options, ThreadPool& pool)
 
 void Inputs::open_against(const Options& options, ThreadPool& pool) {
     const bool own_selection = !options.against_topology.empty();
-    second_.emplace(io::TrajectoryOptions{options.against, options.against_topology,
-                                          own_selection ? options.trajectory.selection : "all", {}},
-                    pool);
+    second_.emplace(
+        io::TrajectoryOptions{
+            options.against, options.against_topology, own_selection ? options.trajectory.selection : "all", {}},
+        pool);
     const std::vector<std::string> paths = second_->paths();
     if (own_selection && second_->atoms.size() != first_.atoms.size()) {
         throw InputError("'{}' selects {} atoms of '{}' but {} of '{}'; narrow it to the atoms that they share",
@@ -90,10 +93,10 @@ void Inputs::open_against(const Options& options, ThreadPool& pool) {
                          paths.front());
     }
     if (!own_selection && second_->trajectory.atom_count() != first_.trajectory.atom_count()) {
-        throw InputError("'{}' has {} atoms but '{}' has {}; to make the selection in each, name the second one's "
-                         "topology with --against-top",
-                         paths_.front(), first_.trajectory.atom_count(), paths.front(),
-                         second_->trajectory.atom_count());
+        throw InputError(
+            "'{}' has {} atoms but '{}' has {}; to make the selection in each, name the second one's "
+            "topology with --against-top",
+            paths_.front(), first_.trajectory.atom_count(), paths.front(), second_->trajectory.atom_count());
     }
     columns_.emplace(second_->trajectory, (own_selection ? *second_ : first_).atoms, centring_, pool);
     paths_.insert(paths_.end(), paths.begin(), paths.end());

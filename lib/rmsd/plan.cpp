@@ -95,23 +95,28 @@ std::optional<Plan> plan_slabs(const Job& job, Budget budget, Plan plan) {
     const std::int64_t slot_bytes = std::min(4 * usual_slot_bytes, budget.mirrored() / 8);
 
     const auto slab_frames = [&] {
-        const std::int64_t both = std::min(plan.block_frames, job.matrix.rows) +
-                                  std::min(plan.block_frames, job.matrix.columns);
+        const std::int64_t both =
+            std::min(plan.block_frames, job.matrix.rows) + std::min(plan.block_frames, job.matrix.columns);
         return std::min(both, frames);
     };
     const auto block_bytes = [&] {
         return SlabSums::bytes(block_pairs(job, plan.block_frames), plan.slab_lanes) +
                block_scratch_bytes(job, plan.block_frames);
     };
-    const auto slab_atoms = [&] { return round_down(slot_bytes / (slab_frames() * 3 * bytes_of<double>), atom_padding); };
+    const auto slab_atoms = [&] {
+        return round_down(slot_bytes / (slab_frames() * 3 * bytes_of<double>), atom_padding);
+    };
 
     // Enough lanes for some 256 tiles in all.
     plan.block_frames = 1024;
-    const auto tiles_along = [&](std::int64_t count) { return ceil_div(std::min(plan.block_frames, count), tile_frames); };
+    const auto tiles_along = [&](std::int64_t count) {
+        return ceil_div(std::min(plan.block_frames, count), tile_frames);
+    };
     plan.slab_lanes = std::min(ceil_div(256, tiles_along(job.matrix.rows) * tiles_along(job.matrix.columns)),
                                ceil_div(job.shape.atoms, 256));
     while (plan.slab_lanes > 1 && block_bytes() > budget.device() / 4) plan.slab_lanes /= 2;
-    while (plan.block_frames > 1 && (block_bytes() > budget.device() / 4 || slab_atoms() < 8 * std::int64_t{atom_padding})) {
+    while (plan.block_frames > 1 &&
+           (block_bytes() > budget.device() / 4 || slab_atoms() < 8 * std::int64_t{atom_padding})) {
         plan.block_frames /= 2;
     }
     plan.slab_atoms = std::min(slab_atoms(), job.shape.stride());
@@ -152,14 +157,9 @@ std::string Plan::describe() const {
 
 Plan make_plan(const Job& job, const Stream& stream, Budget budget) {
     if (const auto plan = try_plan(job, stream, budget)) return *plan;
-    const char* option = budget.tighter_option();
-    std::int64_t more = 0;
-    for (std::int64_t step = MiB; !try_plan(job, stream, budget); step *= 2) {
-        budget.take_mirrored(-step);
-        more += step;
-    }
-    throw Error("the memory budget cannot hold even a few rows of {} each; buffers need about {} more, so raise {}",
-                format_bytes(static_cast<double>(row_bytes(job))), format_bytes(static_cast<double>(more)), option);
+    throw Error("the memory budget cannot hold even a few rows of {} each; {}",
+                format_bytes(static_cast<double>(row_bytes(job))),
+                budget.advice([&](const Budget& larger) { return try_plan(job, stream, larger).has_value(); }));
 }
 
 }  // namespace trajfield::rmsd

@@ -38,7 +38,10 @@ std::string short_name(const std::vector<std::string>& inputs) {
 }  // namespace
 
 Report::Report(const Options& options, const Inputs& inputs, const Job& job, Context& context, Budget& budget)
-    : options_(options), inputs_(inputs), job_(job), outputs_(context.settings().outputs, inputs.paths(), context.pool()) {
+    : options_(options),
+      inputs_(inputs),
+      job_(job),
+      outputs_(context.settings().outputs, inputs.paths(), context.pool()) {
     const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
     budget.take_host(scratch_bytes + 3 * std::max(piece_values, job.neighbors) * bytes_of<std::int64_t>);
     outputs_.open(layout(context), scratch_bytes);
@@ -90,7 +93,8 @@ io::ResultLayout Report::neighbor_layout() const {
 io::ResultLayout Report::layout(Context& context) const {
     io::ResultLayout result = job_.neighbors > 0 ? neighbor_layout() : matrix_layout();
     result.arrays.push_back({"frames", ElementType::int64, {job_.matrix.rows}, no_unit});
-    if (!job_.symmetric()) result.arrays.push_back({"against_frames", ElementType::int64, {job_.matrix.columns}, no_unit});
+    if (!job_.symmetric())
+        result.arrays.push_back({"against_frames", ElementType::int64, {job_.matrix.columns}, no_unit});
 
     const io::Trajectory& rows = inputs_.row_trajectory();
     result.table.decimals = 6;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <string>
 
 namespace trajfield {
 
@@ -10,7 +12,9 @@ namespace trajfield {
 /// plan is written once for both back ends.
 class Budget {
 public:
-    Budget(std::int64_t host, std::optional<std::int64_t> device) : host_(host), device_(device) {}
+    /// `overhead` is what the process holds besides, which `--memory` has to cover too.
+    Budget(std::int64_t host, std::optional<std::int64_t> device, std::int64_t overhead = 0)
+        : host_(host), device_(device), whole_host_(host + overhead), whole_device_(device.value_or(0)) {}
 
     std::int64_t host() const { return host_; }
     std::int64_t device() const { return device_.value_or(host_); }
@@ -28,12 +32,14 @@ public:
 
     bool overdrawn() const { return mirrored() < 0; }
 
-    /// The option that would help most.
-    const char* tighter_option() const { return device() < host() ? "--device-memory" : "--memory"; }
+    /// For a budget that `suffices` rejects: "raise --memory to about 96 MiB".
+    std::string advice(const std::function<bool(const Budget&)>& suffices) const;
 
 private:
     std::int64_t host_;
     std::optional<std::int64_t> device_;
+    std::int64_t whole_host_;
+    std::int64_t whole_device_;
 };
 
 }  // namespace trajfield

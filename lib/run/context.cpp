@@ -82,21 +82,27 @@ Stream& Context::stream() {
 Budget Context::budget() {
     std::optional<std::int64_t> device = stream().free_device_bytes();
     if (device) device = std::min(*device / 10 * 9, settings_.device_memory_bytes.value_or(*device));
-    const Budget budget(host_budget(), device);
+    const Budget budget(host_budget(), device, overhead_bytes());
     spdlog::debug("buffers may take {} on the host and {} on the device",
                   format_bytes(static_cast<double>(budget.host())), format_bytes(static_cast<double>(budget.device())));
     return budget;
 }
 
+std::int64_t Context::overhead_bytes() const {
+    return resident_bytes() + (pool_.size() + 3) * thread_bytes;
+}
+
 std::int64_t Context::host_budget() const {
     // Half by default: the page cache counts against a job's limit too, and a login node is shared.
     const std::int64_t limit = settings_.memory_bytes ? *settings_.memory_bytes : allowed_memory_bytes() / 2;
-    const std::int64_t overhead = resident_bytes() + (pool_.size() + 3) * thread_bytes;
+    const std::int64_t overhead = overhead_bytes();
     const std::int64_t host = std::max(limit - overhead, limit / 8);
-    if (host + overhead > limit) {
-        spdlog::warn("the program itself takes about {}, so it will exceed its {} of memory; keeping its buffers to {}",
-                     format_bytes(static_cast<double>(overhead)), format_bytes(static_cast<double>(limit)),
-                     format_bytes(static_cast<double>(host)));
+    if (const std::int64_t taken = std::max(overhead, peak_resident_bytes());
+        host + overhead > limit || taken > limit) {
+        spdlog::warn(
+            "the memory budget of {} is exceeded: the program with its threads, topology, selection and "
+            "weights takes about {} before any buffers",
+            format_bytes(static_cast<double>(limit)), format_bytes(static_cast<double>(taken)));
     }
     return host;
 }
@@ -112,9 +118,12 @@ Progress Context::progress(std::string activity, double total, std::string unit)
 
 io::Attributes Context::provenance() const {
     const char* job = std::getenv("SLURM_JOB_ID");
-    return {{"program", "trajfield"},           {"version", std::string(version())},
-            {"format_version", format_version}, {"command", settings_.command_line},
-            {"device", stream_ ? stream_->description() : "CPU"}, {"slurm_job_id", job != nullptr ? job : ""}};
+    return {{"program", "trajfield"},
+            {"version", std::string(version())},
+            {"format_version", format_version},
+            {"command", settings_.command_line},
+            {"device", stream_ ? stream_->description() : "CPU"},
+            {"slurm_job_id", job != nullptr ? job : ""}};
 }
 
 std::string Context::report() const {

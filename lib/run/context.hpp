@@ -44,6 +44,7 @@ public:
 
 private:
     Stream open_device();
+    std::int64_t overhead_bytes() const;
 
     Settings settings_;
     Timings timings_;

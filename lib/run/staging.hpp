@@ -95,7 +95,8 @@ private:
     std::future<void> writer_;
 };
 
-/// Keeps a device only a little behind its caller, so that progress is true and a signal is noticed, and times its work.
+/// Keeps a device only a little behind its caller, so that progress is true and a signal is noticed, and times its
+/// work.
 class Pacer {
 public:
     Pacer(Stream& stream, Progress& progress, Timings& timings)

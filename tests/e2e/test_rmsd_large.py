@@ -67,7 +67,7 @@ def test_frames_larger_than_the_device_memory(device):
 def run_within_budget(*words):
     if any("san.so" in name for name in linked_libraries()):
         pytest.skip("a sanitizer takes memory of its own")
-    result = run(*words, "--device", "cpu", "--threads", 2, "--memory", f"{BUDGET_MIB}M", "--timings")
+    result = run(*words, "--device", "cpu", "--threads", 8, "--memory", f"{BUDGET_MIB}M", "--timings")
     assert peak_memory_bytes(result) <= BUDGET_MIB * 2**20
 
 

@@ -56,9 +56,8 @@ TEST_P(RmsdAccuracy, TwoDistantTightStatesAreRefinedInTiles) {
 
 TEST_P(RmsdAccuracy, NearDuplicatesAtEveryScale) {
     const Ensemble distinct = make_.protein(4, 855);
-    check(ensemble_of(70, [&](int f) {
-        return make_.tumbled(make_.shaken(distinct[f % 4], std::pow(10.0, make_.uniform(-7, 0))));
-    }));
+    check(ensemble_of(
+        70, [&](int f) { return make_.tumbled(make_.shaken(distinct[f % 4], std::pow(10.0, make_.uniform(-7, 0)))); }));
 }
 
 TEST_P(RmsdAccuracy, EqualFramesOfAVeryLargeStructure) {

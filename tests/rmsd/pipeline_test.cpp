@@ -108,7 +108,8 @@ TEST_P(RmsdPipeline, RandomJobsAgreeWithTheReference) {
         const Ensemble others = ensemble_of(make_.integer(1, 100), [&](int f) {
             return make_.tumbled(make_.shaken(rows[f % rows.size()], f % 7 == 0 ? 0 : 1));
         });
-        rmsd::Options options = options_for(rows, make_.integer(0, 2) > 0 ? Precision::always_mixed : Precision::float64);
+        rmsd::Options options =
+            options_for(rows, make_.integer(0, 2) > 0 ? Precision::always_mixed : Precision::float64);
         const bool against = trial % 3 == 1;
         const Ensemble& columns = against ? others : rows;
         if (against) options.against = {save(others)};
@@ -128,7 +129,8 @@ TEST_P(RmsdPipeline, RandomJobsAgreeWithTheReference) {
 
         const std::vector<double> expected = expected_matrix(rows, columns, weights, !options.no_fit);
         for (const Settings& budget : {settings(), within(make_.integer(450, 1200) * KiB)}) {
-            SCOPED_TRACE(fmt::format("trial {}: {} x {} frames of {} atoms", trial, rows.size(), columns.size(), atoms));
+            SCOPED_TRACE(
+                fmt::format("trial {}: {} x {} frames of {} atoms", trial, rows.size(), columns.size(), atoms));
             const RmsdResult result = run(options, budget);
             EXPECT_LE(result.peak_device_bytes, budget.device_memory_bytes.value_or(GiB));
             if (options.neighbors > 0) {

@@ -84,11 +84,14 @@ TEST(ConfigFile, ReadsStringsArraysAndSections) {
 
 TEST(ConfigFile, NamesTheLineOfAFault) {
     const TempDir directory;
-    const std::pair<const char*, const char*> cases[] = {
-        {"\nselect = name CA", "line 2: unexpected 'CA'"},  {"top 'a.psf'", "line 1: expected = after 'top'"},
-        {"top = 'a.psf", "line 1: the closing ' is missing"}, {"output = ['a'\n", "the closing ] is missing"},
-        {"output = ['a' 'b']", "expected a comma"},           {"step = 1\nstep = 2", "line 2: step is set twice"},
-        {"top = \"C:\\temp\"", "single quotes"},              {"step =", "expected a value"}};
+    const std::pair<const char*, const char*> cases[] = {{"\nselect = name CA", "line 2: unexpected 'CA'"},
+                                                         {"top 'a.psf'", "line 1: expected = after 'top'"},
+                                                         {"top = 'a.psf", "line 1: the closing ' is missing"},
+                                                         {"output = ['a'\n", "the closing ] is missing"},
+                                                         {"output = ['a' 'b']", "expected a comma"},
+                                                         {"step = 1\nstep = 2", "line 2: step is set twice"},
+                                                         {"top = \"C:\\temp\"", "single quotes"},
+                                                         {"step =", "expected a value"}};
     for (const auto& fault : cases) {
         EXPECT_THAT(error_of<InputError>([&] { io::read_config(directory.write("bad.toml", fault.first)); }),
                     HasSubstr(fault.second));

@@ -19,9 +19,8 @@ TEST(ThreadPool, RunsEveryTaskOnceWhenCallsNestAndOverlap) {
     ThreadPool pool(4);
     std::vector<std::atomic<int>> runs(2000);
     const auto half = [&](std::int64_t first) {
-        pool.parallel_for(50, [&](std::int64_t i) {
-            pool.parallel_for(20, [&](std::int64_t j) { ++runs[first + 20 * i + j]; });
-        });
+        pool.parallel_for(
+            50, [&](std::int64_t i) { pool.parallel_for(20, [&](std::int64_t j) { ++runs[first + 20 * i + j]; }); });
     };
     auto other = std::async(std::launch::async, half, 1000);
     half(0);
@@ -122,7 +121,8 @@ TEST_P(Staging, TheDumpFunctionsTakeDeviceMemoryInTheStreamsOrder) {
     stream.copy(device.device(), source.device(), source.bytes());
     const TempDir directory;
     writeRealToDisk(device.device(), 4, directory.path("real").c_str(), stream.native());
-    writeComplexToDisk(reinterpret_cast<float2*>(device.device()), 2, directory.path("complex").c_str(), stream.native());
+    writeComplexToDisk(reinterpret_cast<float2*>(device.device()), 2, directory.path("complex").c_str(),
+                       stream.native());
     EXPECT_EQ(read_file(directory.path("real")), "1.500000\n-0.250000\n0.000000\n12345.677734\n");
     EXPECT_EQ(read_file(directory.path("complex")), "1.500000 -0.250000\n0.000000 12345.677734\n");
 }

@@ -33,7 +33,8 @@ protected:
         }
         Settings best = settings();
         best.isa.reset();
-        if (GetParam().isa > Context(best).stream().isa()) GTEST_SKIP() << "this hardware or build lacks " << GetParam();
+        if (GetParam().isa > Context(best).stream().isa())
+            GTEST_SKIP() << "this hardware or build lacks " << GetParam();
     }
 
     static bool on_gpu() { return GetParam().kind == DeviceChoice::Kind::gpu; }

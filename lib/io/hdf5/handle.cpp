@@ -32,7 +32,8 @@ void fail(std::string_view action) {
             reason = reason.substr(0, reason.find('\''));
         }
     }
-    throw Error("cannot {}: {}", action, reason);
+    const bool no_room = reason == system_message(ENOSPC) || reason == system_message(EDQUOT);
+    throw Error("cannot {}: {}{}", action, reason, no_room ? "; free some space or write elsewhere" : "");
 }
 
 Handle::~Handle() {
