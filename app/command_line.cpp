@@ -171,9 +171,9 @@ private:
                                  entry.line, entry.key);
             }
             const CLI::Option* option = option_named(parser, entry.key);
-            if (option != nullptr && option->count() == 0 && (owner == nullptr || owner->parser == &parser)) {
-                chosen[option] = entry;
-            }
+            if (option == nullptr || (owner != nullptr && owner->parser != &parser)) continue;
+            const auto typed = [](const CLI::Option* other) { return other->count() > 0; };
+            if (!typed(option) && std::ranges::none_of(option->get_excludes(), typed)) chosen[option] = entry;
         }
         return chosen;
     }

@@ -35,9 +35,9 @@ check_sanitize() {
 check_older() {
     local card
     for card in 75 80; do
-        cmake --preset release -B "build/sm_$card" -DCMAKE_CUDA_ARCHITECTURES="$card-virtual" >/dev/null
-        cmake --build "build/sm_$card" --target trajfield_tests >/dev/null
-        gpu_cases "build/sm_$card" env
+        cmake --preset release -B build/older -DCMAKE_CUDA_ARCHITECTURES="$card-virtual" >/dev/null
+        cmake --build build/older --target trajfield_tests >/dev/null
+        gpu_cases build/older env
     done
 }
 

@@ -19,7 +19,9 @@ Costs costs_of(const Stream& stream, Shape shape) {
         const double float64 = operations * card->float64_slowdown / (8e11 * card->multiprocessors);
         // Tensor cores round their sums towards zero. Over this many atoms that would put most pairs in doubt.
         const bool many_atoms = shape.atoms > 32768;
-        return {float64, few_atoms || many_atoms ? float64 : float64 / 8, 8192, 1};
+        // A running kernel cannot be stopped, so a block should not keep a signal waiting for long.
+        const auto side = std::clamp<std::int64_t>(std::llround(std::sqrt(0.3 / float64)), 512, 8192);
+        return {float64, few_atoms || many_atoms ? float64 : float64 / 8, round_down(side, tile_frames), 1};
     }
     const double float64 = operations / 3e10;
     const int threads = stream.pool().size();
@@ -41,18 +43,7 @@ void Reference::add(Frame frame) {
 std::vector<double> Reference::build() const {
     const std::int64_t values = shape_.frame_values();
     std::vector<double> result(static_cast<std::size_t>(2 * values));
-    double squares = 0;
-    for (std::int64_t n = 0; n < values; ++n) {
-        result[n] = sum_[n] / count_;
-        squares += result[n] * result[n];
-    }
-
-    // Atoms that move as one, as in a model built on a lattice, would have equal residuals, whose rounding errors add
-    // up instead of averaging out. A little noise in the reference makes them differ.
-    const double jitter = 0.02 * std::sqrt(squares / static_cast<double>(shape_.atoms));
-    for (std::int64_t n = 0; n < values; ++n) {
-        result[n] += jitter * (std::ldexp(scramble(~static_cast<std::uint32_t>(n)), -32) - 0.5);
-    }
+    for (std::int64_t n = 0; n < values; ++n) result[n] = sum_[n] / count_;
 
     const std::int64_t groups = shape_.stride() / group_atoms;
     for (std::int64_t item = 0; item < 3 * groups; ++item) {

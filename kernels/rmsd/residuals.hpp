@@ -27,18 +27,24 @@ HOST_DEVICE inline std::uint32_t scramble(std::uint32_t key) {
     return key ^ (key >> 16);
 }
 
-/// A Hadamard transform, with random signs, of atoms that lie far apart in the chain. It is orthogonal, so it changes
-/// no covariance. It spreads a floppy tail's large residuals over many values, whose rounding errors then average out.
+/// A butterfly of rotations, with random signs and angles, over atoms that lie far apart in the chain. It is
+/// orthogonal, so it changes no covariance. It spreads a floppy tail's large residuals over many values, and gives
+/// atoms that move as one different values. Their rounding errors then average out instead of adding up.
 HOST_DEVICE inline void mix(Group& values, std::int64_t group) {
-    const std::uint32_t signs = scramble(static_cast<std::uint32_t>(group) + 1);
-    UNROLLED for (int n = 0; n < group_atoms; ++n) values[n] *= ((signs >> n) & 1U) != 0 ? -0.25 : 0.25;
+    std::uint32_t bits = scramble(static_cast<std::uint32_t>(group) + 1);
+    UNROLLED for (int n = 0; n < group_atoms; ++n) values[n] = ((bits >> n) & 1U) != 0 ? -values[n] : values[n];
     UNROLLED for (int level = 0; level < 4; ++level) {
+        bits = scramble(bits + 1);
+        const double half_tangent = 0.35 + 0.13 * 0x1p-32 * bits;  // Within about six degrees of an even split.
+        const double scale = 2 / (1 + half_tangent * half_tangent);
+        const double cosine = scale - 1;
+        const double sine = scale * half_tangent;
         UNROLLED for (int n = 0; n < group_atoms; ++n) {
             const int partner = n ^ (1 << level);
             if (n > partner) continue;
-            const double difference = values[n] - values[partner];
-            values[n] += values[partner];
-            values[partner] = difference;
+            const double turned = cosine * values[n] - sine * values[partner];
+            values[partner] = sine * values[n] + cosine * values[partner];
+            values[n] = turned;
         }
     }
 }

@@ -79,7 +79,7 @@ private:
 std::unique_ptr<Band> make_band(const Job& job, const Plan& plan, Stream& stream) {
     const std::int64_t rows = std::min(plan.band_rows, job.matrix.rows);
     if (job.neighbors == 0) return std::make_unique<MatrixBand>(job.matrix, rows, stream);
-    return std::make_unique<NeighborBand>(job, rows, block_pairs(job, plan.block_frames), stream);
+    return std::make_unique<NeighborBand>(job, rows, block_pairs(job, plan), stream);
 }
 
 }  // namespace trajfield::rmsd

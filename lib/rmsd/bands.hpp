@@ -21,7 +21,7 @@ public:
     /// Takes them in, once their computation is queued.
     virtual void absorb(Range rows, Range columns) = 0;
 
-    /// Sends some of the rows of the complete band: as many as an output slot holds.
+    /// Sends complete rows: as many as an output slot holds.
     virtual void send(Range rows, Outflow& outflow, Report& report) = 0;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 Pairwise make_pairwise(Inputs& inputs, const Plan& plan, Stream& stream) {
     const auto reference = plan.mixed ? std::optional(inputs.rows().sample_reference()) : std::nullopt;
-    return {stream, inputs.shape(), reference ? &*reference : nullptr, plan.block_frames};
+    return {stream, inputs.shape(), reference ? &*reference : nullptr, plan.block_rows};
 }
 
 class FrameBlocks final : public Blocks {
@@ -26,15 +26,15 @@ public:
           pairwise_(make_pairwise(inputs, plan, stream_)),
           inflow_(stream_, plan.input_slot_bytes, context.timings()) {
         const Range all_columns{0, inputs.columns().frame_count()};
-        columns_.panel = pairwise_.make_panel(resident_ ? all_columns.size() : plan.block_frames);
+        columns_.panel = pairwise_.make_panel(resident_ ? all_columns.size() : plan.block_columns);
         if (!one_panel_) rows_.panel = pairwise_.make_panel(std::min(plan.band_rows, inputs.rows().frame_count()));
         if (!resident_) return;
         Progress progress = context.progress("reading", static_cast<double>(all_columns.size()), "frames");
         load(inputs.columns(), {&all_columns, 1}, columns_, [](Range) {}, &progress);
     }
 
-    void sweep(Range band, std::span<const Range> pieces, const std::function<void(Range)>& visit) override {
-        if (!one_panel_) load(inputs_.rows(), {&band, 1}, rows_, [](Range) {});
+    void sweep(Range rows, std::span<const Range> pieces, const std::function<void(Range)>& visit) override {
+        if (!one_panel_) load(inputs_.rows(), {&rows, 1}, rows_, [](Range) {});
         if (!resident_) return load(inputs_.columns(), pieces, columns_, visit);
         for (const Range piece : pieces) visit(piece);
     }

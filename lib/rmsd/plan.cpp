@@ -28,10 +28,19 @@ bool use_mixed(const Job& job, const Costs& costs) {
            costs.float64_seconds_per_pair * job.pairs() > unnoticed_seconds;
 }
 
-/// Tiles of whole frames would be too few to occupy a device.
+/// Where tiles of whole frames would be too few to occupy a device, unless each slab would inflate the same chunks
+/// anew.
 bool use_slabs(const Job& job) {
+    if (job.chunk_atoms > 1 << 16) return false;
     const bool few_frames = job.matrix.rows * job.matrix.columns <= std::int64_t{256} * 256;
     return job.shape.atoms > (few_frames ? 1 << 16 : 1 << 20);
+}
+
+/// The same fault, where it is the budget that leaves blocks only a few tiles, of long work each.
+bool is_starved(const Job& job, const Plan& plan) {
+    const std::int64_t pairs = std::min(plan.band_rows, plan.block_rows) * plan.block_columns;
+    return plan.staging == Plan::Staging::streamed && job.chunk_atoms <= 1 << 16 && job.shape.atoms > 1 << 14 &&
+           pairs < std::int64_t{16} * tile_frames * tile_frames;
 }
 
 /// A pair is mirrored only within its band; elsewhere it is computed for both its rows. Tall bands save that work, and
@@ -42,8 +51,8 @@ bool use_tall_bands(const Job& job, const Costs& costs, bool mixed) {
 }
 
 /// Neighbours are picked from a block and from its mirror image.
-std::int64_t block_scratch_bytes(const Job& job, std::int64_t block_frames) {
-    return job.neighbors > 0 ? (job.symmetric() ? 2 : 1) * block_pairs(job, block_frames) * bytes_of<float> : 0;
+std::int64_t block_scratch_bytes(const Job& job, const Plan& plan) {
+    return job.neighbors > 0 ? (job.symmetric() ? 2 : 1) * block_pairs(job, plan) * bytes_of<float> : 0;
 }
 
 std::optional<Plan> plan_whole_frames(const Job& job, const Stream& stream, Budget budget, Plan plan) {
@@ -58,22 +67,20 @@ std::optional<Plan> plan_whole_frames(const Job& job, const Stream& stream, Budg
 
     const std::int64_t frame_bytes = Pairwise::frame_bytes(stream, job.shape, plan.mixed);
     const auto block_bytes = [&] {
-        return Pairwise::bytes(job.shape, plan.mixed, plan.block_frames) + block_scratch_bytes(job, plan.block_frames);
+        return Pairwise::bytes(job.shape, plan.mixed, plan.block_rows) + block_scratch_bytes(job, plan);
     };
-    const auto shrink_block_while = [&](auto too_large) {
-        while (plan.block_frames > tile_frames && too_large()) {
-            plan.block_frames = round_up(plan.block_frames / 2, tile_frames);
-        }
-    };
-    plan.block_frames = std::min(costs.block_frames, round_up(most_frames, tile_frames));
-    shrink_block_while([&] { return block_bytes() > budget.device() / 4; });
+    plan.block_rows = plan.block_columns = std::min(costs.block_frames, round_up(most_frames, tile_frames));
+    while (plan.block_rows > tile_frames && block_bytes() > budget.device() / 4) {
+        plan.block_rows = plan.block_columns = round_up(plan.block_rows / 2, tile_frames);
+    }
 
     std::int64_t column_bytes = round_up(job.matrix.columns, tile_frames) * frame_bytes;
     std::int64_t band_row_bytes = row_bytes(job) + (job.symmetric() ? 0 : frame_bytes);
     if (block_bytes() + column_bytes + tile_frames * band_row_bytes > budget.device()) {
         plan.staging = Plan::Staging::streamed;
-        shrink_block_while([&] { return plan.block_frames * frame_bytes > budget.device() / 8; });
-        column_bytes = plan.block_frames * frame_bytes;
+        const std::int64_t fitting = round_down(budget.device() / 4 / frame_bytes, tile_frames);
+        plan.block_columns = std::clamp<std::int64_t>(fitting, tile_frames, plan.block_columns);
+        column_bytes = plan.block_columns * frame_bytes;
         band_row_bytes = row_bytes(job) + frame_bytes;
     }
     budget.take_device(block_bytes() + column_bytes);
@@ -83,7 +90,7 @@ std::optional<Plan> plan_whole_frames(const Job& job, const Stream& stream, Budg
     const std::int64_t short_rows = Outflow::slot_count * usual_slot_bytes / band_row_bytes;
     const std::int64_t wanted = tall ? job.matrix.rows : std::clamp<std::int64_t>(short_rows, 1, job.matrix.rows);
     plan.band_rows = std::min(round_up(wanted, tile_frames), round_down(budget.device() / band_row_bytes, tile_frames));
-    if (budget.overdrawn() || plan.band_rows <= 0) return std::nullopt;
+    if (budget.overdrawn() || plan.band_rows <= 0 || is_starved(job, plan)) return std::nullopt;
     return plan;
 }
 
@@ -96,28 +103,27 @@ std::optional<Plan> plan_slabs(const Job& job, Budget budget, Plan plan) {
 
     const auto slab_frames = [&] {
         const std::int64_t both =
-            std::min(plan.block_frames, job.matrix.rows) + std::min(plan.block_frames, job.matrix.columns);
+            std::min(plan.block_rows, job.matrix.rows) + std::min(plan.block_rows, job.matrix.columns);
         return std::min(both, frames);
     };
     const auto block_bytes = [&] {
-        return SlabSums::bytes(block_pairs(job, plan.block_frames), plan.slab_lanes) +
-               block_scratch_bytes(job, plan.block_frames);
+        return SlabSums::bytes(block_pairs(job, plan), plan.slab_lanes) + block_scratch_bytes(job, plan);
     };
     const auto slab_atoms = [&] {
         return round_down(slot_bytes / (slab_frames() * 3 * bytes_of<double>), atom_padding);
     };
 
     // Enough lanes for some 256 tiles in all.
-    plan.block_frames = 1024;
+    plan.block_rows = plan.block_columns = 1024;
     const auto tiles_along = [&](std::int64_t count) {
-        return ceil_div(std::min(plan.block_frames, count), tile_frames);
+        return ceil_div(std::min(plan.block_rows, count), tile_frames);
     };
     plan.slab_lanes = std::min(ceil_div(256, tiles_along(job.matrix.rows) * tiles_along(job.matrix.columns)),
                                ceil_div(job.shape.atoms, 256));
     while (plan.slab_lanes > 1 && block_bytes() > budget.device() / 4) plan.slab_lanes /= 2;
-    while (plan.block_frames > 1 &&
+    while (plan.block_rows > 1 &&
            (block_bytes() > budget.device() / 4 || slab_atoms() < 8 * std::int64_t{atom_padding})) {
-        plan.block_frames /= 2;
+        plan.block_rows = plan.block_columns = plan.block_rows / 2;
     }
     plan.slab_atoms = std::min(slab_atoms(), job.shape.stride());
     plan.input_slot_bytes = slab_frames() * plan.slab_atoms * 3 * bytes_of<double>;
@@ -144,15 +150,15 @@ std::int64_t row_bytes(const Job& job) {
     return job.neighbors > 0 ? job.neighbors * bytes_of<Neighbor> : job.matrix.columns * bytes_of<float>;
 }
 
-std::int64_t block_pairs(const Job& job, std::int64_t block_frames) {
-    return std::min(block_frames, job.matrix.rows) * std::min(block_frames, job.matrix.columns);
+std::int64_t block_pairs(const Job& job, const Plan& plan) {
+    return std::min(plan.block_rows, job.matrix.rows) * std::min(plan.block_columns, job.matrix.columns);
 }
 
 std::string Plan::describe() const {
     const std::string frames = staging == Staging::resident   ? "resident frames"
                                : staging == Staging::streamed ? "streamed frames"
                                                               : fmt::format("slabs of {} atoms", slab_atoms);
-    return fmt::format("bands of {} rows, blocks of {} frames, {}", band_rows, block_frames, frames);
+    return fmt::format("bands of {} rows, blocks of {} x {}, {}", band_rows, block_rows, block_columns, frames);
 }
 
 Plan make_plan(const Job& job, const Stream& stream, Budget budget) {

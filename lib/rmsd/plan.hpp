@@ -14,6 +14,7 @@ struct Job {
     MatrixShape matrix;
     std::int64_t neighbors;  ///< If any, they are the result instead of the matrix.
     Precision precision;
+    std::int64_t chunk_atoms = 1;  ///< Reading any atom of a frame costs as much as reading this many.
 
     bool symmetric() const { return matrix.layout != Layout::rectangle; }
 
@@ -35,7 +36,8 @@ struct Plan {
     Staging staging = Staging::resident;
     bool mixed = false;
     std::int64_t band_rows = 0;
-    std::int64_t block_frames = 0;  ///< The most rows, and the most columns, of a block.
+    std::int64_t block_rows = 0;
+    std::int64_t block_columns = 0;  ///< No more than its rows.
     std::int64_t input_slot_bytes = 0;
     std::int64_t output_slot_rows = 0;
     std::int64_t slab_atoms = 0;
@@ -47,8 +49,8 @@ struct Plan {
 /// The result's bytes for each row, in a band and in an output slot.
 std::int64_t row_bytes(const Job& job);
 
-/// The most pairs of a block with this side.
-std::int64_t block_pairs(const Job& job, std::int64_t block_frames);
+/// The most pairs of a block.
+std::int64_t block_pairs(const Job& job, const Plan& plan);
 
 /// The precision, and whether frames are cut into slabs, depend on the job and the device's model alone, unless the
 /// budget leaves no choice. The other sizes do not change the result. Throws if the budget cannot hold a few rows.

@@ -25,19 +25,26 @@ Job describe_job(const Options& options, const Inputs& inputs) {
     if (const std::int64_t others = matrix.columns - (inputs.symmetric() ? 1 : 0); options.neighbors > others) {
         throw InputError("--neighbors is {}, but a frame has only {} others to choose from", options.neighbors, others);
     }
-    return {inputs.shape(), matrix, options.neighbors, options.precision};
+    return {inputs.shape(), matrix, options.neighbors, options.precision,
+            std::max(inputs.row_trajectory().chunk_atoms(), inputs.column_trajectory().chunk_atoms())};
 }
 
-/// The columns that a band needs. Those within it are cut like its rows, so that blocks on the diagonal are square.
-std::vector<Range> column_pieces(const Job& job, Range band, std::int64_t block_frames) {
+/// Calls `visit` with each piece of at most `length` indices.
+template <class Visit>
+void for_each_piece(Range range, std::int64_t length, Visit visit) {
+    for (std::int64_t n = 0; n < range.piece_count(length); ++n) visit(range.piece(n, length));
+}
+
+/// The columns that a strip of a band's rows still needs: those of the band's earlier strips are there as mirror
+/// images. No piece crosses an edge of the strip or of the band.
+std::vector<Range> column_pieces(const Job& job, Range band, Range strip, std::int64_t width) {
     std::vector<Range> pieces;
-    const auto cut = [&](Range columns) {
-        for (std::int64_t n = 0; n < columns.piece_count(block_frames); ++n) {
-            pieces.push_back(columns.piece(n, block_frames));
-        }
-    };
+    const auto cut = [&](Range columns) { for_each_piece(columns, width, [&](Range p) { pieces.push_back(p); }); };
     if (job.matrix.layout == Layout::symmetric) cut({0, band.begin});
-    if (job.symmetric()) cut(band);
+    if (job.symmetric()) {
+        cut(strip);
+        cut({strip.end, band.end});
+    }
     cut({job.symmetric() ? band.end : 0, job.matrix.columns});
     return pieces;
 }
@@ -65,32 +72,32 @@ public:
           outflow_(context.stream(), plan.output_slot_rows * row_bytes(job), context.timings()) {}
 
     Refinements run() {
-        const Range all_rows{0, job_.matrix.rows};
-        for (std::int64_t n = 0; n < all_rows.piece_count(plan_.band_rows); ++n) {
-            run_band(all_rows.piece(n, plan_.band_rows));
-        }
+        for_each_piece({0, job_.matrix.rows}, plan_.band_rows, [this](Range band) {
+            band_->start(band);
+            // Rows leave as soon as they are complete, unless that would mean reading the columns more often.
+            const bool streamed = plan_.staging == Plan::Staging::streamed;
+            for_each_piece(band, streamed ? band.size() : plan_.block_rows,
+                           [&](Range strip) { run_strip(band, strip); });
+        });
         pacer_.finish();
         outflow_.finish();
         return blocks_->refinements();
     }
 
 private:
-    void run_band(Range band) {
-        band_->start(band);
-        blocks_->sweep(band, column_pieces(job_, band, plan_.block_frames), [&](Range columns) {
-            for (std::int64_t n = 0; n < band.piece_count(plan_.block_frames); ++n) {
-                run_block(band, band.piece(n, plan_.block_frames), columns);
-            }
+    void run_strip(Range band, Range strip) {
+        blocks_->sweep(strip, column_pieces(job_, band, strip, plan_.block_columns), [&](Range columns) {
+            const bool on_diagonal = job_.symmetric() && strip.contains(columns);
+            for_each_piece({strip.begin, on_diagonal ? columns.begin : strip.end}, plan_.block_rows,
+                           [&](Range rows) { run_block(band, rows, columns); });
+            if (on_diagonal) run_block(band, columns, columns);
         });
-        for (std::int64_t n = 0; n < band.piece_count(plan_.output_slot_rows); ++n) {
-            band_->send(band.piece(n, plan_.output_slot_rows), outflow_, report_);
-        }
+        for_each_piece(strip, plan_.output_slot_rows, [this](Range rows) { band_->send(rows, outflow_, report_); });
     }
 
     void run_block(Range band, Range rows, Range columns) {
         const bool within_band = job_.symmetric() && band.contains(columns);
         const bool below_diagonal = job_.symmetric() && columns.begin < rows.begin;
-        if (within_band && below_diagonal) return;  // It is the mirror image of another.
         const bool triangle = within_band && rows == columns;
         const bool mirrored = within_band && job_.matrix.layout == Layout::symmetric;
 

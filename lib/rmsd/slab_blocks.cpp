@@ -12,7 +12,7 @@ public:
           slab_atoms_(plan.slab_atoms),
           row_mean_squares_(survey(inputs.rows(), plan, context)),
           column_mean_squares_(job.symmetric() ? Buffer<double>() : survey(inputs.columns(), plan, context)),
-          sums_(context.stream(), job.shape, block_pairs(job, plan.block_frames), plan.slab_lanes),
+          sums_(context.stream(), job.shape, block_pairs(job, plan), plan.slab_lanes),
           inflow_(context.stream(), plan.input_slot_bytes, context.timings()) {}
 
     void sweep(Range, std::span<const Range> pieces, const std::function<void(Range)>& visit) override {

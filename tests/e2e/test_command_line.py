@@ -112,11 +112,17 @@ def test_options_from_a_file_yield_to_the_command_line():
         assert "--mass-weighted" in file.attrs["command"]
 
 
-@pytest.mark.parametrize("line", ["stride = 2", "no-fit = 3", "step = 0", "memory = 'lots'", "condensed = true"])
+@pytest.mark.parametrize("line", ["stride = 2", "no-fit = 3", "step = 0", "memory = 'lots'"])
 def test_a_fault_in_the_options_file_is_located(line):
     Path("run.toml").write_text(f"device = 'cpu'\n{line}\n")
     words = (*QUICK, "--neighbors", 1, "--config", "run.toml")
     refuse(*words, status=BAD_USAGE, saying=["'run.toml', line 2", line.split()[0]])
+
+
+def test_a_typed_option_wins_over_a_key_that_it_excludes():
+    Path("run.toml").write_text("condensed = true\n")
+    result = compute(*QUICK, "--device", "cpu", "--neighbors", 1, "--config", "run.toml")
+    assert result["neighbors/index"].shape == (3, 1)
 
 
 def test_the_options_file_may_hold_what_a_typed_option_needs():

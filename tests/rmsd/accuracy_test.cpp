@@ -147,6 +147,24 @@ TEST_P(RmsdAccuracy, WithoutFitting) {
     check(make_.protein(70, 50), false);
 }
 
+/// All the atoms, or a few neighbours in the chain, share one huge residual.
+TEST_P(RmsdAccuracy, RigidShiftsFarFromTheReference) {
+    const Structure base = make_.globule(855);
+    for (const int moved : {855, 54}) {
+        const Ensemble shifted = ensemble_of(400, [&](int) {
+            Structure frame = make_.shaken(base, 0.05);
+            const double shift = std::pow(10.0, make_.uniform(1, 4));
+            for (int k = 0; k < moved; ++k) frame[k][0] += shift;
+            return frame;
+        });
+        const Ensemble rows{base};
+        rmsd::Options options = options_for(rows, Precision::always_mixed);
+        options.against = {save(shifted)};
+        options.no_fit = true;
+        expect_close(run(options), expected_matrix(rows, shifted, {}, false), options.precision);
+    }
+}
+
 TEST_P(RmsdAccuracy, PublishedEdgeCases) {
     SKIP_WITHOUT_REFERENCE_FILES();
     const Json expected = Json::load(reference_path("trajectory/expected.json"));

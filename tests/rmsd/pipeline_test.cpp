@@ -68,7 +68,7 @@ TEST_P(RmsdPipeline, TheBitsDependOnNeitherThreadsNorMemory) {
         EXPECT_TRUE(run(options, one_thread).bytes == usual.bytes);
 
         std::vector<Staging> seen;
-        for (const std::int64_t budget : {3000 * KiB, 2200 * KiB, 1500 * KiB}) {
+        for (const std::int64_t budget : {4000 * KiB, 3000 * KiB, 1500 * KiB}) {
             const RmsdResult tight = run(options, within(budget));
             EXPECT_TRUE(tight.bytes == usual.bytes) << tight.summary.plan.describe();
             EXPECT_LE(tight.peak_device_bytes, budget);
@@ -86,7 +86,7 @@ TEST_P(RmsdPipeline, FramesThatDoNotFitAreCutIntoSlabs) {
     const RmsdResult result = run(options_for(frames, Precision::mixed), within(700 * KiB));
     EXPECT_EQ(result.summary.plan.staging, Staging::slabs);
     EXPECT_LT(result.summary.plan.slab_atoms, 3000);
-    EXPECT_LT(result.summary.plan.block_frames, 21);
+    EXPECT_LT(result.summary.plan.block_columns, 21);
     EXPECT_GT(result.summary.refinements.singly, 0);
     EXPECT_LE(result.peak_device_bytes, 700 * KiB);
     expect_close(result, expected_matrix(frames, frames), Precision::float64);
@@ -150,7 +150,7 @@ TEST_P(RmsdPipeline, NeighborsAreTheSameInAnyBlocksAndTiesGoToTheLowestFrame) {
     options.neighbors = 9;
     const RmsdResult usual = run(options);
     const RmsdResult tight = run(options, within(1200 * KiB));
-    EXPECT_LT(tight.summary.plan.block_frames, 200);
+    EXPECT_LT(tight.summary.plan.block_columns, 200);
     EXPECT_TRUE(tight.summary.plan.mixed);
     EXPECT_TRUE(tight.bytes == usual.bytes);
 

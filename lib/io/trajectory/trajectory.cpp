@@ -240,6 +240,12 @@ std::optional<Cell> Trajectory::cell(std::int64_t frame) const {
     return checked_cell(*open_files_->get(file), frame_number(frame) - file.first_frame);
 }
 
+std::int64_t Trajectory::chunk_atoms() const {
+    std::int64_t most = 1;
+    for (const File& file : files_) most = std::max(most, file.summary.block_atoms);
+    return most;
+}
+
 std::int64_t Trajectory::limit_scratch(std::int64_t bytes) {
     piece_bytes_ = std::clamp(bytes / pool_->size(), std::min(bytes, min_piece_bytes), max_piece_bytes);
     std::int64_t per_thread = 1;

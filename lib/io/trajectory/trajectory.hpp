@@ -47,6 +47,9 @@ public:
     void read(Range frames, const AtomSet& atoms, Planes<float> out) const;
     void read(Range frames, const AtomSet& atoms, Planes<double> out) const;
 
+    /// The most atoms of a frame that are stored so that they can only be read together.
+    std::int64_t chunk_atoms() const;
+
     std::optional<Cell> cell(std::int64_t frame) const;
 
     /// Keeps the scratch memory of one `read`, over all its threads, within `bytes` if it can, by using fewer threads
