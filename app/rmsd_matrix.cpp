@@ -37,11 +37,12 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
         ->excludes(condensed);
 
     add_output_option(parser, common, ".h5, .npy, .txt, .csv or .png; repeatable");
-    add_dump_option(parser, common, "rmsd, frames, index");
+    add_dump_option(parser, common, "rmsd, frames, or with --neighbors index");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
     parser.footer(
-        "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'name CA' -o rmsd.h5 -o rmsd.png");
+        "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'name CA' -o rmsd.h5 -o "
+        "rmsd.png");
     return {&parser, [options](Context& context) { rmsd::run(*options, context); }};
 }
 

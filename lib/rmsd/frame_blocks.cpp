@@ -9,23 +9,9 @@
 namespace trajfield::rmsd {
 namespace {
 
-/// From frames spread evenly over the trajectory. Their mean then lies within a fifth of the frames' own spread of the
-/// true mean.
-Reference sample_reference(const FrameSource& source, Shape shape) {
-    const std::int64_t samples = std::min<std::int64_t>(32, source.frame_count());
-    Reference reference(shape);
-    std::vector<double> frame(static_cast<std::size_t>(shape.frame_values()));
-    for (std::int64_t n = 0; n < samples; ++n) {
-        const std::int64_t chosen = (2 * n + 1) * source.frame_count() / (2 * samples);
-        source.read({chosen, chosen + 1}, frame.data());
-        reference.add({frame.data(), shape.stride()});
-    }
-    return reference;
-}
-
 Pairwise make_pairwise(Inputs& inputs, const Plan& plan, Stream& stream) {
-    const auto reference = plan.mixed ? std::optional(sample_reference(inputs.rows(), inputs.shape())) : std::nullopt;
-    return {stream, inputs.shape(), reference ? &*reference : nullptr, plan.block_frames};
+    const auto reference = plan.mixed ? std::optional(inputs.rows().sample_reference()) : std::nullopt;
+    return {stream, inputs.shape(), reference ? &*reference : nullptr, plan.block_rows};
 }
 
 class FrameBlocks final : public Blocks {
@@ -40,15 +26,15 @@ public:
           pairwise_(make_pairwise(inputs, plan, stream_)),
           inflow_(stream_, plan.input_slot_bytes, context.timings()) {
         const Range all_columns{0, inputs.columns().frame_count()};
-        columns_.panel = pairwise_.make_panel(resident_ ? all_columns.size() : plan.block_frames);
+        columns_.panel = pairwise_.make_panel(resident_ ? all_columns.size() : plan.block_columns);
         if (!one_panel_) rows_.panel = pairwise_.make_panel(std::min(plan.band_rows, inputs.rows().frame_count()));
         if (!resident_) return;
         Progress progress = context.progress("reading", static_cast<double>(all_columns.size()), "frames");
         load(inputs.columns(), {&all_columns, 1}, columns_, [](Range) {}, &progress);
     }
 
-    void sweep(Range band, std::span<const Range> pieces, const std::function<void(Range)>& visit) override {
-        if (!one_panel_) load(inputs_.rows(), {&band, 1}, rows_, [](Range) {});
+    void sweep(Range rows, std::span<const Range> pieces, const std::function<void(Range)>& visit) override {
+        if (!one_panel_) load(inputs_.rows(), {&rows, 1}, rows_, [](Range) {});
         if (!resident_) return load(inputs_.columns(), pieces, columns_, visit);
         for (const Range piece : pieces) visit(piece);
     }

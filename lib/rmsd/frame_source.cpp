@@ -30,15 +30,29 @@ const double* FrameSource::scales_from(std::int64_t atom) const {
 
 void FrameSource::check_spread(std::int64_t frame, double squares) const {
     if (squares < 1e60 * static_cast<double>(atoms_.size())) return;
-    throw InputError("{} has coordinates beyond 1e30 Å; the simulation has blown up or the file is damaged, so leave "
-                     "it out with --first or --last",
-                     trajectory_.describe_frame(frame));
+    throw InputError(
+        "{} has coordinates beyond 1e30 Å; the simulation has blown up or the file is damaged, so leave "
+        "it out with --first or --last",
+        trajectory_.describe_frame(frame));
 }
 
 void FrameSource::read(Range frames, double* out) const {
     read_axes(frames, {0, atoms_.size()}, out, [&](std::int64_t frame, std::size_t axis, WeightedAxis values) {
         check_spread(frame, values.centre_on(centring_.origin ? (*centring_.origin)[axis] : values.moments().mean));
     });
+}
+
+Reference FrameSource::sample_reference() const {
+    // The mean of this many lies within a fifth of the frames' own spread of the true mean.
+    const std::int64_t samples = std::min<std::int64_t>(32, frame_count());
+    Reference reference(shape());
+    std::vector<double> frame(static_cast<std::size_t>(shape().frame_values()));
+    for (std::int64_t n = 0; n < samples; ++n) {
+        const std::int64_t chosen = (2 * n + 1) * frame_count() / (2 * samples);
+        read({chosen, chosen + 1}, frame.data());
+        reference.add({frame.data(), shape().stride()});
+    }
+    return reference;
 }
 
 std::vector<double> FrameSource::survey(std::int64_t slab_atoms, std::int64_t scratch_values) {
