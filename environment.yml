@@ -16,6 +16,7 @@ dependencies:
   - libpng
   - zlib
   - libdeflate
+  - fftw=*=nompi*
   # Tests
   - gtest
   - gmock

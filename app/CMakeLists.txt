@@ -4,7 +4,9 @@ add_executable(trajfield
   info.cpp
   main.cpp
   options.cpp
-  rmsd_matrix.cpp)
+  pme_grid.cpp
+  rmsd_matrix.cpp
+  values.cpp)
 target_link_libraries(trajfield PRIVATE trajfield_lib CLI11::CLI11)
 # Nothing here is hot, and CLI11 compiles twice as fast so.
 target_compile_options(trajfield PRIVATE -O0)

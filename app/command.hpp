@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "kernels/runtime/error.hpp"
 #include "lib/io/selected_trajectory.hpp"
 #include "lib/run/context.hpp"
 
@@ -20,11 +21,10 @@ struct CommonOptions {
     Settings settings;
     std::string config_path;
     bool timings = false;
-    int quieter = 0;
-    int louder = 0;
 };
 
 Command add_rmsd_matrix(CLI::App& app, CommonOptions& common);
+Command add_pme_grid(CLI::App& app, CommonOptions& common);
 Command add_info(CLI::App& app, CommonOptions& common);
 Command add_dump(CLI::App& app, CommonOptions& common);
 
@@ -41,5 +41,32 @@ CLI::Validator whole_number(std::int64_t least, std::int64_t most = std::numeric
 
 /// For `check`: an unset shell variable must not pass for an option left out.
 CLI::Validator not_empty();
+
+/// Adds options under one heading of the help.
+struct OptionGroup {
+    CLI::App& parser;
+    const char* heading;
+
+    CLI::Option* flag(const char* name, bool& value, const char* help) const {
+        return parser.add_flag(name, value, help)->group(heading);
+    }
+
+    CLI::Option* text(const char* name, const char* type, std::string& value, const char* help) const {
+        return parser.add_option(name, value, help)->type_name(type)->check(not_empty())->group(heading);
+    }
+
+    /// One whose text goes through `parse`, which throws `UsageError`.
+    template <class Value, class Parse>
+    CLI::Option* parsed(const char* name, const char* type, Value& value, Parse parse, const char* help) const {
+        const auto store = [name, &value, parse](const std::string& text) {
+            try {
+                value = parse(text);
+            } catch (const UsageError& error) {
+                throw CLI::ValidationError(name, error.what());
+            }
+        };
+        return parser.add_option_function<std::string>(name, store, help)->type_name(type)->group(heading);
+    }
+};
 
 }  // namespace trajfield::app

@@ -12,7 +12,7 @@
 namespace trajfield::app {
 namespace {
 
-constexpr std::array subcommands{add_rmsd_matrix, add_info, add_dump};
+constexpr std::array subcommands{add_rmsd_matrix, add_pme_grid, add_info, add_dump};
 
 /// As a shell would need it typed.
 std::string shell_quoted(const std::string& word) {
@@ -92,7 +92,8 @@ public:
             throw UsageError("{}; see 'trajfield {} --help'", error.what(), words.front());
         }
 
-        Request request{command->run, {}, common_.settings, common_.louder - common_.quieter, common_.timings};
+        const auto count = [&](const char* flag) { return static_cast<int>(command->parser->count(flag)); };
+        Request request{command->run, {}, common_.settings, count("--verbose") - count("--quiet"), common_.timings};
         request.settings.command_line = "trajfield";
         for (const std::string& word : words_) request.settings.command_line += " " + shell_quoted(word);
         if (const char* isa = std::getenv("TRAJFIELD_KERNELS")) request.settings.isa = parse_isa(isa);

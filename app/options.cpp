@@ -5,22 +5,6 @@
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::app {
-namespace {
-
-/// An option whose text goes through `parse`, which throws `UsageError`.
-template <class Value, class Parse>
-CLI::Option* add_parsed(CLI::App& parser, const std::string& name, Value& value, Parse parse, const std::string& help) {
-    const auto store = [name, &value, parse](const std::string& text) {
-        try {
-            value = parse(text);
-        } catch (const UsageError& error) {
-            throw CLI::ValidationError(name, error.what());
-        }
-    };
-    return parser.add_option_function<std::string>(name, store, help);
-}
-
-}  // namespace
 
 CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
     const auto normalise = [=](std::string& text) {
@@ -85,28 +69,22 @@ void add_dump_option(CLI::App& parser, CommonOptions& common, const std::string&
 
 void add_run_options(CLI::App& parser, CommonOptions& common) {
     Settings& settings = common.settings;
-    const auto grouped = [](CLI::Option* option, const char* type) {
-        return option->group("Running")->type_name(type);
-    };
-    grouped(add_parsed(parser, "--device", settings.device, DeviceChoice::parse,
-                       "auto, cpu, gpu or gpu:N (default: auto, a GPU where one works)"),
-            "DEVICE");
-    grouped(
-        parser.add_option("--threads", settings.threads, "CPU threads (default: OMP_NUM_THREADS, else all allowed)"),
-        "N")
-        ->transform(whole_number(1, most_threads));
-    grouped(add_parsed(parser, "--memory", settings.memory_bytes, parse_bytes,
-                       "Host memory, such as 8G (default: half of what is allowed)"),
-            "SIZE");
-    grouped(add_parsed(parser, "--device-memory", settings.device_memory_bytes, parse_bytes,
-                       "GPU memory, such as 2G (default: 90 % of what is free)"),
-            "SIZE");
-    grouped(parser.add_option("--config", common.config_path, "Options from a TOML file; the command line wins"),
-            "FILE")
-        ->check(not_empty());
-    parser.add_flag("--timings", common.timings, "Time and throughput of each stage, on stderr")->group("Running");
-    parser.add_flag("-q,--quiet", common.quieter, "Only warnings and errors; twice, only errors")->group("Running");
-    parser.add_flag("-v,--verbose", common.louder, "More log")->group("Running");
+    const OptionGroup group{parser, "Running"};
+    group.parsed("--device", "DEVICE", settings.device, DeviceChoice::parse,
+                 "auto, cpu, gpu or gpu:N (default: auto, a GPU where one works)");
+    parser.add_option("--threads", settings.threads, "CPU threads (default: OMP_NUM_THREADS, else all allowed)")
+        ->transform(whole_number(1, most_threads))
+        ->type_name("N")
+        ->group(group.heading);
+    group.parsed("--memory", "SIZE", settings.memory_bytes, parse_bytes,
+                 "Host memory, such as 8G (default: half of what is allowed)");
+    group.parsed("--device-memory", "SIZE", settings.device_memory_bytes, parse_bytes,
+                 "GPU memory, such as 2G (default: 90 % of what is free)");
+    group.text("--config", "FILE", common.config_path, "Options from a TOML file; the command line wins");
+    group.flag("--timings", common.timings, "Time and throughput of each stage, on stderr");
+    // These two are counted later. Some versions of CLI11 would let each other subcommand reset a shared counter.
+    parser.add_flag("-q,--quiet")->description("Only warnings and errors; twice, only errors")->group(group.heading);
+    parser.add_flag("-v,--verbose")->description("More log")->group(group.heading);
 }
 
 }  // namespace trajfield::app

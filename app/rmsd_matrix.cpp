@@ -1,6 +1,7 @@
 #include "lib/rmsd/rmsd_matrix.hpp"
 
 #include "app/command.hpp"
+#include "app/values.hpp"
 
 namespace trajfield::app {
 
@@ -21,14 +22,10 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
         ->check(not_empty())
         ->excludes(masses);
     parser.add_flag("--no-fit", options->no_fit, "Compare frames where they lie: no centring, no rotation");
-    const auto set_precision = [options](const std::string& name) {
-        options->precision = name == "double" ? rmsd::Precision::float64 : rmsd::Precision::mixed;
-    };
-    parser
-        .add_option_function<std::string>("--precision", set_precision,
-                                          "mixed (default): within 1e-3 Å or 2e-4 of the value; double: 1e-5 Å")
-        ->check(CLI::IsMember({"mixed", "double"}).description(""))
-        ->type_name("mixed|double");
+    OptionGroup{parser, "Options"}.parsed(
+        "--precision", "mixed|double", options->precision,
+        one_of<rmsd::Precision>({{"mixed", rmsd::Precision::mixed}, {"double", rmsd::Precision::float64}}),
+        "mixed (default): within 1e-3 Å or 2e-4 of the value; double: 1e-5 Å");
     auto* condensed = parser.add_flag("--condensed", options->condensed, "Only pairs with i < j, in SciPy's order");
     condensed->excludes(against);
     parser.add_option("--neighbors", options->neighbors, "Each frame's K nearest, instead of the matrix")

@@ -8,6 +8,11 @@ find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 
+include(${CMAKE_CURRENT_LIST_DIR}/Fftw.cmake)
+if(NOT FFTW_FOUND)
+  message(FATAL_ERROR "FFTW 3 was not found in both single and double precision; add its prefix to CMAKE_PREFIX_PATH")
+endif()
+
 # libdeflate inflates several times faster than zlib, which stands in where it is missing.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h)
 find_library(LIBDEFLATE_LIBRARY deflate)

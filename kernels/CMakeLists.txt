@@ -1,16 +1,25 @@
 add_library(trajfield_kernels STATIC
+  pme/cpu.cpp
+  pme/dumps.cpp
+  pme/k_space.cpp
+  pme/maps.cpp
+  pme/probes.cpp
+  pme/profile.cpp
+  pme/real_space.cpp
   rmsd/centring.cpp
   rmsd/cpu.cpp
   rmsd/pairwise.cpp
   rmsd/rows.cpp
   rmsd/slab_sums.cpp
+  runtime/fft.cpp
+  runtime/fftw.cpp
   runtime/foreign_memory.cpp
   runtime/gpu.cpp
   runtime/interrupt.cpp
   runtime/stream.cpp
   runtime/thread_pool.cpp)
 target_include_directories(trajfield_kernels PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(trajfield_kernels PUBLIC fmt::fmt Threads::Threads)
+target_link_libraries(trajfield_kernels PUBLIC fmt::fmt Threads::Threads PRIVATE trajfield_fftw ${CMAKE_DL_LIBS})
 
 # Only the kernels know whether CUDA is built. All other code compiles to the same objects with and without it.
 target_compile_definitions(trajfield_kernels PRIVATE TRAJFIELD_HAS_CUDA=$<BOOL:${TRAJFIELD_HAS_CUDA}>)
@@ -19,12 +28,18 @@ target_compile_options(trajfield_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-ffp
 set(gpu_build "none")
 if(TRAJFIELD_HAS_CUDA)
   target_sources(trajfield_kernels PRIVATE
+    pme/cuda.cu
+    pme/cuda_bricks.cu
     rmsd/cuda.cu
     rmsd/cuda_float16.cu
     rmsd/cuda_float64.cu
     rmsd/cuda_hopper.cu
     runtime/cuda.cu
-    runtime/cuda_api.cpp)
+    runtime/cuda_api.cpp
+    runtime/cufft.cpp)
+  # cuFFT is loaded on first use, so that the program starts without it.
+  get_filename_component(cufft_dir "${CUDA_cufft_LIBRARY}" DIRECTORY)
+  set_property(SOURCE runtime/cufft.cpp PROPERTY COMPILE_DEFINITIONS TRAJFIELD_CUFFT_DIR="${cufft_dir}")
   target_link_libraries(trajfield_kernels PRIVATE CUDA::cudart_static)
   list(JOIN CMAKE_CUDA_ARCHITECTURES " " cards)
   set(gpu_build "CUDA ${CUDAToolkit_VERSION} for ${cards}")

@@ -93,6 +93,7 @@ target_sources(trajfield_lib PRIVATE
   io/plot/glyphs.cpp
   io/plot/heat_map.cpp
   io/plot/line_plot.cpp
+  io/plot/map_slice.cpp
   io/plot/png.cpp
   io/plot/text.cpp
   io/plot/ticks.cpp)
@@ -113,6 +114,17 @@ target_sources(trajfield_lib PRIVATE
 target_sources(trajfield_lib PRIVATE
   inspect/facts.cpp
   io/selected_trajectory.cpp
+  pme/alignment.cpp
+  pme/engine.cpp
+  pme/feed.cpp
+  pme/map_layout.cpp
+  pme/plan.cpp
+  pme/pme_grid.cpp
+  pme/report.cpp
+  pme/result_layout.cpp
+  pme/rules.cpp
+  pme/system.cpp
+  pme/tasks.cpp
   rmsd/bands.cpp
   rmsd/frame_blocks.cpp
   rmsd/frame_source.cpp

@@ -80,6 +80,7 @@ declare -A requirements=(
     [fmt]="fmt|libfmt-dev"
     [PNG]="libpng|libpng-dev"
     [ZLIB]="zlib|zlib1g-dev"
+    [FFTW]="FFTW 3|libfftw3-dev"
     [GTest]="GoogleTest|libgtest-dev"
     [GMock]="GoogleMock|libgmock-dev"
     [python]="python3 with NumPy, SciPy, h5py and pytest|python3-numpy python3-scipy python3-h5py python3-pytest"
@@ -134,11 +135,11 @@ conda_client() {
 conda_specification() {
     cat environment.yml
     if [[ -n ${TRAJFIELD_CONDA_CUDA:-} ]]; then
-        printf '  - %s\n' "cuda-version=$TRAJFIELD_CONDA_CUDA" cuda-nvcc cuda-cudart-dev
+        printf '  - %s\n' "cuda-version=$TRAJFIELD_CONDA_CUDA" cuda-nvcc cuda-cudart-dev libcufft-dev
     elif [[ -x build/conda/bin/nvcc ]]; then
         sed -n '/^  - cuda-version/,$p' build/conda/environment.yml
     elif has_gpu_driver && ! has_nvcc; then
-        printf '  - %s\n' 'cuda-version>=12,<14' cuda-nvcc cuda-cudart-dev
+        printf '  - %s\n' 'cuda-version>=12,<14' cuda-nvcc cuda-cudart-dev libcufft-dev
     fi
 }
 
@@ -184,7 +185,7 @@ list_missing() {
         printf '    %-46s (Debian: %s)\n' "${requirements[$name]%|*}" "${requirements[$name]#*|}" >&2
     done
     if [[ ${missing[0]} =~ compiler|cmake|ninja ]]; then
-        say "also needed, and not yet looked for: HDF5, CLI11, spdlog, fmt, libpng, zlib; for the tests, GoogleTest"
+        say "also needed, and not yet looked for: HDF5, CLI11, spdlog, fmt, libpng, zlib, FFTW; for the tests, GoogleTest"
     fi
     say "install them or load their modules; or put micromamba, mamba or conda on the PATH, which needs no root."
     say "Then run this again. docs/install.md has more."

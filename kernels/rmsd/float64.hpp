@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 
+#include "kernels/geometry/rotation.hpp"
 #include "kernels/rmsd/accuracy.hpp"
 #include "kernels/rmsd/block.hpp"
-#include "kernels/rmsd/rotation.hpp"
 
 /// RMSDs in float64, of frames stored as [axis][padded atom].
 namespace trajfield::rmsd {

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cmath>
 #include <limits>
 
-#include "kernels/runtime/host_device.hpp"
+#include "kernels/geometry/rotation.hpp"
 
 /// The least mean square distance between two frames, from their covariance, without finding the rotation
 /// (Theobald, Acta Cryst. A61, 478, 2005).
@@ -13,29 +12,6 @@
 /// Here the unknown is the gain: that eigenvalue less the covariance's trace. It is small for frames that are already
 /// roughly aligned, so that float32 is enough for it.
 namespace trajfield::rmsd {
-
-/// Element 3 a + b is the mean over atoms of x[a] y[b].
-template <class T>
-using Covariance = std::array<T, 9>;
-
-/// The key matrix, less the trace on its diagonal, is [[0, v'], [v, -C]]. Both parts are linear in the covariance.
-template <class T>
-struct KeyMatrix {
-    T vx, vy, vz;
-    T cxx, cyy, czz, cxy, cxz, cyz;
-};
-
-template <class T>
-HOST_DEVICE T trace(const Covariance<T>& s) {
-    return s[0] + s[4] + s[8];
-}
-
-template <class T>
-HOST_DEVICE KeyMatrix<T> key_matrix(const Covariance<T>& s) {
-    return {s[5] - s[7],       s[6] - s[2],       s[1] - s[3],        //
-            2 * (s[4] + s[8]), 2 * (s[0] + s[8]), 2 * (s[0] + s[4]),  //
-            -(s[1] + s[3]),    -(s[2] + s[6]),    -(s[5] + s[7])};
-}
 
 template <class T>
 struct Pair {

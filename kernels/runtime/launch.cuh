@@ -11,11 +11,12 @@ namespace trajfield::cuda {
 inline constexpr int warp_size = 32;
 inline constexpr unsigned whole_warp = 0xffffffffU;
 
-/// The shape of a launch. Kernels loop over their items, so any number of blocks is right.
+/// The shape of a launch. A kernel that may have over 2^30 blocks of work must loop over it.
 struct Grid {
     std::int64_t blocks;
     int threads;
     std::int64_t shared_bytes = 0;
+    std::int64_t layers = 1;  ///< Of blocks, along y: at most 65,535.
 };
 
 template <class... Parameters, class... Arguments>
@@ -27,7 +28,8 @@ void launch(Stream& stream, Grid grid, void (*kernel)(Parameters...), const Argu
         check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
               "reserve shared memory");
     }
-    const auto blocks = static_cast<unsigned>(std::min<std::int64_t>(grid.blocks, 1 << 30));
+    const dim3 blocks(static_cast<unsigned>(std::min<std::int64_t>(grid.blocks, 1 << 30)),
+                      static_cast<unsigned>(grid.layers));
     kernel<<<blocks, grid.threads, shared_bytes, stream.native()>>>(arguments...);
     check(cudaGetLastError(), "launch a kernel");
 }

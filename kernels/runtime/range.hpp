@@ -35,4 +35,10 @@ struct Range {
     friend constexpr bool operator==(Range, Range) = default;
 };
 
+/// Calls `visit` with each piece of at most `length` indices.
+template <class Visit>
+void for_each_piece(Range range, std::int64_t length, Visit visit) {
+    for (std::int64_t n = 0; n < range.piece_count(length); ++n) visit(range.piece(n, length));
+}
+
 }  // namespace trajfield

@@ -26,7 +26,7 @@ std::shared_ptr<void> allocate_host(std::int64_t bytes) {
 }
 
 template <class Action>
-void for_each_piece(ThreadPool& pool, std::int64_t bytes, Action action) {
+void in_parallel(ThreadPool& pool, std::int64_t bytes, Action action) {
     const Range all{0, bytes};
     pool.parallel_for(all.piece_count(huge_page_bytes), [&](std::int64_t i) {
         const Range piece = all.piece(i, huge_page_bytes);
@@ -112,7 +112,7 @@ void Stream::copy(void* to, const void* from, std::int64_t bytes) {
     if constexpr (cuda_built) {
         if (gpu_) return cuda::copy(gpu_->index, native(), to, from, bytes);
     }
-    for_each_piece(*pool_, bytes, [=](std::int64_t offset, std::size_t size) {
+    in_parallel(*pool_, bytes, [=](std::int64_t offset, std::size_t size) {
         std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset, size);
     });
 }
@@ -121,7 +121,7 @@ void Stream::fill(void* device, unsigned char byte, std::int64_t bytes) {
     if constexpr (cuda_built) {
         if (gpu_) return cuda::fill(gpu_->index, native(), device, byte, bytes);
     }
-    for_each_piece(*pool_, bytes, [=](std::int64_t offset, std::size_t size) {
+    in_parallel(*pool_, bytes, [=](std::int64_t offset, std::size_t size) {
         std::memset(static_cast<char*>(device) + offset, byte, size);
     });
 }

@@ -8,7 +8,6 @@ namespace trajfield::io {
 
 SelectedTrajectory::SelectedTrajectory(const TrajectoryOptions& options, ThreadPool& pool)
     : trajectory(options.inputs, options.frames, pool) {
-    const Selection selection(options.selection);
     const std::string first_path = trajectory.paths().front();
     const std::int64_t atom_count = trajectory.atom_count();
     if (!options.topology.empty()) {
@@ -20,13 +19,17 @@ SelectedTrajectory::SelectedTrajectory(const TrajectoryOptions& options, ThreadP
         throw InputError("'{}' has {} atoms but '{}' has {}; pass the topology this trajectory was written with",
                          first_path, atom_count, topology->path, topology->atom_count());
     }
+    atoms = select(options.selection);
+}
 
+AtomSet SelectedTrajectory::select(const std::string& expression) const {
+    const std::int64_t atom_count = trajectory.atom_count();
     const auto first_frame = [&] {
         std::vector<double> planes(static_cast<std::size_t>(3 * atom_count));
         trajectory.read({0, 1}, AtomSet::all(atom_count), Planes<double>{planes.data(), atom_count});
         return planes;
     };
-    atoms = selection.evaluate({atom_count, topology ? &*topology : nullptr, first_frame});
+    return Selection(expression).evaluate({atom_count, topology ? &*topology : nullptr, first_frame});
 }
 
 std::vector<std::string> SelectedTrajectory::paths() const {

@@ -22,6 +22,9 @@ struct TrajectoryOptions {
 struct SelectedTrajectory {
     SelectedTrajectory(const TrajectoryOptions& options, ThreadPool& pool);
 
+    /// Other atoms of the same system. Distances are those of the first frame used.
+    AtomSet select(const std::string& expression) const;
+
     /// Every file that is read.
     std::vector<std::string> paths() const;
 

@@ -29,12 +29,6 @@ Job describe_job(const Options& options, const Inputs& inputs) {
             std::max(inputs.row_trajectory().chunk_atoms(), inputs.column_trajectory().chunk_atoms())};
 }
 
-/// Calls `visit` with each piece of at most `length` indices.
-template <class Visit>
-void for_each_piece(Range range, std::int64_t length, Visit visit) {
-    for (std::int64_t n = 0; n < range.piece_count(length); ++n) visit(range.piece(n, length));
-}
-
 /// The columns that a strip of a band's rows still needs: those of the band's earlier strips are there as mirror
 /// images. No piece crosses an edge of the strip or of the band.
 std::vector<Range> column_pieces(const Job& job, Range band, Range strip, std::int64_t width) {

@@ -19,7 +19,7 @@ constexpr std::int64_t format_version = 1;
 /// A thread's stack, and its working set in the CPU kernels.
 constexpr std::int64_t thread_bytes = MiB;
 
-Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> index) {
+Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> index, void (*needs)()) {
     if (survey.gpus.empty()) {
         throw Error("there is no GPU to use: {}; --device cpu runs without one", survey.why_none);
     }
@@ -27,6 +27,7 @@ Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> in
         throw Error("there is no gpu:{}: the last is gpu:{}; 'trajfield info' lists them", *index,
                     survey.gpus.back().index);
     }
+    if (needs != nullptr) needs();
     if (index) return Stream::gpu(pool, survey.gpus[*index]);
     for (std::size_t i = 0; i + 1 < survey.gpus.size(); ++i) {
         try {
@@ -38,10 +39,10 @@ Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> in
     return Stream::gpu(pool, survey.gpus.back());
 }
 
-Stream open_gpu_or_cpu(ThreadPool& pool) {
+Stream open_gpu_or_cpu(ThreadPool& pool, void (*needs)()) {
     try {
         const GpuSurvey survey = survey_gpus();
-        if (!survey.gpus.empty()) return open_gpu(pool, survey, std::nullopt);
+        if (!survey.gpus.empty()) return open_gpu(pool, survey, std::nullopt, needs);
         spdlog::debug("no GPU: {}", survey.why_none);
     } catch (const Error& error) {
         spdlog::warn("falling back to the CPU, because {}", error.what());
@@ -54,19 +55,21 @@ Stream open_gpu_or_cpu(ThreadPool& pool) {
 Context::Context(Settings settings)
     : settings_(std::move(settings)), pool_(settings_.threads ? *settings_.threads : default_thread_count()) {}
 
-Stream Context::open_device() {
+Stream Context::open_device(void (*gpu_needs)()) {
     const Stopwatch watch;
     const DeviceChoice& choice = settings_.device;
-    Stream stream = choice.kind == DeviceChoice::Kind::cpu   ? Stream::cpu(pool_)
-                    : choice.kind == DeviceChoice::Kind::gpu ? open_gpu(pool_, survey_gpus(), choice.gpu_index)
-                                                             : open_gpu_or_cpu(pool_);
+    Stream stream = choice.kind == DeviceChoice::Kind::cpu ? Stream::cpu(pool_)
+                    : choice.kind == DeviceChoice::Kind::gpu
+                        ? open_gpu(pool_, survey_gpus(), choice.gpu_index, gpu_needs)
+                        : open_gpu_or_cpu(pool_, gpu_needs);
     if (settings_.isa) stream.restrict_to(*settings_.isa);
     timings_.add("start device", watch.seconds());
     return stream;
 }
 
-void Context::start_device() {
-    if (!stream_ && !starting_.valid()) starting_ = std::async(std::launch::async, [this] { return open_device(); });
+void Context::start_device(void (*gpu_needs)()) {
+    if (!stream_ && !starting_.valid())
+        starting_ = std::async(std::launch::async, [this, gpu_needs] { return open_device(gpu_needs); });
 }
 
 Stream& Context::stream() {

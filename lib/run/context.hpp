@@ -23,7 +23,8 @@ public:
     Timings& timings() { return timings_; }
 
     /// Starts the device on another thread. That takes a GPU some tenths of a second, in which headers can be read.
-    void start_device();
+    /// A GPU counts as working only if `gpu_needs`, such as loading a library, does not throw.
+    void start_device(void (*gpu_needs)() = nullptr);
 
     /// Waits for the device, and the first time says which it is.
     Stream& stream();
@@ -43,7 +44,7 @@ public:
     std::string report() const;
 
 private:
-    Stream open_device();
+    Stream open_device(void (*gpu_needs)());
     std::int64_t overhead_bytes() const;
 
     Settings settings_;

@@ -3,11 +3,32 @@
 #include <array>
 #include <cmath>
 
-#include "kernels/rmsd/qcp.hpp"
+#include "kernels/geometry/point.hpp"
 
-namespace trajfield::rmsd {
+namespace trajfield {
 
-using Point = std::array<double, 3>;
+/// Element 3 a + b is the mean over atoms of x[a] y[b].
+template <class T>
+using Covariance = std::array<T, 9>;
+
+/// Horn's key matrix, less the trace on its diagonal, is [[0, v'], [v, -C]]. Both parts are linear in the covariance.
+template <class T>
+struct KeyMatrix {
+    T vx, vy, vz;
+    T cxx, cyy, czz, cxy, cxz, cyz;
+};
+
+template <class T>
+HOST_DEVICE T trace(const Covariance<T>& s) {
+    return s[0] + s[4] + s[8];
+}
+
+template <class T>
+HOST_DEVICE KeyMatrix<T> key_matrix(const Covariance<T>& s) {
+    return {s[5] - s[7],       s[6] - s[2],       s[1] - s[3],        //
+            2 * (s[4] + s[8]), 2 * (s[0] + s[8]), 2 * (s[0] + s[4]),  //
+            -(s[1] + s[3]),    -(s[2] + s[6]),    -(s[5] + s[7])};
+}
 
 /// Row-major.
 using Rotation = std::array<double, 9>;
@@ -19,6 +40,10 @@ HOST_DEVICE inline Rotation no_rotation() {
 HOST_DEVICE inline Point rotate(const Rotation& r, const Point& p) {
     return {r[0] * p[0] + r[1] * p[1] + r[2] * p[2], r[3] * p[0] + r[4] * p[1] + r[5] * p[2],
             r[6] * p[0] + r[7] * p[1] + r[8] * p[2]};
+}
+
+HOST_DEVICE inline Point rotate_back(const Rotation& r, const Point& p) {
+    return rotate({r[0], r[3], r[6], r[1], r[4], r[7], r[2], r[5], r[8]}, p);
 }
 
 namespace detail {
@@ -81,4 +106,4 @@ HOST_DEVICE inline Rotation best_rotation(const Covariance<double>& covariance) 
             s * (x * z - w * y),     s * (y * z + w * x),     1 - s * (x * x + y * y)};
 }
 
-}  // namespace trajfield::rmsd
+}  // namespace trajfield

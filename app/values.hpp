@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kernels/geometry/point.hpp"
+#include "kernels/runtime/error.hpp"
+
+/// The values of options, read the same in any locale. A bad one is a `UsageError`.
+namespace trajfield::app {
+
+std::vector<std::string_view> split_commas(std::string_view text);
+
+double parse_positive(std::string_view text);
+
+/// Three numbers.
+Point parse_vector(std::string_view text);
+
+/// Three positive numbers, or one for all three.
+Point parse_sizes(std::string_view text);
+
+/// A parser for these words, in any case.
+template <class Value>
+auto one_of(std::vector<std::pair<std::string_view, Value>> choices) {
+    return [choices](std::string_view text) {
+        const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+        std::string names;
+        for (const auto& [name, value] : choices) {
+            if (std::ranges::equal(name, text, same)) return value;
+            names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
+        }
+        throw UsageError("'{}' is not one of {}", text, names);
+    };
+}
+
+}  // namespace trajfield::app

@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "kernels/pme/real_space.hpp"
+#include "kernels/runtime/for_each.hpp"
+
+namespace trajfield::pme::cpu {
+namespace {
+
+template <int order, class Real>
+void add_charge(const Mesh& mesh, Real* grid, const Site<Real>& site, Real charge) {
+    constexpr int lanes = order == 4 ? 4 : 8;
+    const Spline<Real, order> x(site.offset[0]);
+    const Spline<Real, order> y(site.offset[1]);
+    const Spline<Real, order, lanes> z(site.offset[2]);
+    const Wrapped<order> planes(site.node[0], mesh.size[0], mesh.size[1] * mesh.size[2]);
+    const Wrapped<order> rows(site.node[1], mesh.size[1], mesh.size[2]);
+    const auto for_each_row = [&](auto add) {
+        for (int i = 0; i < order; ++i) {
+            UNROLLED for (int j = 0; j < order; ++j) {
+                add(grid + planes.at[i] + rows.at[j], charge * x.weight[i] * y.weight[j]);
+            }
+        }
+    };
+    if (site.node[2] + lanes <= mesh.size[2]) {  // Most rows do not wrap, and are one vector.
+        for_each_row([&](Real* row, Real share) {
+            Real* first = row + site.node[2];
+            EVERY_LANE for (int l = 0; l < lanes; ++l) first[l] += share * z.weight[l];
+        });
+    } else {
+        const Wrapped<order> nodes(site.node[2], mesh.size[2]);
+        for_each_row([&](Real* row, Real share) {
+            UNROLLED for (int l = 0; l < order; ++l) row[nodes.at[l]] += share * z.weight[l];
+        });
+    }
+}
+
+}  // namespace
+
+template <class Real>
+void spread(Stream& stream, const AtomJob<Real>& job) {
+    with_order(job.mesh.order, [&](auto order) {
+        for_each_on_cpu(stream, job.batch.frames, [job](std::int64_t frame) {
+            std::fill_n(job.grid(frame), job.mesh.nodes(), Real{0});
+            for (std::int64_t atom = 0; atom < job.batch.atoms; ++atom) {
+                add_charge<decltype(order)::value>(job.mesh, job.grid(frame), job.site(frame, atom), job.charges[atom]);
+            }
+        });
+    });
+}
+
+template <class Real>
+void gather(Stream& stream, const AtomJob<Real>& job, Real* forces) {
+    with_order(job.mesh.order, [&](auto order) {
+        for_each_on_cpu(stream, job.batch.frames, [job, forces](std::int64_t frame) {
+            for (std::int64_t atom = 0; atom < job.batch.atoms; ++atom) {
+                job.store_force(
+                    forces, frame, atom, job.charges[atom],
+                    interpolate_grid<decltype(order)::value>(job.mesh, job.grid(frame), job.site(frame, atom)));
+            }
+        });
+    });
+}
+
+template void spread(Stream&, const AtomJob<float>&);
+template void spread(Stream&, const AtomJob<double>&);
+template void gather(Stream&, const AtomJob<float>&, float*);
+template void gather(Stream&, const AtomJob<double>&, double*);
+
+}  // namespace trajfield::pme::cpu

@@ -1,0 +1,143 @@
+#include <cuda_runtime_api.h>
+#include <cufft.h>
+#include <cufftXt.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+
+#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/cuda_api.hpp"
+#include "kernels/runtime/error.hpp"
+#include "kernels/runtime/fft.hpp"
+
+namespace trajfield::detail {
+namespace {
+
+/// cuFFT, loaded on first use and kept: a program linked to it could not start where it is missing.
+class Library {
+    static void* open() {
+        const std::string name = fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR);
+        for (const std::string& path : {name, TRAJFIELD_CUFFT_DIR "/" + name}) {
+            if (void* handle = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return handle;
+        }
+        throw Error("{} cannot be loaded; add CUDA's libraries to LD_LIBRARY_PATH, or use --device cpu", name);
+    }
+
+    template <class Function>
+    Function* find(const char* name) const {
+        void* address = ::dlsym(handle_, name);
+        if (address == nullptr) throw Error("cuFFT lacks {}; use a newer CUDA, or --device cpu", name);
+        return reinterpret_cast<Function*>(address);
+    }
+
+    void* handle_ = open();
+
+public:
+    static const Library& get() {
+        static const Library library;
+        return library;
+    }
+
+#define CUFFT_FUNCTION(member, name) decltype(name)* member = find<decltype(name)>(#name)
+    CUFFT_FUNCTION(create, cufftCreate);
+    CUFFT_FUNCTION(destroy, cufftDestroy);
+    CUFFT_FUNCTION(set_auto_allocation, cufftSetAutoAllocation);
+    CUFFT_FUNCTION(make_plan, cufftMakePlanMany64);
+    CUFFT_FUNCTION(set_stream, cufftSetStream);
+    CUFFT_FUNCTION(set_work_area, cufftSetWorkArea);
+    CUFFT_FUNCTION(execute, cufftXtExec);
+#undef CUFFT_FUNCTION
+};
+
+void check(cufftResult result, const char* action) {
+    if (result == CUFFT_SUCCESS) return;
+    throw Error("cuFFT failed to {} ({}); --device cpu runs without it", action,
+                result == CUFFT_ALLOC_FAILED ? "out of memory" : fmt::format("error {}", static_cast<int>(result)));
+}
+
+/// A handle, which owns no work area.
+class Plan {
+public:
+    Plan() { check(Library::get().create(&handle_), "start"); }
+    ~Plan() { static_cast<void>(destroy_(handle_)); }
+    Plan(const Plan&) = delete;
+    Plan& operator=(const Plan&) = delete;
+
+    /// Returns the bytes of work area that it needs.
+    std::int64_t make(Stream& stream, FftShape shape, std::int64_t batch, cufftType type, bool forward) const {
+        const Library& library = Library::get();
+        long long size[] = {shape.size[0], shape.size[1], shape.size[2]};
+        long long halved[] = {shape.size[0], shape.size[1], shape.half()};
+        const std::pair<long long*, long long> grid{size, shape.grid_stride()};
+        const std::pair<long long*, long long> spectrum{halved, shape.spectrum_stride()};
+        const auto [in, in_distance] = forward ? grid : spectrum;
+        const auto [out, out_distance] = forward ? spectrum : grid;
+        const bool dense = shape.grid_stride() == shape.nodes() && shape.spectrum_stride() == shape.modes();
+        std::size_t work_bytes = 0;
+        check(library.set_auto_allocation(handle_, 0), "start");
+        check(library.make_plan(handle_, 3, size, dense ? nullptr : in, 1, in_distance, dense ? nullptr : out, 1,
+                                out_distance, type, batch, &work_bytes),
+              "plan for this grid");
+        check(library.set_stream(handle_, stream.native()), "start");
+        return static_cast<std::int64_t>(work_bytes);
+    }
+
+    void execute(void* in, void* out, void* work_area, int direction) const {
+        if (work_area != nullptr) check(Library::get().set_work_area(handle_, work_area), "take its memory");
+        check(Library::get().execute(handle_, in, out, direction), "transform");
+    }
+
+private:
+    decltype(cufftDestroy)* destroy_ = Library::get().destroy;
+    cufftHandle handle_ = 0;
+};
+
+template <class Real>
+class Cufft final : public Fft<Real> {
+public:
+    Cufft(Stream& stream, FftShape shape, std::int64_t batch) : stream_(stream) {
+        constexpr bool single = std::is_same_v<Real, float>;
+        work_bytes_ = std::max(forward_.make(stream, shape, batch, single ? CUFFT_R2C : CUFFT_D2Z, true),
+                               inverse_.make(stream, shape, batch, single ? CUFFT_C2R : CUFFT_Z2D, false));
+    }
+
+    // A plan for a shorter batch might use other kernels, and round otherwise.
+    void forward(Real* grids, Complex<Real>* spectra, std::int64_t) override {
+        forward_.execute(grids, spectra, work_area(), CUFFT_FORWARD);
+    }
+
+    void inverse(Complex<Real>* spectra, Real* grids, std::int64_t) override {
+        inverse_.execute(spectra, grids, work_area(), CUFFT_INVERSE);
+    }
+
+    std::int64_t scratch_bytes() const override { return work_bytes_; }
+
+private:
+    void* work_area() {
+        if (work_.size() < work_bytes_) work_ = Buffer<std::byte>(stream_, work_bytes_);
+        return work_.device();
+    }
+
+    Stream& stream_;
+    Plan forward_;
+    Plan inverse_;
+    std::int64_t work_bytes_ = 0;
+    Buffer<std::byte> work_;
+};
+
+}  // namespace
+
+void load_cufft() {
+    Library::get();
+}
+
+template <class Real>
+std::unique_ptr<Fft<Real>> make_cufft(Stream& stream, FftShape shape, std::int64_t batch) {
+    cuda::check(cudaSetDevice(stream.gpu()->index), "start");
+    return std::make_unique<Cufft<Real>>(stream, shape, batch);
+}
+
+template std::unique_ptr<Fft<float>> make_cufft(Stream&, FftShape, std::int64_t);
+template std::unique_ptr<Fft<double>> make_cufft(Stream&, FftShape, std::int64_t);
+
+}  // namespace trajfield::detail

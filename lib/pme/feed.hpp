@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "kernels/pme/influence.hpp"
+#include "kernels/pme/probes.hpp"
+#include "lib/pme/tasks.hpp"
+
+namespace trajfield::pme {
+
+/// Lays arrays one after another in a staging slot, or without a slot only measures them.
+template <class Byte>
+class Carver {
+public:
+    explicit Carver(Byte* slot) : slot_(slot) {}
+
+    template <class T>
+    auto* take(std::int64_t count) {
+        using Element = std::conditional_t<std::is_const_v<Byte>, const T, T>;
+        auto* array = slot_ != nullptr ? reinterpret_cast<Element*>(slot_ + bytes_) : nullptr;
+        bytes_ += round_up(count * static_cast<std::int64_t>(sizeof(T)), 64);
+        return array;
+    }
+
+    std::int64_t bytes() const { return bytes_; }
+
+private:
+    Byte* slot_;
+    std::int64_t bytes_ = 0;
+};
+
+/// Reads frames into staging slots. On the way it sums what needs no device: the mean cell and the profile.
+template <class Real>
+class Feed {
+public:
+    /// Some frames in a slot. The last two arrays are for probes alone.
+    struct Frames {
+        Batch<Real> batch;
+        const Point* probe_positions;
+        const std::int32_t* sorted;
+        std::int64_t bytes;
+    };
+
+    Feed(const System& system, const Tasks& tasks, ThreadPool& pool);
+
+    const Bins& bins() const { return bins_; }
+    Frames view(const std::byte* slot, std::int64_t frames) const;
+
+    /// What reading each frame of a slot takes besides.
+    std::int64_t scratch_bytes_per_frame() const;
+
+    /// Frames come in order. Returns the bytes that the device needs.
+    std::int64_t read(Range frames, std::byte* slot);
+
+    /// The first frame alone, placed as for NAMD's stages.
+    std::int64_t read_for_stages(std::byte* slot) const;
+
+    /// Once all frames are read.
+    const Rows& mean_cell() const { return mean_cell_; }
+    const std::vector<Running>& profile() const { return profile_; }
+
+private:
+    void read_coordinates(Range frames, const Frames& slot) const;
+
+    const System& system_;
+    const Tasks& tasks_;
+    ThreadPool& pool_;
+    Bins bins_;
+    Rows mean_cell_{};
+    std::vector<Running> profile_;
+};
+
+/// How many planes the profile has.
+std::int64_t profile_planes(const System& system);
+
+}  // namespace trajfield::pme

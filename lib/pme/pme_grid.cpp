@@ -1,0 +1,172 @@
+#include "lib/pme/pme_grid.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <optional>
+
+#include "kernels/pme/dumps.hpp"
+#include "lib/pme/plan.hpp"
+#include "lib/pme/report.hpp"
+#include "lib/pme/result_layout.hpp"
+#include "lib/run/byte_size.hpp"
+#include "lib/run/staging.hpp"
+
+namespace trajfield::pme {
+namespace {
+
+template <class Real>
+class Pipeline {
+public:
+    Pipeline(const System& system, const Tasks& tasks, io::Outputs& outputs, Context& context, const Budget& budget)
+        : system_(system),
+          tasks_(tasks),
+          outputs_(outputs),
+          context_(context),
+          stream_(context.stream()),
+          feed_(system, tasks, context.pool()),
+          plan_(make_plan(stream_, system, tasks, feed_, budget)),
+          inflow_(stream_, plan_.input_slot_bytes, context.timings()),
+          outflow_(stream_, plan_.output_slot_bytes, context.timings()) {
+        spdlog::debug("batches of {} frames, read {} at a time", plan_.batch_frames, plan_.slot_frames);
+        if (tasks.spread() || tasks.stages) engine_.emplace(stream_, system, tasks, feed_.bins(), plan_.batch_frames);
+    }
+
+    void run() {
+        if (tasks_.stages) dump_stages();
+        if (tasks_.spread() || tasks_.profile || outputs_.wants("frames") || outputs_.wants("cell")) run_frames();
+        outflow_.finish();
+
+        const Stopwatch finishing;
+        if (tasks_.profile) report_profile(outputs_, system_, feed_.mean_cell(), feed_.profile());
+        if (tasks_.map != MapMethod::none) {
+            const std::vector<Running> sums = engine_->finish_map();
+            engine_.reset();  // Drawing needs its memory.
+            report_map<Real>(outputs_, system_, tasks_, feed_.mean_cell(), sums);
+        }
+        context_.timings().add("finish", finishing.seconds());
+    }
+
+private:
+    void run_frames() {
+        const Range all{0, system_.frame_count()};
+        Progress progress = context_.progress("PME", static_cast<double>(all.size()), "frames");
+        Pacer pacer(stream_, progress, context_.timings());
+        inflow_.run(
+            all.piece_count(plan_.slot_frames),
+            [&](std::int64_t n, std::byte* host) { return feed_.read(all.piece(n, plan_.slot_frames), host); },
+            [&](std::int64_t n, const std::byte* device) { run_slot(all.piece(n, plan_.slot_frames), device, pacer); });
+        pacer.finish();
+    }
+
+    void run_slot(Range frames, const std::byte* slot, Pacer& pacer) {
+        const auto input = feed_.view(slot, frames.size());
+        const auto results_in = [this, frames]<class Byte>(Byte* memory) {
+            return FrameResults<Real, Byte>(system_, tasks_, memory, frames.size());
+        };
+        outflow_.send<std::byte>(
+            results_in(static_cast<const std::byte*>(nullptr)).carver.bytes(),
+            [&](std::byte* device) {
+                const auto results = results_in(device);
+                pacer.run(static_cast<double>(frames.size()), [&] {
+                    stream_.copy(results.geometries, input.batch.geometries, frames.size() * bytes_of<Geometry>);
+                    if (tasks_.spread()) engine_->run(frames, input, results);
+                });
+            },
+            [this, frames, results_in](std::span<const std::byte> host) {
+                report_frames(outputs_, system_, tasks_, frames, results_in(host.data()));
+            });
+    }
+
+    /// NAMD's charges carry the square root of Coulomb's constant, and our kernel carries all of it.
+    void dump_stages() {
+        const auto root = static_cast<Real>(std::sqrt(coulomb_constant));
+        Solver<Real>& solver = engine_->solver();
+        const Buffer<Sums> unused(stream_, 1);
+        inflow_.run(
+            1, [&](std::int64_t, std::byte* host) { return feed_.read_for_stages(host); },
+            [&](std::int64_t, const std::byte* device) {
+                const Batch<Real> batch = feed_.view(device, 1).batch;
+                solver.spread(batch);
+                dump<NamdGrid>(stage_names[0], solver.grids.device(), root, system_.mesh().nodes());
+                solver.forward(1);
+                dump<NamdSpectrum>(stage_names[1], solver.spectra.device(), root, namd_modes(system_.mesh()));
+                solver.k_space.solve(batch, solver.spectra.device(), false, true, unused.device());
+                dump<NamdSpectrum>(stage_names[2], solver.spectra.device(), 1 / root, namd_modes(system_.mesh()));
+                solver.inverse(1);
+                dump<NamdGrid>(stage_names[3], solver.grids.device(), 1 / root, system_.mesh().nodes());
+            });
+        stream_.synchronize();
+    }
+
+    template <template <class> class Reorder, class Value>
+    void dump(const char* name, const Value* values, Real scale, std::int64_t count) {
+        if (!outputs_.wants(name)) return;
+        for_each_piece({0, count}, plan_.output_slot_bytes / bytes_of<Value>, [&](Range piece) {
+            outflow_.send<Value>(
+                piece.size(),
+                [&](Value* out) {
+                    reorder(stream_, piece.size(), Reorder<Real>{system_.mesh(), values, scale, piece.begin, out});
+                },
+                [this, name](std::span<const Value> reordered) {
+                    outputs_.append<Real>(
+                        name, {reinterpret_cast<const Real*>(reordered.data()), reordered.size_bytes() / sizeof(Real)});
+                });
+        });
+    }
+
+    const System& system_;
+    const Tasks& tasks_;
+    io::Outputs& outputs_;
+    Context& context_;
+    Stream& stream_;
+    Feed<Real> feed_;
+    Plan plan_;
+    std::optional<Engine<Real>> engine_;
+    Inflow inflow_;
+    Outflow outflow_;
+};
+
+void describe_mesh(const System& system) {
+    const Mesh& mesh = system.mesh();
+    spdlog::info("solving {} frame{} on {} x {} x {} nodes, order {}, alpha {:.6g} /Å", system.frame_count(),
+                 system.frame_count() == 1 ? "" : "s", mesh.size[0], mesh.size[1], mesh.size[2], mesh.order,
+                 system.alpha());
+    double spacing = 0;
+    for (int axis = 0; axis < 3; ++axis)
+        spacing = std::max(spacing, length(system.first_cell()[axis]) / mesh.size[axis]);
+    if (spacing * system.alpha() > 0.5) {
+        spdlog::warn(
+            "nodes {:.3g} Å apart are too coarse for this alpha, and errors will pass 1 %; use a finer grid or a "
+            "smaller --alpha",
+            spacing);
+    }
+}
+
+}  // namespace
+
+void run(const Options& options, Context& context) {
+    context.start_device(load_gpu_fft);
+    const Stopwatch opening;
+    System system(options, context.pool());
+    io::Outputs outputs(context.settings().outputs, system.paths(), context.pool(), {.map = true});
+    const Tasks tasks = choose_tasks(system, outputs);
+    context.timings().add("open inputs", opening.seconds());
+
+    Budget budget = context.budget();
+    const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+    budget.take_host(scratch_bytes + system.trajectory().limit_scratch(scratch_bytes));
+    open_outputs(outputs, system, tasks, context, scratch_bytes);
+    if (tasks.spread() || tasks.stages) describe_mesh(system);
+    if (options.precision == Precision::single) {
+        Pipeline<float>(system, tasks, outputs, context, budget).run();
+    } else {
+        Pipeline<double>(system, tasks, outputs, context, budget).run();
+    }
+    system.warn_of_poor_fit();
+
+    const Stopwatch committing;
+    outputs.commit();
+    context.timings().add("commit", committing.seconds());
+}
+
+}  // namespace trajfield::pme

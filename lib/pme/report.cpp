@@ -1,0 +1,151 @@
+#include "lib/pme/report.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "lib/io/plot/line_plot.hpp"
+#include "lib/io/plot/map_slice.hpp"
+#include "lib/pme/map_layout.hpp"
+#include "lib/pme/rules.hpp"
+
+namespace trajfield::pme {
+namespace {
+
+/// Appends `value(n)` for each n below `count`, if any output takes the array.
+template <class T, class Value>
+void append_each(io::Outputs& outputs, const char* array, std::int64_t count, Value value) {
+    if (!outputs.wants(array)) return;
+    std::vector<T> values;
+    for_each_piece({0, count}, 16384, [&](Range piece) {
+        values.clear();
+        for (std::int64_t n = piece.begin; n < piece.end; ++n) values.push_back(static_cast<T>(value(n)));
+        outputs.append<T>(array, values);
+    });
+}
+
+std::string title_of(const System& system) {
+    const io::TrajectoryOptions& input = system.options().trajectory;
+    return fmt::format("{}: {}, {} frame{}", std::filesystem::path(input.inputs.front()).filename().string(),
+                       input.selection, system.frame_count(), system.frame_count() == 1 ? "" : "s");
+}
+
+std::vector<double> as_vector(const Point& point) {
+    return {point.begin(), point.end()};
+}
+
+}  // namespace
+
+template <class Real>
+void report_frames(io::Outputs& outputs, const System& system, const Tasks& tasks, Range frames,
+                   const FrameResults<Real, const std::byte>& results) {
+    const std::int64_t count = frames.size();
+    append_each<std::int64_t>(outputs, "frames", count,
+                              [&](std::int64_t n) { return system.trajectory().frame_number(frames.begin + n); });
+    append_each<double>(outputs, "cell", 9 * count,
+                        [&](std::int64_t n) { return results.geometries[n / 9].cell[n / 3 % 3][n % 3]; });
+    if (tasks.energy) {
+        append_each<double>(outputs, "energy/reciprocal", count, [&](std::int64_t n) { return results.sums[n][0]; });
+        append_each<double>(outputs, "energy/self", count, [&](std::int64_t) { return system.self_energy(); });
+        append_each<double>(outputs, "energy/background", count,
+                            [&](std::int64_t n) { return system.background_energy(results.geometries[n].volume); });
+    }
+    if (tasks.virial) {
+        constexpr std::array<std::size_t, 9> place{1, 4, 5, 4, 2, 6, 5, 6, 3};
+        append_each<double>(outputs, "virial", 9 * count,
+                            [&](std::int64_t n) { return results.sums[n / 9][place[n % 9]]; });
+    }
+    if (tasks.probes) {
+        const double scale = potential_unit(system.options()).per_kcal;
+        const std::int64_t values = count * system.probe_count();
+        append_each<double>(outputs, "probes/potential", values,
+                            [&](std::int64_t n) { return scale * results.probes[n].potential; });
+        append_each<double>(outputs, "probes/field", 3 * values,
+                            [&](std::int64_t n) { return scale * results.probes[n / 3].field[n % 3]; });
+    }
+    if (tasks.forces) {
+        outputs.append<Real>("forces", {results.forces, static_cast<std::size_t>(3 * system.atoms().size() * count)});
+    }
+}
+
+template <class Real>
+void report_map(io::Outputs& outputs, const System& system, const Tasks& tasks, const Rows& mean_cell,
+                std::span<const Running> sums) {
+    const Options& options = system.options();
+    const Unit unit = potential_unit(options);
+    const MapLayout layout = map_layout(system, mean_cell);
+    const Lattice& viewer = layout.lattice;
+    const Lattice dataset{viewer.size, layout.dataset_origin, viewer.steps};
+
+    // PMEpot divides by the whole part of the volume.
+    const double volume = Geometry::of(mean_cell).volume;
+    const double scale = unit.per_kcal * (options.pmepot ? volume / std::max(1.0, std::floor(volume)) : 1);
+
+    // A resampled map was summed in the viewer's order, and has the applied field in it.
+    const bool resampled = tasks.map == MapMethod::resampled;
+    const Point field = resampled ? Point{} : unit.per_kcal * options.applied_field;
+    const auto of_element = [&](std::int64_t n) -> const Running& { return sums[resampled ? layout.in_viewer(n) : n]; };
+    if (tasks.mean) {
+        append_each<Real>(outputs, "potential/mean", viewer.nodes(),
+                          [&](std::int64_t n) { return scale * of_element(n).mean - dot(field, dataset.position(n)); });
+    }
+    if (tasks.deviation) {
+        append_each<Real>(outputs, "potential/std", viewer.nodes(),
+                          [&](std::int64_t n) { return scale * of_element(n).deviation(system.frame_count()); });
+    }
+    outputs.add_attributes("potential",
+                           {{"origin", as_vector(dataset.origin)},
+                            {"steps", dataset.steps},
+                            {"centred_origin", as_vector(viewer.origin)},
+                            {"centred_start", std::vector<std::int64_t>(layout.start.begin(), layout.start.end())}});
+
+    const bool sliced = outputs.has(io::OutputFormat::png) && !tasks.profile;
+    if (!sliced && !outputs.has_map()) return;
+    io::Map map{{viewer.size[0], viewer.size[1], viewer.size[2]},
+                viewer.origin,
+                viewer.steps,
+                std::vector<float>(sums.size()),
+                fmt::format("Mean potential in {}; {}", unit.name, title_of(system))};
+    for (std::int64_t n = 0; n < viewer.nodes(); ++n) {
+        const double mean = sums[resampled ? n : layout.in_dataset(n)].mean;
+        map.values[n] = static_cast<float>(scale * mean - dot(field, viewer.position(n)));
+    }
+    if (outputs.has_map()) outputs.write_map(map);
+    if (sliced) {
+        outputs.write_png(io::draw_map_slice(map, options.slice_axis, title_of(system),
+                                             fmt::format("Mean potential ({})", unit.name)));
+    }
+}
+
+void report_profile(io::Outputs& outputs, const System& system, const Rows& mean_cell, std::span<const Running> sums) {
+    const Options& options = system.options();
+    const int axis = *options.profile_axis;
+    const Unit unit = potential_unit(options);
+    const Geometry geometry = Geometry::of(mean_cell);
+    const double height = geometry.height(axis);
+    const double field = height * dot(options.applied_field, geometry.reciprocal[axis]);
+    std::vector<double> positions;
+    std::vector<double> means;
+    std::vector<double> deviations;
+    for (const Running& plane : sums) {
+        positions.push_back(height * static_cast<double>(positions.size()) / static_cast<double>(sums.size()));
+        means.push_back(unit.per_kcal * (plane.mean - field * positions.back()));
+        deviations.push_back(unit.per_kcal * plane.deviation(system.frame_count()));
+    }
+    outputs.append<double>("profile/position", positions);
+    outputs.append<double>("profile/mean", means);
+    outputs.append<double>("profile/std", deviations);
+    if (!outputs.has(io::OutputFormat::png)) return;
+    outputs.write_png(io::draw_line_plot(
+        positions, {{"Mean ± standard deviation", means, deviations}},
+        {title_of(system), fmt::format("{} (Å)", "xyz"[axis]), fmt::format("Potential ({})", unit.name)}));
+}
+
+template void report_frames(io::Outputs&, const System&, const Tasks&, Range,
+                            const FrameResults<float, const std::byte>&);
+template void report_frames(io::Outputs&, const System&, const Tasks&, Range,
+                            const FrameResults<double, const std::byte>&);
+template void report_map<float>(io::Outputs&, const System&, const Tasks&, const Rows&, std::span<const Running>);
+template void report_map<double>(io::Outputs&, const System&, const Tasks&, const Rows&, std::span<const Running>);
+
+}  // namespace trajfield::pme

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/io/cell_source.hpp"
+#include "lib/pme/alignment.hpp"
+#include "lib/pme/options.hpp"
+
+namespace trajfield::pme {
+
+/// The charges, their cells and the mesh, opened and checked. Any thread may call the const functions.
+class System {
+public:
+    System(const Options& options, ThreadPool& pool);
+
+    const Options& options() const { return options_; }
+    io::Trajectory& trajectory() { return input_.trajectory; }
+    const io::Trajectory& trajectory() const { return input_.trajectory; }
+    std::int64_t frame_count() const { return trajectory().frame_count(); }
+    const io::AtomSet& atoms() const { return input_.atoms; }
+
+    /// Every file that is read.
+    std::vector<std::string> paths() const;
+
+    std::span<const double> charges() const { return charges_; }
+    double net_charge() const { return net_charge_; }
+    double self_energy() const;
+    double background_energy(double volume) const;
+
+    const Mesh& mesh() const { return mesh_; }
+    double alpha() const { return alpha_; }
+
+    /// A frame's cell, and how it lies with respect to the first.
+    Geometry geometry(std::int64_t frame) const;
+
+    /// The first frame as NAMD's GPU code would put it on the grid: half a cell on from the cell's origin.
+    Geometry namd_geometry() const;
+
+    /// Reads cells until two differ.
+    bool has_constant_cell() const;
+
+    const Rows& first_cell() const { return first_cell_; }
+
+    /// What maps are centred on: the first frame's fitted atoms, or else its selected ones.
+    const Point& centre() const { return centre_; }
+
+    /// Where the grid's node 0 lies: at zero, except for PMEpot.
+    const Point& corner() const { return corner_; }
+
+    /// How many atoms are fitted or centred.
+    std::int64_t group_size() const { return group_.size(); }
+
+    std::int64_t probe_count() const { return std::ssize(probe_points_) + probe_atoms_.size(); }
+
+    /// In the frame's own space.
+    Positions probe_positions(std::int64_t frame, const Geometry& geometry) const;
+
+    /// Says so if the fit was poor in some frame.
+    void warn_of_poor_fit() const;
+
+private:
+    void read_charges();
+    void choose_mesh();
+    void place_like_pmepot();
+    void open_groups();
+    Rows cell(std::int64_t frame) const;
+    Positions read(std::int64_t frame, const io::AtomSet& atoms) const;
+
+    const Options& options_;
+    io::SelectedTrajectory input_;
+    std::vector<double> charges_;
+    double net_charge_ = 0;
+    double squared_charges_ = 0;
+    std::optional<io::PlacedCell> fixed_cell_;
+    Rows first_cell_{};
+    Mesh mesh_{};
+    double alpha_;
+    Point centre_{};
+    Point corner_{};
+
+    io::AtomSet group_;  ///< The atoms that are fitted or centred.
+    Positions first_group_;
+    std::optional<CentreTracker> tracker_;
+    mutable std::atomic<std::int64_t> first_poor_fit_;
+
+    Positions probe_points_;
+    io::AtomSet probe_atoms_;
+};
+
+}  // namespace trajfield::pme

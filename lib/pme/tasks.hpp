@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/pme/maps.hpp"
+#include "lib/io/output/outputs.hpp"
+#include "lib/pme/system.hpp"
+
+namespace trajfield::pme {
+
+/// NAMD's four stages, as dumps.
+inline constexpr std::array<const char*, 4> stage_names{"charge", "forward", "solved", "potential"};
+
+/// How maps are summed, from the cheapest way to the dearest.
+enum class MapMethod {
+    none,
+    charges,    ///< The mean alone, in one cell, and nothing else: the mean charge grid is solved once.
+    spectra,    ///< The mean alone: one inverse FFT in all.
+    nodes,      ///< An inverse FFT for each frame.
+    resampled,  ///< That, and an interpolation at each node of another lattice.
+};
+
+/// What the outputs need, and no more.
+struct Tasks {
+    bool energy = false;
+    bool virial = false;
+    bool mean = false;
+    bool deviation = false;
+    bool forces = false;
+    bool probes = false;
+    bool profile = false;
+    bool stages = false;
+    MapMethod map = MapMethod::none;
+    Lattice lattice{};  ///< Of the map, with the first frame's cell, as a viewer gets it.
+
+    /// Whether each frame goes through the k-space solve, and whether its potential is then needed between the nodes.
+    bool solve() const { return energy || virial || coefficients(); }
+    bool coefficients() const { return forces || probes || map == MapMethod::resampled; }
+    bool spread() const { return solve() || map != MapMethod::none; }
+};
+
+Tasks choose_tasks(const System& system, const io::Outputs& outputs);
+
+}  // namespace trajfield::pme
