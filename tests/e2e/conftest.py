@@ -3,8 +3,9 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("support", "trajectories")
+pytest.register_assert_rewrite("electrostatics", "support", "trajectories")
 
+from electrostatics import Cases  # noqa: E402
 from support import ROOT, run  # noqa: E402
 
 
@@ -39,3 +40,8 @@ def reference():
     if not folder.is_dir():
         pytest.skip(f"the reference files are not in {folder}; set TRAJFIELD_REFERENCE_DIR")
     return folder
+
+
+@pytest.fixture(scope="session")
+def pme_cases(reference):
+    return Cases(reference / "pme")
