@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import rmsd
+from bench import pme, rmsd
 from bench.common import Bench, Part, Skipped
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS: dict[str, Part] = {**rmsd.PARTS}
+PARTS: dict[str, Part] = {**rmsd.PARTS, **pme.PARTS}
 
 
 def main() -> int:

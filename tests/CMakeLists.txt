@@ -50,6 +50,8 @@ target_sources(trajfield_tests PRIVATE
 
 # Subcommands
 target_sources(trajfield_tests PRIVATE
+  pme/stages_test.cpp
+  reference/ewald.cpp
   reference/rmsd.cpp
   rmsd/accuracy_test.cpp
   rmsd/ensembles.cpp

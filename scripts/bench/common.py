@@ -53,6 +53,11 @@ class Bench:
         except ImportError as error:
             raise Skipped(f"cannot import {name}: {error}") from error
 
+    def baseline_program(self, name: str) -> Path:
+        if not (self.baselines / name).is_file():
+            raise Skipped(f"{name} is not in {self.baselines}; see --baselines")
+        return self.baselines / name
+
     def json(self, program: str, *arguments: object) -> Any:
         command = [str(self.programs / program), *map(str, arguments)]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

@@ -1,0 +1,67 @@
+/// Times order-5 energies and forces of a trajectory whose frames are resident on the device, and prints JSON: the time
+/// for a frame in all and by stage, and the first frame's energy and first forces, for an independent check.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "lib/pme/engine.hpp"
+#include "scripts/bench/resident.hpp"
+
+namespace trajfield::pme {
+namespace {
+
+void benchmark(Context& context, const std::vector<std::string>& arguments) {
+    Options options;
+    options.trajectory.inputs = {arguments[0]};
+    options.trajectory.topology = arguments[1];
+    const int size = std::stoi(arguments[2]);
+    options.grid = {size, size, size};
+    options.alpha_per_angstrom = std::stod(arguments[3]);
+    options.order = 5;
+    const System system(options, context.pool());
+    const Tasks tasks{.energy = true, .forces = true};
+    const Range frames{0, system.frame_count()};
+    Stream& stream = context.stream();
+
+    Feed<float> feed(system, tasks, context.pool());
+    auto input = Buffer<std::byte>::mirrored(stream, feed.view(nullptr, frames.size()).bytes);
+    input.upload(stream, feed.read(frames, input.host()));
+    const auto resident = feed.view(input.device(), frames.size());
+    const auto results_in = [&](std::byte* memory) {
+        return FrameResults<float, std::byte>(system, tasks, memory, frames.size());
+    };
+    auto output = Buffer<std::byte>::mirrored(stream, results_in(nullptr).carver.bytes());
+    const auto results = results_in(output.device());
+
+    const std::int64_t batch_frames =
+        std::min(frames.size(), usual_batch_frames(stream, system.mesh(), system.atoms().size(), sizeof(float)));
+    Engine<float> engine(stream, system, tasks, feed.bins(), batch_frames);
+    const double seconds = bench::median_seconds(stream, [&] { engine.run(frames, resident, results); });
+    output.download(stream, output.size());
+    stream.synchronize();
+    const auto fetched = results_in(output.host());
+    fmt::print(R"({{"device": "{}", "frame_us": {}, "energy": {}, "forces": [{}], "stages_us": {{)",
+               stream.description(), 1e6 * seconds / static_cast<double>(frames.size()), fetched.sums[0][0],
+               fmt::join(std::span(fetched.forces, 30), ", "));
+
+    Solver<float>& solver = engine.solver();
+    const Batch<float> batch = resident.batch.slice({0, batch_frames});
+    const char* separator = "";
+    const auto time = [&](const char* stage, const std::function<void()>& work) {
+        fmt::print(R"({}"{}": {:.1f})", std::exchange(separator, ", "), stage,
+                   1e6 * bench::median_seconds(stream, work) / static_cast<double>(batch_frames));
+    };
+    time("spread", [&] { solver.spread(batch); });
+    time("gather", [&] { solver.real_space.gather(results.forces); });
+    time("forward", [&] { solver.forward(batch_frames); });
+    time("solve", [&] { solver.k_space.solve(batch, solver.spectra.device(), false, false, results.sums); });
+    time("inverse", [&] { solver.inverse(batch_frames); });
+    fmt::print("}}}}\n");
+}
+
+}  // namespace
+}  // namespace trajfield::pme
+
+int main(int argc, char** argv) {
+    return trajfield::bench::run(argc, argv, 4, "TRAJECTORY TOPOLOGY GRID ALPHA", trajfield::pme::benchmark);
+}
