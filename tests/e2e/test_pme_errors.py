@@ -1,9 +1,11 @@
 """What pme-grid refuses, and how it says so."""
 
+import re
+
 import numpy as np
 import pytest
 from electrostatics import SAMPLE, dcd_positions, read_dx, write_periodic_dcd
-from support import BAD_USAGE, FAILURE, refuse, run
+from support import BAD_USAGE, FAILURE, linked_libraries, peak_memory_bytes, refuse, run
 from trajectories import PEPTIDE_DCD, PEPTIDE_PDB, PEPTIDE_PSF, write_dcd
 
 CPU = ("--device", "cpu")
@@ -77,5 +79,11 @@ def test_bad_options(options):
     refuse(*SAMPLE, *CPU, *options.split(), "-o", "out.h5", status=BAD_USAGE, saying=[options.split()[0]])
 
 
-def test_a_budget_too_small_for_one_frame():
-    refuse(*SAMPLE, *CPU, "--grid", "256,256,256", "--memory", "64M", "-o", "out.h5", saying=["--memory"])
+def test_a_budget_too_small_names_one_that_holds():
+    command = *SAMPLE, *CPU, "--last", 3, "--grid", "128,128,128", "-o", "out.h5"
+    message = refuse(*command, "--memory", "64M", saying=["--memory"])
+    if any("san.so" in name for name in linked_libraries()):
+        pytest.skip("a sanitizer takes memory of its own")
+    mebibytes = round(float(re.search(r"about ([\d.]+) MiB", message).group(1)))
+    result = run(*command, "--memory", f"{mebibytes}M", "--timings")
+    assert peak_memory_bytes(result) <= mebibytes * 2**20

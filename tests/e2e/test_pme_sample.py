@@ -157,7 +157,11 @@ def test_units_scale_potentials_and_nothing_else(options, factor):
 def test_the_same_bits_whatever_the_resources(device, mode):
     command = *SAMPLE, *mode, "--forces", "--probe-select", "name CA", "--device", device
     first = compute(*command, "--threads", 1)
-    for resources in [("--threads", 3, "--memory", "64M")] + [("--threads", 1), ("--threads", 8)] * (device == "cpu"):
+    others = {
+        "cpu": [("--threads", 1), ("--threads", 8), ("--threads", 3, "--memory", "32M")],
+        "gpu": [("--threads", 3, "--memory", "2G", "--device-memory", "256M")],
+    }
+    for resources in others[device]:
         result = compute(*command, *resources)
         assert [name for name in first if result[name].tobytes() != first[name].tobytes()] == []
 
