@@ -57,8 +57,8 @@ struct OptionGroup {
 
     /// One whose text goes through `parse`, which throws `UsageError`.
     template <class Value, class Parse>
-    CLI::Option* parsed(const char* name, const char* type, Value& value, Parse parse, const char* help) const {
-        const auto store = [name, &value, parse](const std::string& text) {
+    CLI::Option* parsed(const char* name, const char* type, Value& value, const Parse& parse, const char* help) const {
+        const auto store = [name, &value, parse = std::decay_t<Parse>(parse)](const std::string& text) {
             try {
                 value = parse(text);
             } catch (const UsageError& error) {

@@ -37,13 +37,13 @@ std::vector<std::string_view> split_commas(std::string_view text) {
 double parse_positive(std::string_view text) {
     const std::vector<double> numbers = numbers_in(text);
     if (numbers.size() != 1 || !all_positive(numbers))
-        throw UsageError("'{}' is not a positive number, like 0.25", text);
+        throw UsageError("'{}' is not a positive number, like 0.25, between 1e-18 and 1e18", text);
     return numbers.front();
 }
 
 Point parse_vector(std::string_view text) {
     const std::vector<double> numbers = numbers_in(text);
-    if (numbers.size() != 3) throw UsageError("'{}' is not three numbers, like 0,0,-0.1", text);
+    if (numbers.size() != 3) throw UsageError("'{}' is not three numbers below 1e18, like 0,0,-0.1", text);
     return {numbers[0], numbers[1], numbers[2]};
 }
 

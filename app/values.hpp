@@ -24,7 +24,7 @@ Point parse_sizes(std::string_view text);
 /// A parser for these words, in any case.
 template <class Value>
 auto one_of(std::vector<std::pair<std::string_view, Value>> choices) {
-    return [choices](std::string_view text) {
+    return [choices = std::move(choices)](std::string_view text) {
         const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
         std::string names;
         for (const auto& [name, value] : choices) {

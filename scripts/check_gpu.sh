@@ -12,9 +12,9 @@ export TRAJFIELD_REQUIRE_GPU=1
 
 # The GPU cases in one process, which starts CUDA once.
 gpu_cases() {
-    local build=$1
-    shift
-    "$@" "$build/bin/trajfield_tests" --gtest_brief=1 --gtest_filter="${GTEST_FILTER:-*/gpu_*}"
+    local build=$1 cases=$2
+    shift 2
+    "$@" "$build/bin/trajfield_tests" --gtest_brief=1 --gtest_filter="$cases"
 }
 
 check_tests() {
@@ -22,9 +22,12 @@ check_tests() {
 }
 
 check_sanitize() {
-    local tool jobs=()
+    local tool cases jobs=()
     for tool in memcheck initcheck racecheck synccheck; do
-        gpu_cases build/release compute-sanitizer --tool "$tool" --error-exitcode 1 --print-limit 5 2>&1 |
+        # racecheck is far slower than the rest, so it gets one case for each kernel with shared memory.
+        cases='*/gpu_*'
+        if [[ $tool == racecheck ]]; then cases=$(printf '*%s*/gpu_*:' AFewDuplicates TwoDistant AFewLarge Spreads Energies); fi
+        gpu_cases build/release "$cases" compute-sanitizer --tool "$tool" --error-exitcode 1 --print-limit 5 2>&1 |
             sed "s/^/$tool: /" &
         jobs+=($!)
     done
@@ -37,7 +40,7 @@ check_older() {
     for card in 75 80; do
         cmake --preset release -B build/older -DCMAKE_CUDA_ARCHITECTURES="$card-virtual" >/dev/null
         cmake --build build/older --target trajfield_tests >/dev/null
-        gpu_cases build/older env
+        gpu_cases build/older '*/gpu_*' env
     done
 }
 

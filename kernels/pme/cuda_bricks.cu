@@ -131,60 +131,71 @@ __device__ void add_fixed(std::int64_t& sum, double value) {
     fetch_add(sum, __double2ll_rn(value));
 }
 
-template <class Real, int order>
-__global__ void __launch_bounds__(brick_threads) spread_brick(AtomJob<Real> job, Bricks<Real> bricks) {
-    using Fixed = std::conditional_t<std::is_same_v<Real, float>, int, std::int64_t>;
-    constexpr int nodes = brick_side * brick_side * brick_side;
-    __shared__ Fixed sums[nodes];
-    const auto thread = static_cast<int>(threadIdx.x);
-    for (int n = thread; n < nodes; n += brick_threads) sums[n] = 0;
-    __syncthreads();
+constexpr int brick_nodes = brick_side * brick_side * brick_side;
 
-    // No sum can overflow: no weight exceeds 0.3, nor 1 on a grid so small that a spline overlaps itself.
-    const Brick brick(bricks);
-    const BrickList list = bricks.lists[blockIdx.x];
-    const int count = list.counts[0] + list.counts[1];
-    const double bound =
-        (order == 4 || min(job.mesh.size[0], min(job.mesh.size[1], job.mesh.size[2])) >= order ? 0.3 : 1) *
-        job.largest_charge * max(count, 1);
-    const int bits = 8 * static_cast<int>(sizeof(Fixed)) - 2 - (bound > 0 ? ilogb(1.01 * bound) : 0);
-    const auto scale = static_cast<Real>(ldexp(1.0, min(bits, 100)));
-
-    for (int n = thread; n < count; n += brick_threads) {
-        const LocatedAtom<Real> atom = bricks.atoms[brick.frame * job.batch.atoms + bricks.entries[list.start + n]];
-        const Spline<Real, order> weights[3] = {Spline<Real, order>(atom.site.offset[0]),
-                                                Spline<Real, order>(atom.site.offset[1]),
-                                                Spline<Real, order>(atom.site.offset[2])};
-        int place[3][order];  // Negative outside the brick.
-        UNROLLED for (int axis = 0; axis < 3; ++axis) {
-            const Wrapped<order> wrapped(atom.site.node[axis], job.mesh.size[axis]);
-            const int stride = axis == 0 ? brick_side * brick_side : axis == 1 ? brick_side : 1;
-            UNROLLED for (int j = 0; j < order; ++j) {
-                const int local = wrapped.at[j] - brick.first[axis];
-                place[axis][j] = local >= 0 && local < brick.width[axis] ? local * stride : -nodes;
-            }
+template <int order, class Real, class Fixed>
+__device__ void add_atom(Fixed* sums, const Mesh& mesh, const Brick& brick, const LocatedAtom<Real>& atom, Real scale) {
+    const Spline<Real, order> x(atom.site.offset[0]);
+    const Spline<Real, order> y(atom.site.offset[1]);
+    const Spline<Real, order> z(atom.site.offset[2]);
+    int place[3][order];  // Negative outside the brick.
+    UNROLLED for (int axis = 0; axis < 3; ++axis) {
+        const Wrapped<order> wrapped(atom.site.node[axis], mesh.size[axis]);
+        const int stride = axis == 0 ? brick_side * brick_side : axis == 1 ? brick_side : 1;
+        UNROLLED for (int j = 0; j < order; ++j) {
+            const int local = wrapped.at[j] - brick.first[axis];
+            place[axis][j] = local >= 0 && local < brick.width[axis] ? local * stride : -brick_nodes;
         }
-        UNROLLED for (int i = 0; i < order; ++i) {
-            UNROLLED for (int j = 0; j < order; ++j) {
-                const Real share = scale * atom.charge * weights[0].weight[i] * weights[1].weight[j];
-                UNROLLED for (int l = 0; l < order; ++l) {
-                    const int node = place[0][i] + place[1][j] + place[2][l];
-                    if (node >= 0) add_fixed(sums[node], share * weights[2].weight[l]);
-                }
+    }
+    UNROLLED for (int i = 0; i < order; ++i) {
+        UNROLLED for (int j = 0; j < order; ++j) {
+            const Real share = scale * atom.charge * x.weight[i] * y.weight[j];
+            UNROLLED for (int l = 0; l < order; ++l) {
+                const int node = place[0][i] + place[1][j] + place[2][l];
+                if (node >= 0) add_fixed(sums[node], share * z.weight[l]);
             }
         }
     }
-    __syncthreads();
+}
+
+template <class Real, int order>
+__global__ void __launch_bounds__(brick_threads) spread_brick(AtomJob<Real> job, Bricks<Real> bricks) {
+    // Shared memory adds 32 bits at once. To keep their resolution, a crowded brick is summed in rounds.
+    constexpr bool single = std::is_same_v<Real, float>;
+    using Fixed = std::conditional_t<single, int, std::int64_t>;
+    constexpr int round_atoms = single ? 1024 : 1 << 30;
+    __shared__ Fixed sums[brick_nodes];
+    const auto thread = static_cast<int>(threadIdx.x);
+    const Brick brick(bricks);
+    const BrickList list = bricks.lists[blockIdx.x];
+    const int count = list.counts[0] + list.counts[1];
+
+    // No round can overflow, for no atom gives a node more than 0.3 of its charge.
+    const double bound = 0.3 * job.largest_charge * max(1, min(count, round_atoms));
+    const int bits = 8 * static_cast<int>(sizeof(Fixed)) - 2 - (bound > 0 ? ilogb(bound) : 0);
+    const auto scale = static_cast<Real>(ldexp(1.0, min(bits, 100)));
+
+    std::int64_t totals[brick_side] = {};  // Of this thread's column of nodes.
+    for (int first = 0; first < count; first += round_atoms) {
+        UNROLLED for (int i = 0; i < brick_side; ++i) sums[i * brick_threads + thread] = 0;
+        __syncthreads();
+        for (int n = first + thread; n < min(count, first + round_atoms); n += brick_threads) {
+            const LocatedAtom<Real> atom = bricks.atoms[brick.frame * job.batch.atoms + bricks.entries[list.start + n]];
+            add_atom<order>(sums, job.mesh, brick, atom, scale);
+        }
+        __syncthreads();
+#pragma unroll 1  // Keeps the totals out of the registers.
+        for (int i = 0; i < brick_side; ++i) totals[i] += sums[i * brick_threads + thread];
+    }
 
     const int j = thread / brick_side;
     const int l = thread % brick_side;
     if (j >= brick.width[1] || l >= brick.width[2]) return;
-    const int plane = job.mesh.size[1] * job.mesh.size[2];
-    Real* column =
-        job.grid(brick.frame) + brick.first[0] * plane + (brick.first[1] + j) * job.mesh.size[2] + brick.first[2] + l;
+    const std::int64_t plane = std::int64_t{job.mesh.size[1]} * job.mesh.size[2];
+    Real* column = job.grid(brick.frame) + brick.first[0] * plane +
+                   std::int64_t{brick.first[1] + j} * job.mesh.size[2] + brick.first[2] + l;
     const Real unit = 1 / scale;
-    for (int i = 0; i < brick.width[0]; ++i)
-        column[i * plane] = unit * static_cast<Real>(sums[i * brick_threads + thread]);
+    for (int i = 0; i < brick.width[0]; ++i) column[i * plane] = unit * static_cast<Real>(totals[i]);
 }
 
 /// In float32 the brick, with the margin that its residents reach into, is first copied to shared memory. In float64

@@ -7,6 +7,9 @@
 namespace trajfield::rmsd::gpu {
 namespace {
 
+// Offsets within a tile fit 32 bits, which saves registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
+
 struct Float16Tiles {
     std::byte* tiles;
     std::int64_t steps;
@@ -115,6 +118,8 @@ float summation_error(const GpuInfo& card, Shape shape) {
     const std::int64_t steps = shape.stride() / group_atoms;
     return std::numeric_limits<float>::epsilon() * (units_a_step * static_cast<float>(steps) + 8);
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 }  // namespace
 

@@ -6,6 +6,9 @@
 namespace trajfield::rmsd::gpu {
 namespace {
 
+// Offsets within a tile fit 32 bits, which saves registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
+
 constexpr int step_atoms = 8;
 constexpr int stages = 3;
 
@@ -218,6 +221,8 @@ __global__ void __launch_bounds__(tile_threads, 1) slab_tiles(SlabJob job) {
 constexpr std::int64_t ring_bytes(int stage_steps) {
     return std::int64_t{sizeof(Step)} * stages * stage_steps;
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 }  // namespace
 

@@ -38,6 +38,7 @@ public:
         return library;
     }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define CUFFT_FUNCTION(member, name) decltype(name)* member = find<decltype(name)>(#name)
     CUFFT_FUNCTION(create, cufftCreate);
     CUFFT_FUNCTION(destroy, cufftDestroy);

@@ -65,14 +65,14 @@ struct Warp {
         for (std::int64_t first = 0; first < count; first += batch * warp_size) {
             bool passed[batch];
             UNROLLED for (int n = 0; n < batch; ++n) {
-                const std::int64_t i = first + n * warp_size + lane();
+                const std::int64_t i = first + std::int64_t{n} * warp_size + lane();
                 passed[n] = i < count && test(i);
             }
             __syncwarp();
             UNROLLED for (int n = 0; n < batch; ++n) {
                 unsigned lanes = __ballot_sync(whole_warp, passed[n]);
                 for (; leader() && lanes != 0; lanes &= lanes - 1) {
-                    act(first + n * warp_size + __ffs(static_cast<int>(lanes)) - 1);
+                    act(first + std::int64_t{n} * warp_size + __ffs(static_cast<int>(lanes)) - 1);
                 }
             }
             __syncwarp();

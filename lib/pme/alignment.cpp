@@ -1,5 +1,6 @@
 #include "lib/pme/alignment.hpp"
 
+#include <algorithm>
 #include <complex>
 #include <numbers>
 
@@ -49,7 +50,12 @@ CentreTracker::CentreTracker(const Positions& first, const Geometry& geometry) {
         const auto fraction = [&](std::size_t k) { return first_fractions_[k][axis]; };
         fills_axis_[axis] = std::abs(circular_mean(first.size(), fraction)) < 0.25;
         const double found = centre(first, geometry, axis);
-        first_centre_[axis] = fills_axis_[axis] ? stored[axis] : found + std::rint(stored[axis] - found);
+
+        // A group that the boundary splits has atoms at both faces. Otherwise its stored centre is the true one, even
+        // where, as for two leaflets, its images lie closer together than its own halves.
+        const auto [low, high] = std::ranges::minmax(first_fractions_, {}, [axis](const Point& s) { return s[axis]; });
+        const bool split = !fills_axis_[axis] && high[axis] - low[axis] > 0.9;
+        first_centre_[axis] = split ? found + std::rint(stored[axis] - found) : stored[axis];
         offset_[axis] = first_centre_[axis] - found;
     }
     first_position_ = combine(first_centre_, geometry.cell);
@@ -59,7 +65,9 @@ double CentreTracker::centre(const Positions& atoms, const Geometry& geometry, i
     const auto fraction = [&](std::size_t k) {
         return dot(geometry.reciprocal[axis], atoms[k]) - (fills_axis_[axis] ? first_fractions_[k][axis] : 0);
     };
-    const double rough = std::arg(circular_mean(atoms.size(), fraction)) / turn;
+    const std::complex<double> direction = circular_mean(atoms.size(), fraction);
+    if (fills_axis_[axis] && std::abs(direction) < 0.6) return 0;  // Diffusion has left no drift to be told.
+    const double rough = std::arg(direction) / turn;
     double sum = 0;
     for (std::size_t k = 0; k < atoms.size(); ++k) {
         const double distance = fraction(k) - rough;
@@ -69,8 +77,12 @@ double CentreTracker::centre(const Positions& atoms, const Geometry& geometry, i
 }
 
 void CentreTracker::follow(const Positions& atoms, Geometry& geometry) const {
-    const Point now =
-        Point{centre(atoms, geometry, 0), centre(atoms, geometry, 1), centre(atoms, geometry, 2)} + offset_;
+    const Point stored = project(geometry.reciprocal, centroid(atoms));
+    Point now;
+    for (int axis = 0; axis < 3; ++axis) {
+        now[axis] = centre(atoms, geometry, axis) + offset_[axis];
+        now[axis] += std::rint(stored[axis] - now[axis]);  // An applied field tells the images apart.
+    }
     geometry.shift = first_centre_ - now;
     geometry.translation = combine(now, geometry.cell) - first_position_;
 }

@@ -24,6 +24,9 @@ public:
     /// Sets the shift and translation that bring this frame's group back to where it was in the first.
     void follow(const Positions& atoms, Geometry& geometry) const;
 
+    const Point& first_fraction() const { return first_centre_; }
+    const Point& first_position() const { return first_position_; }
+
 private:
     /// The group's fractional centre along an axis, up to whole cells and a constant.
     double centre(const Positions& atoms, const Geometry& geometry, int axis) const;

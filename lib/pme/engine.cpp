@@ -11,6 +11,10 @@ std::int64_t spectrum_sums_size(const System& system, const Tasks& tasks) {
     return tasks.map == MapMethod::spectra ? system.mesh().modes() : 0;
 }
 
+std::int64_t charge_sums_size(const System& system, const Tasks& tasks) {
+    return tasks.sums_charges() ? system.mesh().nodes() : 0;
+}
+
 template <class T>
 Buffer<T> zeros(Stream& stream, std::int64_t size) {
     Buffer<T> buffer(stream, size);
@@ -32,6 +36,7 @@ Engine<Real>::Engine(Stream& stream, const System& system, const Tasks& tasks, c
               system.options().pmepot ? NodeValues::coefficients : NodeValues::potential, batch_frames),
       node_spectra_(zeros<Complex<Real>>(stream, node_spectra_size(system, tasks, batch_frames))),
       spectrum_sums_(zeros<Complex<double>>(stream, spectrum_sums_size(system, tasks))),
+      charge_sums_(zeros<Running>(stream, charge_sums_size(system, tasks))),
       map_sums_(zeros<Running>(stream, tasks.lattice.nodes())) {}
 
 template <class Real>
@@ -39,7 +44,8 @@ std::int64_t Engine<Real>::bytes(const Stream& stream, const System& system, con
                                  std::int64_t batch_frames) {
     return Solver<Real>::bytes(stream, system.mesh(), system.atoms().size(), batch_frames) +
            node_spectra_size(system, tasks, batch_frames) * bytes_of<Complex<Real>> +
-           spectrum_sums_size(system, tasks) * bytes_of<Complex<double>> + tasks.lattice.nodes() * bytes_of<Running> +
+           spectrum_sums_size(system, tasks) * bytes_of<Complex<double>> +
+           (charge_sums_size(system, tasks) + tasks.lattice.nodes()) * bytes_of<Running> + bytes_of<Sums> +
            bytes_of<Geometry>;
 }
 
@@ -52,7 +58,7 @@ void Engine<Real>::run(Range frames, const typename Feed<Real>::Frames& input,
         const Batch<Real> batch = input.batch.slice(part);
         const Range numbers{frames.begin + part.begin, frames.begin + part.end};
         solver_.spread(batch);
-        if (tasks_.map != MapMethod::charges) solver_.forward(batch.frames);
+        if (!tasks_.sums_charges()) solver_.forward(batch.frames);
         add_to_map(numbers, batch);
         if (!tasks_.solve()) return;
 
@@ -82,30 +88,42 @@ void Engine<Real>::add_to_map(Range frames, const Batch<Real>& batch) {
         Complex<Real>* potentials = tasks_.solve() ? node_spectra_.device() : spectra;
         solver_.k_space.node_spectra(batch, spectra, potentials);
         solver_.fft->inverse(potentials, solver_.grids.device(), batch.frames);
-    }
-    if (tasks_.map == MapMethod::nodes || tasks_.map == MapMethod::charges) {
         add_grids<Real>(stream_, {system_.mesh(), solver_.grids.device(), frames, map_sums_.device()});
+    }
+    if (tasks_.sums_charges()) {
+        add_grids<Real>(stream_, {system_.mesh(), solver_.grids.device(), frames, charge_sums_.device()});
     }
 }
 
 template <class Real>
 std::vector<Running> Engine<Real>::finish_map() {
+    if (tasks_.map == MapMethod::nodes || tasks_.map == MapMethod::resampled) return map_sums_.to_vector(stream_);
     const Mesh& mesh = system_.mesh();
+    Real* grid = solver_.grids.device();
     Complex<Real>* spectrum = solver_.spectra.device();
     const Geometry one_cell = Geometry::of(system_.first_cell());
     const auto geometry = Buffer<Geometry>::from(stream_, {&one_cell, 1});
-    if (tasks_.map == MapMethod::charges) {
-        copy_means<Real>(stream_, mesh.nodes(), {map_sums_.device(), solver_.grids.device()});
-        stream_.fill(map_sums_.device(), 0, map_sums_.bytes());
+    const Batch<Real> mean{nullptr, geometry.device(), 1, 0};
+    if (tasks_.sums_charges()) {
+        copy_means<Real>(stream_, mesh.nodes(), {charge_sums_.device(), grid});
         solver_.forward(1);
-        solver_.k_space.node_spectra({nullptr, geometry.device(), 1, 0}, spectrum, spectrum);
-    } else if (tasks_.map == MapMethod::spectra) {
-        solver_.k_space.mean_spectrum(spectrum_sums_.device(), system_.frame_count(), spectrum);
-    } else {
+    }
+
+    if (tasks_.map == MapMethod::resampled_charges) {
+        const Buffer<Sums> unused(stream_, 1);
+        solver_.k_space.solve(mean, spectrum, false, true, unused.device());
+        solver_.inverse(1);
+        add_resampled<Real>(stream_,
+                            {mesh, grid, mean.geometries, {0, 1}, tasks_.lattice, applied_field(), map_sums_.device()});
         return map_sums_.to_vector(stream_);
     }
+    if (tasks_.map == MapMethod::charges) {
+        solver_.k_space.node_spectra(mean, spectrum, spectrum);
+    } else {
+        solver_.k_space.mean_spectrum(spectrum_sums_.device(), system_.frame_count(), spectrum);
+    }
     solver_.inverse(1);
-    add_grids<Real>(stream_, {mesh, solver_.grids.device(), {0, 1}, map_sums_.device()});
+    add_grids<Real>(stream_, {mesh, grid, {0, 1}, map_sums_.device()});
     return map_sums_.to_vector(stream_);
 }
 

@@ -57,6 +57,7 @@ private:
     Solver<Real> solver_;
     Buffer<Complex<Real>> node_spectra_;  ///< Where the charges' spectra are still needed afterwards.
     Buffer<Complex<double>> spectrum_sums_;
+    Buffer<Running> charge_sums_;
     Buffer<Running> map_sums_;
 };
 

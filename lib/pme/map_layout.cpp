@@ -44,11 +44,15 @@ MapLayout map_layout(const System& system, const Rows& cell) {
     if (is_rectangular(system.options())) return rectangular_layout(system);
     const Geometry geometry = Geometry::of(system.options().fit_selection.empty() ? cell : system.first_cell());
     MapLayout layout{{system.mesh().size, system.corner(), {}}, {}, system.corner()};
+    // A centred group keeps its fractional place, which in the mean cell is not quite where it was in the first frame.
+    const auto& tracker = system.tracker();
+    const Point nudge = tracker ? tracker->first_position() - combine(tracker->first_fraction(), cell) : Point{};
+    layout.lattice.origin = layout.lattice.origin + nudge;
     for (int axis = 0; axis < 3; ++axis) {
         const double size = layout.lattice.size[axis];
         layout.lattice.steps[axis] = (1 / size) * geometry.cell[axis];
         if (system.options().pmepot) continue;
-        const double first = std::rint(size * dot(geometry.reciprocal[axis], system.centre()) - (size - 1) / 2);
+        const double first = std::rint(size * dot(geometry.reciprocal[axis], system.centre() - nudge) - (size - 1) / 2);
         layout.lattice.origin = layout.lattice.origin + first * layout.lattice.steps[axis];
         layout.start[axis] = static_cast<int>(std::fmod(std::fmod(first, size) + size, size));
     }

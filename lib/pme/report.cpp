@@ -82,7 +82,7 @@ void report_map(io::Outputs& outputs, const System& system, const Tasks& tasks, 
     const double scale = unit.per_kcal * (options.pmepot ? volume / std::max(1.0, std::floor(volume)) : 1);
 
     // A resampled map was summed in the viewer's order, and has the applied field in it.
-    const bool resampled = tasks.map == MapMethod::resampled;
+    const bool resampled = tasks.map == MapMethod::resampled || tasks.map == MapMethod::resampled_charges;
     const Point field = resampled ? Point{} : unit.per_kcal * options.applied_field;
     const auto of_element = [&](std::int64_t n) -> const Running& { return sums[resampled ? layout.in_viewer(n) : n]; };
     if (tasks.mean) {
@@ -127,8 +127,16 @@ void report_profile(io::Outputs& outputs, const System& system, const Rows& mean
     std::vector<double> positions;
     std::vector<double> means;
     std::vector<double> deviations;
-    for (const Running& plane : sums) {
-        positions.push_back(height * static_cast<double>(positions.size()) / static_cast<double>(sums.size()));
+
+    // The planes start on the whole or half cell that best keeps the system's middle away from their ends.
+    const double middle = system.tracker() ? system.tracker()->first_fraction()[axis]
+                                           : dot(Geometry::of(system.first_cell()).reciprocal[axis], system.centre());
+    const auto count = static_cast<double>(sums.size());
+    const double first = std::rint(count * std::rint(2 * middle - 1) / 2);
+    for (std::size_t n = 0; n < sums.size(); ++n) {
+        const double index = first + static_cast<double>(n);
+        const Running& plane = sums[static_cast<std::size_t>(std::fmod(std::fmod(index, count) + count, count))];
+        positions.push_back(std::rint(1e10 * height * index / count) / 1e10);
         means.push_back(unit.per_kcal * (plane.mean - field * positions.back()));
         deviations.push_back(unit.per_kcal * plane.deviation(system.frame_count()));
     }

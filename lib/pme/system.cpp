@@ -69,7 +69,8 @@ void System::read_charges() {
             "field's charges",
             atoms().size(), topology.path);
     }
-    spdlog::info("{} atoms, net charge {:+.4f} e", atoms().size(), std::abs(net_charge_) < 5e-5 ? 0 : net_charge_);
+    spdlog::info("{} atom{}, net charge {:+.4f} e", atoms().size(), atoms().size() == 1 ? "" : "s",
+                 std::abs(net_charge_) < 5e-5 ? 0 : net_charge_);
 }
 
 void System::choose_mesh() {

@@ -48,6 +48,9 @@ public:
     /// What maps are centred on: the first frame's fitted atoms, or else its selected ones.
     const Point& centre() const { return centre_; }
 
+    /// Of the group that is kept in place, if there is one.
+    const std::optional<CentreTracker>& tracker() const { return tracker_; }
+
     /// Where the grid's node 0 lies: at zero, except for PMEpot.
     const Point& corner() const { return corner_; }
 

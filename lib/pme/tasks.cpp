@@ -1,5 +1,7 @@
 #include "lib/pme/tasks.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 
 #include "kernels/runtime/error.hpp"
@@ -12,9 +14,20 @@ using io::OutputFormat;
 
 MapMethod map_method(const Tasks& tasks, const System& system) {
     if (!tasks.mean && !tasks.deviation) return MapMethod::none;
-    if (!system.options().fit_selection.empty() || is_rectangular(system.options())) return MapMethod::resampled;
-    if (tasks.deviation) return MapMethod::nodes;
-    return !tasks.solve() && system.has_constant_cell() ? MapMethod::charges : MapMethod::spectra;
+    const bool fitted = !system.options().fit_selection.empty();
+    const bool linear = !fitted && !tasks.deviation && !tasks.solve() && system.has_constant_cell();
+    if (fitted || is_rectangular(system.options())) return linear ? MapMethod::resampled_charges : MapMethod::resampled;
+    return linear ? MapMethod::charges : tasks.deviation ? MapMethod::nodes : MapMethod::spectra;
+}
+
+void warn_of_idle_options(const Options& options, const Tasks& tasks) {
+    const bool potentials = tasks.map != MapMethod::none || tasks.probes || tasks.profile;
+    const auto warn = [](bool idle, const char* option) {
+        if (idle) spdlog::warn("{} changes none of these outputs; add a map, such as -o map.dx", option);
+    };
+    warn(!potentials && !options.fit_selection.empty(), "--fit-select");
+    warn(!potentials && options.applied_field != Point{}, "--applied-field");
+    warn(tasks.map == MapMethod::none && is_rectangular(options), "a rectangular grid");
 }
 
 }  // namespace
@@ -50,12 +63,16 @@ Tasks choose_tasks(const System& system, const io::Outputs& outputs) {
         tasks.deviation = all || dumped({"potential/std"}) || (!tasks.profile && dumped({"std"}));
     }
 
+    if (dumped({"forces"}) && !tasks.forces) throw UsageError("--dump forces needs --forces");
+
     tasks.map = map_method(tasks, system);
+    warn_of_idle_options(options, tasks);
     if (tasks.map != MapMethod::none) tasks.lattice = map_layout(system, system.first_cell()).lattice;
     if (outputs.has(OutputFormat::mrc) && !io::fits_mrc(tasks.lattice.steps)) {
         throw InputError(
-            "an MRC file needs a cell with a along x and b in the xy plane, which this one lacks; "
-            "add --rectangular, or write .dx");
+            "an MRC file needs a cell with a along x and b in the xy plane, which that of {} lacks; "
+            "add --rectangular, or write .dx",
+            options.cell.empty() ? system.trajectory().describe_frame(0) : "--cell");
     }
     return tasks;
 }

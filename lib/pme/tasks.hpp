@@ -14,10 +14,11 @@ inline constexpr std::array<const char*, 4> stage_names{"charge", "forward", "so
 /// How maps are summed, from the cheapest way to the dearest.
 enum class MapMethod {
     none,
-    charges,    ///< The mean alone, in one cell, and nothing else: the mean charge grid is solved once.
-    spectra,    ///< The mean alone: one inverse FFT in all.
-    nodes,      ///< An inverse FFT for each frame.
-    resampled,  ///< That, and an interpolation at each node of another lattice.
+    charges,            ///< The mean alone, in one cell, and nothing else: the mean charge grid is solved once.
+    resampled_charges,  ///< That, and one interpolation onto another lattice.
+    spectra,            ///< The mean alone: one inverse FFT in all.
+    nodes,              ///< An inverse FFT for each frame.
+    resampled,          ///< That, and an interpolation at each node of another lattice.
 };
 
 /// What the outputs need, and no more.
@@ -36,6 +37,7 @@ struct Tasks {
     /// Whether each frame goes through the k-space solve, and whether its potential is then needed between the nodes.
     bool solve() const { return energy || virial || coefficients(); }
     bool coefficients() const { return forces || probes || map == MapMethod::resampled; }
+    bool sums_charges() const { return map == MapMethod::charges || map == MapMethod::resampled_charges; }
     bool spread() const { return solve() || map != MapMethod::none; }
 };
 

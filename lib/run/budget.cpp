@@ -15,7 +15,9 @@ std::string Budget::advice(const std::function<bool(const Budget&)>& suffices) c
     while (more < GiB * GiB && !suffices(with(more, more))) more += more / 2;
 
     // Readers and writers take their share of any increase first.
-    const auto total = [more](std::int64_t whole) { return format_bytes(static_cast<double>(whole + more * 3 / 2)); };
+    const auto total = [more](std::int64_t whole) {
+        return format_bytes(static_cast<double>(whole) + 1.5 * static_cast<double>(more));
+    };
     const std::string host = "--memory to about " + total(whole_host_);
     const std::string device = "--device-memory to about " + total(whole_device_);
     if (suffices(with(more, 0)) || !device_) return "raise " + host;

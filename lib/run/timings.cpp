@@ -9,7 +9,7 @@ namespace trajfield {
 std::string format_rate(double per_second) {
     constexpr std::string_view prefixes[] = {"", "k", "M", "G", "T"};
     std::size_t power = 0;
-    for (; per_second >= 999.5 && power + 1 < std::size(prefixes); per_second /= 1000) ++power;
+    for (; per_second >= 999.5 && power + 1 < std::size(prefixes); ++power) per_second /= 1000;
     return fmt::format("{:.3g} {}", per_second, prefixes[power]);
 }
 

@@ -191,3 +191,50 @@ def test_the_manuals_examples():
         outputs = [name for option, name in zip(words, words[1:], strict=False) if option == "-o"]
         assert all(Path(name).stat().st_size for name in outputs)
         assert outputs or np.isfinite(np.loadtxt(result.stdout.splitlines())).all()
+
+
+def write_ions(frames, charges, cells):
+    lines = (f"ATOM {n + 1} {'P' if n > 1 else 'Q'} ION {n + 1} 0.0 0.0 0.0 {q} 1.0\n" for n, q in enumerate(charges))
+    Path("ions.pqr").write_text("".join(lines))
+    return "pme-grid", write_periodic_dcd("ions.dcd", frames, cells), "--top", "ions.pqr", "--device", "cpu"
+
+
+def test_a_centred_group_may_cross_the_middle_of_the_cell_in_an_applied_field():
+    cluster = np.array([[15.0, 15, -1], [15, 15, 1], [13, 15, 0], [17, 15, 0]])
+    frames = np.array([cluster + [0, 0, z] for z in (14.75, 14.875, 15.125, 15.25)])
+    options = "--center", "all", "--probe-select", "index 0", "--applied-field", "0,0,0.1", "--compute", "energy"
+    potentials = compute(*write_ions(frames, [1, -1, 0.5, -0.5], 30 * np.eye(3)), *options)["probes/potential"]
+    assert_allclose(potentials, potentials[0, 0], rtol=1e-5)
+
+
+def test_two_diffusing_leaflets_keep_their_middle_in_place_under_pressure():
+    random = np.random.default_rng(4)
+    heights = np.array([64.5, 66.5, 62.5, 65.5])
+    frames = np.zeros((4, 402, 3))
+    frames[:, :2] = [[30, 30, 0], [30, 30, -2]]
+    frames[:, 2:, :2] = random.uniform(0, 60, (4, 400, 2))
+    frames[:, 2:, 2] = np.tile([19, -19], 200)
+    cells = np.array([np.diag([60, 60, height]) for height in heights])
+    np.savetxt("point.txt", [[30, 30, 3]])
+    command = *write_ions(frames, [1, -1] + [0] * 400, cells), "--probes", "point.txt", "--order", 6
+    still = compute(*command, "--compute", "energy")["probes/potential"]
+    assert_allclose(
+        compute(*command, "--compute", "energy", "--center", "name P")["probes/potential"], still, rtol=1e-4
+    )
+
+
+def test_the_profile_of_a_membrane_at_zero_has_its_voltage_step_in_the_water():
+    frames = np.array([[[5.0, 5, 20], [5, 5, -20], [5, 5, 18], [5, 5, -18]]])
+    command = *write_ions(frames, [1, 1, -1, -1], np.diag([30.0, 30, 80])), "--profile", "z", "--profile-step", 10
+    plain = compute(*command, "--units", "kcal", "--compute", "energy")
+    tilted = compute(*command, "--units", "kcal", "--compute", "energy", "--applied-field", "0,0,0.1")
+    assert_array_equal(tilted["profile/position"], np.arange(-40, 40, 10))
+    assert_allclose(plain["profile/mean"][1:], plain["profile/mean"][:0:-1], atol=1e-10)
+    assert plain["profile/mean"][4] < plain["profile/mean"][0]
+    assert_allclose(tilted["profile/mean"] - plain["profile/mean"], -0.1 * np.arange(-40, 40, 10), atol=1e-10)
+
+
+def test_a_rectangular_mean_in_one_cell_is_the_same_when_resampled_once(device):
+    command = *SAMPLE, "--last", 6, "--map-size", "9,12,7", "--center", "protein", "--applied-field", "0.1,0,0.2"
+    once = compute(*command, "--device", device, "--compute", "mean")["potential/mean"]
+    assert_rms(once, compute(*command, "--device", device, "--compute", "mean,std")["potential/mean"], 1e-5)

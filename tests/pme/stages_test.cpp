@@ -235,9 +235,12 @@ TEST_P(PmeStages, SpreadsAtomsOnTheEdgeAndThousandsOnOneNode) {
     crowd.positions[1] = {17 * 1024.0, -0x1p-60, 32.999996185302734375};
     const Mesh mesh{{{17, 16, 33}}, 4};
     check_spreading<double>({crowd}, mesh);
-    crowd.positions.resize(400);
-    crowd.charges.resize(400);
+    if (!on_gpu()) {  // The CPU adds in float32, which cannot sum thousands of equal terms to this accuracy.
+        crowd.positions.resize(400);
+        crowd.charges.resize(400);
+    }
     check_spreading<float>({crowd}, mesh);
+    check_spreading<float>(random_frames(1, 30000, 60), {{{14, 15, 16}}, 4});
 }
 
 TEST_P(PmeStages, TransformsAnyGridAndReordersItForNamd) {
