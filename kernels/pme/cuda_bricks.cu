@@ -158,35 +158,48 @@ __device__ void add_atom(Fixed* sums, const Mesh& mesh, const Brick& brick, cons
     }
 }
 
+__device__ void clear(void* shared, int bytes) {
+    for (auto n = static_cast<int>(threadIdx.x); n < bytes / 16; n += brick_threads) static_cast<int4*>(shared)[n] = {};
+    __syncthreads();
+}
+
 template <class Real, int order>
 __global__ void __launch_bounds__(brick_threads) spread_brick(AtomJob<Real> job, Bricks<Real> bricks) {
-    // Shared memory adds 32 bits at once. To keep their resolution, a crowded brick is summed in rounds.
-    constexpr bool single = std::is_same_v<Real, float>;
-    using Fixed = std::conditional_t<single, int, std::int64_t>;
-    constexpr int round_atoms = single ? 1024 : 1 << 30;
-    __shared__ Fixed sums[brick_nodes];
+    using Fixed = std::conditional_t<std::is_same_v<Real, float>, int, std::int64_t>;
+    __shared__ __align__(16) Fixed sums[brick_nodes];
+    __shared__ int crowding;
     const auto thread = static_cast<int>(threadIdx.x);
     const Brick brick(bricks);
     const BrickList list = bricks.lists[blockIdx.x];
     const int count = list.counts[0] + list.counts[1];
+    const auto listed = [&](int n) -> const LocatedAtom<Real>& {
+        return bricks.atoms[brick.frame * job.batch.atoms + bricks.entries[list.start + n]];
+    };
 
-    // No round can overflow, for no atom gives a node more than 0.3 of its charge.
-    const double bound = 0.3 * job.largest_charge * max(1, min(count, round_atoms));
+    // Too coarse a fixed point would drop the splines' tails, and with them charge. So first find the most atoms that
+    // share a cell of the grid; cells a brick apart count as one.
+    if (thread == 0) crowding = 1;
+    int* occupancy = reinterpret_cast<int*>(sums);
+    clear(occupancy, brick_nodes * sizeof(int));
+    int most = 1;
+    for (int n = thread; n < count; n += brick_threads) {
+        int cell = 0;
+        for (const int node : listed(n).site.node) cell = cell * brick_side + node % brick_side;
+        most = max(most, atomicAdd(&occupancy[cell], 1) + 1);
+    }
+    if (most > 1) atomicMax(&crowding, most);
+    __syncthreads();
+    clear(sums, sizeof sums);
+
+    // No sum can overflow: a node gets at most 0.3 of one atom, and 4.7 from one atom in every cell around it.
+    const double bound = job.largest_charge * min(0.3 * max(count, 1), 4.7 * crowding);
     const int bits = 8 * static_cast<int>(sizeof(Fixed)) - 2 - (bound > 0 ? ilogb(bound) : 0);
     const auto scale = static_cast<Real>(ldexp(1.0, min(bits, 100)));
-
-    std::int64_t totals[brick_side] = {};  // Of this thread's column of nodes.
-    for (int first = 0; first < count; first += round_atoms) {
-        UNROLLED for (int i = 0; i < brick_side; ++i) sums[i * brick_threads + thread] = 0;
-        __syncthreads();
-        for (int n = first + thread; n < min(count, first + round_atoms); n += brick_threads) {
-            const LocatedAtom<Real> atom = bricks.atoms[brick.frame * job.batch.atoms + bricks.entries[list.start + n]];
-            add_atom<order>(sums, job.mesh, brick, atom, scale);
-        }
-        __syncthreads();
-#pragma unroll 1  // Keeps the totals out of the registers.
-        for (int i = 0; i < brick_side; ++i) totals[i] += sums[i * brick_threads + thread];
+    for (int n = thread; n < count; n += brick_threads) {
+        const LocatedAtom<Real> atom = listed(n);
+        add_atom<order>(sums, job.mesh, brick, atom, scale);
     }
+    __syncthreads();
 
     const int j = thread / brick_side;
     const int l = thread % brick_side;
@@ -195,7 +208,8 @@ __global__ void __launch_bounds__(brick_threads) spread_brick(AtomJob<Real> job,
     Real* column = job.grid(brick.frame) + brick.first[0] * plane +
                    std::int64_t{brick.first[1] + j} * job.mesh.size[2] + brick.first[2] + l;
     const Real unit = 1 / scale;
-    for (int i = 0; i < brick.width[0]; ++i) column[i * plane] = unit * static_cast<Real>(totals[i]);
+    for (int i = 0; i < brick.width[0]; ++i)
+        column[i * plane] = unit * static_cast<Real>(sums[i * brick_threads + thread]);
 }
 
 /// In float32 the brick, with the margin that its residents reach into, is first copied to shared memory. In float64
