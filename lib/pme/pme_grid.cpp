@@ -136,7 +136,7 @@ void describe_mesh(const System& system) {
         spacing = std::max(spacing, length(system.first_cell()[axis]) / mesh.size[axis]);
     if (spacing * system.alpha() > 0.5) {
         spdlog::warn(
-            "nodes {:.3g} Å apart are too coarse for this alpha, and errors will pass 1 %; use a finer grid or a "
+            "nodes {:.3g} Å apart are too coarse for this alpha, and errors may pass 1 %; use a finer grid or a "
             "smaller --alpha",
             spacing);
     }

@@ -94,3 +94,7 @@ def test_a_matrix_too_large_for_the_disk_is_refused_before_the_work():
 
 def test_a_budget_that_holds_nothing():
     refuse(*COMMAND, *PEPTIDE, "--memory", "1K", saying=["--memory"])
+
+
+def test_a_trajectory_is_no_topology():
+    refuse("rmsd-matrix", PEPTIDE_DCD, "--top", PEPTIDE_DCD, saying=["peptide.dcd", "trajectory in DCD", "--top takes"])
