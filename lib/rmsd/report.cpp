@@ -107,12 +107,12 @@ io::ResultLayout Report::layout(Context& context) const {
                      rows.frame_number(rows.frame_count() - 1))});
 
     result.attributes = context.provenance();
-    result.attributes.insert(result.attributes.end(),
-                             {{"selection", options_.trajectory.selection},
-                              {"atom_count", job_.shape.atoms},
-                              {"weights", weighting(options_)},
-                              {"fit", std::int64_t{job_.shape.fit ? 1 : 0}},
-                              {"precision", options_.precision == Precision::float64 ? "double" : "mixed"}});
+    const io::Attributes settings{{"selection", options_.trajectory.selection},
+                                  {"atom_count", job_.shape.atoms},
+                                  {"weights", weighting(options_)},
+                                  {"fit", std::int64_t{job_.shape.fit ? 1 : 0}},
+                                  {"precision", options_.precision == Precision::float64 ? "double" : "mixed"}};
+    std::ranges::copy(settings, std::back_inserter(result.attributes));
     return result;
 }
 

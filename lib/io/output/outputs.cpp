@@ -201,7 +201,7 @@ void Outputs::write_map(const Map& map) {
 
 void Outputs::add_attributes(const std::string& object, const Attributes& attributes) {
     Attributes& all = late_attributes_[object];
-    all.insert(all.end(), attributes.begin(), attributes.end());
+    for (const auto& attribute : attributes) all.push_back(attribute);
 }
 
 void Outputs::check_complete() const {
