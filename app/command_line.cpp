@@ -118,7 +118,10 @@ private:
         try {
             parse_words(words);
         } catch (const CLI::RequiresError&) {
-            if (common_.config_path.empty()) throw;  // Else the file may hold what is missing.
+            // The file may hold what is missing. Newer versions of CLI11 have not stored its path yet.
+            if (parser.count("--config") != 1) throw;
+            common_.config_path = parser.get_option("--config")->results().front();
+            if (common_.config_path.empty()) throw;
         } catch (const CLI::ExtrasError&) {
             reject_unknown_option(parser);
             throw;

@@ -21,7 +21,8 @@ def test_no_cuda_library_is_needed_to_start():
 def test_help(subcommand):
     assert subcommand in run("--help").stdout
     result = run(subcommand, "--help")
-    assert f"Example:\n  trajfield {subcommand} " in result.stdout
+    # Newer versions of CLI11 drop the indent.
+    assert f"Example: trajfield {subcommand} " in " ".join(result.stdout.split())
     assert not result.stderr
     for option in "--device", "--threads", "--memory", "--device-memory", "--output", "--timings", "--config":
         assert option in result.stdout
