@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/geometry/point.hpp"
+
 namespace trajfield::io {
 namespace {
-
-using Vector = std::array<double, 3>;
 
 constexpr double radians_per_degree = std::numbers::pi / 180;
 
@@ -16,11 +16,7 @@ double cosine(double degrees) {
     return std::sin((90 - degrees) * radians_per_degree);
 }
 
-double dot(const Vector& u, const Vector& v) {
-    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2];
-}
-
-double angle_degrees(const Vector& u, const Vector& v) {
+double angle_degrees(const Point& u, const Point& v) {
     const double lengths = std::sqrt(dot(u, u) * dot(v, v));
     if (lengths == 0) return 90;
     return 90 - std::asin(std::clamp(dot(u, v) / lengths, -1.0, 1.0)) / radians_per_degree;
@@ -28,7 +24,7 @@ double angle_degrees(const Vector& u, const Vector& v) {
 
 }  // namespace
 
-Cell Cell::from_lengths_and_angles(const Vector& lengths_angstrom, const Vector& angles_degrees) {
+Cell Cell::from_lengths_and_angles(const Point& lengths_angstrom, const Point& angles_degrees) {
     const auto [a, b, c] = lengths_angstrom;
     const double cos_beta = cosine(angles_degrees[1]);
     const double cos_gamma = cosine(angles_degrees[2]);
@@ -38,12 +34,12 @@ Cell Cell::from_lengths_and_angles(const Vector& lengths_angstrom, const Vector&
     return {{{{a, 0, 0}, {b * cos_gamma, b * sin_gamma, 0}, {c * cos_beta, c * cy, c * cz}}}};
 }
 
-Vector Cell::lengths_angstrom() const {
+Point Cell::lengths_angstrom() const {
     const auto& [a, b, c] = vectors;
-    return {std::sqrt(dot(a, a)), std::sqrt(dot(b, b)), std::sqrt(dot(c, c))};
+    return {length(a), length(b), length(c)};
 }
 
-Vector Cell::angles_degrees() const {
+Point Cell::angles_degrees() const {
     const auto& [a, b, c] = vectors;
     return {angle_degrees(b, c), angle_degrees(a, c), angle_degrees(a, b)};
 }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "kernels/geometry/point.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
@@ -19,8 +20,7 @@ constexpr std::string_view forms =
 /// Rounding leaves a flat cell about 1e-8 of the volume that its edges would span at right angles.
 bool has_volume(const Cell& cell) {
     const auto& [a, b, c] = cell.vectors;
-    const double volume =
-        a[0] * (b[1] * c[2] - b[2] * c[1]) + a[1] * (b[2] * c[0] - b[0] * c[2]) + a[2] * (b[0] * c[1] - b[1] * c[0]);
+    const double volume = dot(a, cross(b, c));
     const auto lengths = cell.lengths_angstrom();
     return std::isnormal(volume) && std::abs(volume) > 1e-6 * lengths[0] * lengths[1] * lengths[2];
 }
