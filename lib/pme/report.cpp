@@ -99,8 +99,7 @@ void report_map(io::Outputs& outputs, const System& system, const Tasks& tasks, 
                             {"centred_origin", as_vector(viewer.origin)},
                             {"centred_start", std::vector<std::int64_t>(layout.start.begin(), layout.start.end())}});
 
-    const bool sliced = outputs.has(io::OutputFormat::png) && !tasks.profile;
-    if (!sliced && !outputs.has_map()) return;
+    if (!tasks.viewer_map) return;
     io::Map map{{viewer.size[0], viewer.size[1], viewer.size[2]},
                 viewer.origin,
                 viewer.steps,
@@ -111,7 +110,7 @@ void report_map(io::Outputs& outputs, const System& system, const Tasks& tasks, 
         map.values[n] = static_cast<float>(scale * mean - dot(field, viewer.position(n)));
     }
     if (outputs.has_map()) outputs.write_map(map);
-    if (sliced) {
+    if (tasks.slice) {
         outputs.write_png(io::draw_map_slice(map, options.slice_axis, title_of(system),
                                              fmt::format("Mean potential ({})", unit.name)));
     }

@@ -119,11 +119,10 @@ void check_held(const io::Outputs& outputs, const Tasks& tasks) {
             return;
         throw UsageError("none of the outputs can hold {}; add -o FILE.h5", what);
     };
-    const bool shows_map = outputs.has_map() || (outputs.has(io::OutputFormat::png) && !tasks.profile);
     check(tasks.energy, {"energy/reciprocal", "energy/self", "energy/background"}, "the energies");
     check(tasks.virial, {"virial"}, "the virial");
     check(tasks.forces, {"forces"}, "the forces");
-    check(tasks.mean && !shows_map, {"potential/mean"}, "the mean map");
+    check(tasks.mean && !tasks.viewer_map, {"potential/mean"}, "the mean map");
     check(tasks.deviation, {"potential/std"}, "the standard deviation's map");
     check(tasks.probes, {"probes/potential", "probes/field"}, "the probes' values");
     check(tasks.profile && !outputs.has(io::OutputFormat::png), {"profile/mean", "profile/std"}, "the profile");

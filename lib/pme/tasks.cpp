@@ -44,13 +44,16 @@ Tasks choose_tasks(const System& system, const io::Outputs& outputs) {
     tasks.probes = system.probe_count() > 0;
     tasks.profile = options.profile_axis.has_value();
     tasks.stages = std::ranges::find_first_of(dumps, stage_names) != dumps.end();
-    const bool shows_map = outputs.has_map() || (outputs.has(OutputFormat::png) && !tasks.profile);
+    tasks.slice = outputs.has(OutputFormat::png) && !tasks.profile;
+    tasks.viewer_map = tasks.slice || outputs.has_map();
     if (options.compute) {
         tasks.energy = options.compute->contains(Quantity::energy);
         tasks.virial = options.compute->contains(Quantity::virial);
         tasks.mean = options.compute->contains(Quantity::mean);
         tasks.deviation = options.compute->contains(Quantity::deviation);
-        if (shows_map && !tasks.mean) throw UsageError("a map file or picture shows the mean; add mean to --compute");
+        if (tasks.viewer_map && !tasks.mean) {
+            throw UsageError("a map file or picture shows the mean; add mean to --compute");
+        }
     } else {
         const bool all = outputs.has(OutputFormat::hdf5);
         const bool npy_is_map = outputs.has(OutputFormat::npy) && !tasks.profile && !tasks.forces && !tasks.probes;
@@ -59,7 +62,7 @@ Tasks choose_tasks(const System& system, const io::Outputs& outputs) {
             dumped({"reciprocal", "self", "background", "energy/reciprocal", "energy/self", "energy/background"});
         tasks.virial = all || dumped({"virial"});
         tasks.mean =
-            all || shows_map || npy_is_map || dumped({"potential/mean"}) || (!tasks.profile && dumped({"mean"}));
+            all || tasks.viewer_map || npy_is_map || dumped({"potential/mean"}) || (!tasks.profile && dumped({"mean"}));
         tasks.deviation = all || dumped({"potential/std"}) || (!tasks.profile && dumped({"std"}));
     }
 

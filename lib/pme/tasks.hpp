@@ -31,6 +31,8 @@ struct Tasks {
     bool probes = false;
     bool profile = false;
     bool stages = false;
+    bool slice = false;       ///< The picture is of the map, not of the profile.
+    bool viewer_map = false;  ///< For that, or for a map file.
     MapMethod map = MapMethod::none;
     Lattice lattice{};  ///< Of the map, with the first frame's cell, as a viewer gets it.
 
