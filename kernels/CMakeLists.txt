@@ -25,6 +25,25 @@ target_link_libraries(trajfield_kernels PUBLIC fmt::fmt Threads::Threads PRIVATE
 target_compile_definitions(trajfield_kernels PRIVATE TRAJFIELD_HAS_CUDA=$<BOOL:${TRAJFIELD_HAS_CUDA}>)
 target_compile_options(trajfield_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=fast>")
 
+# Sources that only a build with CUDA has.
+function(add_cuda_sources)
+  if(TRAJFIELD_HAS_CUDA)
+    target_sources(trajfield_kernels PRIVATE ${ARGN})
+  endif()
+endfunction()
+
+# Sensors
+
+# Gauge files
+
+# Gauge packing
+
+# Gauge measurements
+
+# Field inputs and spectral elements
+
+# Field expressions
+
 set(gpu_build "none")
 if(TRAJFIELD_HAS_CUDA)
   target_sources(trajfield_kernels PRIVATE

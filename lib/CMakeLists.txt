@@ -133,3 +133,15 @@ target_sources(trajfield_lib PRIVATE
   rmsd/report.cpp
   rmsd/rmsd_matrix.cpp
   rmsd/slab_blocks.cpp)
+
+# Sensors
+
+# Gauge files
+
+# Gauge packing
+
+# Gauge measurements
+
+# Field inputs and spectral elements
+
+# Field expressions

@@ -58,6 +58,18 @@ target_sources(trajfield_tests PRIVATE
   rmsd/harness.cpp
   rmsd/pipeline_test.cpp)
 
+# Sensors
+
+# Gauge files
+
+# Gauge packing
+
+# Gauge measurements
+
+# Field inputs and spectral elements
+
+# Field expressions
+
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
