@@ -6,29 +6,9 @@
 #include "kernels/pme/influence.hpp"
 #include "kernels/pme/probes.hpp"
 #include "lib/pme/tasks.hpp"
+#include "lib/run/carver.hpp"
 
 namespace trajfield::pme {
-
-/// Lays arrays one after another in a staging slot, or without a slot only measures them.
-template <class Byte>
-class Carver {
-public:
-    explicit Carver(Byte* slot) : slot_(slot) {}
-
-    template <class T>
-    auto* take(std::int64_t count) {
-        using Element = std::conditional_t<std::is_const_v<Byte>, const T, T>;
-        auto* array = slot_ != nullptr ? reinterpret_cast<Element*>(slot_ + bytes_) : nullptr;
-        bytes_ += round_up(count * static_cast<std::int64_t>(sizeof(T)), 64);
-        return array;
-    }
-
-    std::int64_t bytes() const { return bytes_; }
-
-private:
-    Byte* slot_;
-    std::int64_t bytes_ = 0;
-};
 
 /// Reads frames into staging slots. On the way it sums what needs no device: the mean cell and the profile.
 template <class Real>

@@ -19,9 +19,9 @@ using hdf5::Handle;
 constexpr double best_deflate_ratio = 1032;
 
 hid_t native_type(ElementType type) {
-    if (type == ElementType::float32) return H5T_NATIVE_FLOAT;
-    if (type == ElementType::float64) return H5T_NATIVE_DOUBLE;
-    return type == ElementType::int32 ? H5T_NATIVE_INT32 : H5T_NATIVE_INT64;
+    const std::array types{H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE, H5T_NATIVE_INT32, H5T_NATIVE_INT64,
+                           H5T_NATIVE_UINT64, H5T_NATIVE_INT16,  H5T_NATIVE_INT8};
+    return types.at(static_cast<std::size_t>(type));
 }
 
 std::vector<hsize_t> as_hsize(const std::vector<std::int64_t>& values) {
@@ -45,6 +45,12 @@ void write_attribute(hid_t object, const std::string& name, const std::string& v
     const std::string text = valid_utf8(value);
     const char* characters = text.c_str();
     write_values(object, name, type, {}, static_cast<const void*>(&characters), action);
+}
+
+void write_attribute(hid_t object, const std::string& name, const FixedText& value, std::string_view action) {
+    const Handle type(H5Tcopy(H5T_C_S1), action);
+    check(H5Tset_size(type, value.text.size() + 1), action);
+    write_values(object, name, type, {}, value.text.c_str(), action);
 }
 
 template <class Number>

@@ -14,7 +14,8 @@ namespace {
 
 std::string type_code(ElementType type) {
     const char order = std::endian::native == std::endian::little ? '<' : '>';
-    return fmt::format("'{}{}{}'", order, is_real(type) ? 'f' : 'i', size_of(type));
+    const char integer = type == ElementType::uint64 ? 'u' : 'i';
+    return fmt::format("'{}{}{}'", order, is_real(type) ? 'f' : integer, size_of(type));
 }
 
 std::string description(const std::vector<ArraySpec>& arrays) {
@@ -81,9 +82,10 @@ private:
         records_.resize(count * record_bytes_);
         std::byte* field = records_.data();
         for (std::size_t i = 0; i < arrays_.size(); ++i) {
-            const std::int64_t value_bytes = size_of(arrays_[i].type);
-            (value_bytes == 4 ? scatter<4> : scatter<8>)(queue_.pop(i, count), field, record_bytes_);
-            field += value_bytes;
+            with_element_type(arrays_[i].type, [&](auto value) {
+                scatter<sizeof(value)>(queue_.pop(i, count), field, record_bytes_);
+                field += sizeof(value);
+            });
         }
         file_.write(records_);
     }

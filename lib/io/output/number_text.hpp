@@ -22,7 +22,8 @@ inline constexpr int shortest_decimals = -1;
 inline constexpr int dump_decimals = 6;
 
 using Numbers = std::variant<std::span<const float>, std::span<const double>, std::span<const std::int32_t>,
-                             std::span<const std::int64_t>, std::span<const std::uint64_t>>;
+                             std::span<const std::int64_t>, std::span<const std::uint64_t>,
+                             std::span<const std::int16_t>, std::span<const std::int8_t>>;
 
 struct NumberStyle {
     int decimals = shortest_decimals;  ///< Reals come out as from printf's `%.Nf` in the C locale. Integers have none.

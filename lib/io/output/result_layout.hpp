@@ -13,9 +13,14 @@
 
 namespace trajfield::io {
 
+/// Short ASCII text, stored with a fixed length for programs that read no other kind.
+struct FixedText {
+    std::string text;
+};
+
 /// The vectors are for a few numbers, and the matrix is for a cell.
 using AttributeValue = std::variant<std::string, std::int64_t, double, std::vector<std::int64_t>, std::vector<double>,
-                                    std::array<std::array<double, 3>, 3>>;
+                                    std::array<std::array<double, 3>, 3>, FixedText>;
 using Attributes = std::vector<std::pair<std::string, AttributeValue>>;
 
 /// One array of a result. Its values arrive in row-major order, in pieces of any size.

@@ -11,15 +11,10 @@
 namespace trajfield::io {
 namespace {
 
-template <class T>
-Numbers numbers_as(std::span<const std::byte> bytes) {
-    return std::span(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
-}
-
 Numbers numbers_in(std::span<const std::byte> bytes, ElementType type) {
-    if (type == ElementType::float32) return numbers_as<float>(bytes);
-    if (type == ElementType::float64) return numbers_as<double>(bytes);
-    return type == ElementType::int32 ? numbers_as<std::int32_t>(bytes) : numbers_as<std::int64_t>(bytes);
+    return with_element_type(type, [&]<class T>(T) -> Numbers {
+        return std::span(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
+    });
 }
 
 /// Each value takes a digit and a separator, and a real also its point and decimals.
