@@ -143,5 +143,7 @@ target_sources(trajfield_lib PRIVATE
 # Gauge measurements
 
 # Field inputs and spectral elements
+target_sources(trajfield_lib PRIVATE
+  io/npy.cpp)
 
 # Field expressions

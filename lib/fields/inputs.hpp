@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/fields/element_shape.hpp"
+#include "kernels/runtime/range.hpp"
+#include "lib/io/element_type.hpp"
+#include "lib/io/scratch.hpp"
+
+namespace trajfield::fields {
+
+struct InputOptions {
+    std::vector<std::string> inputs;  ///< As typed: `[NAME=]FILE[:/path]`.
+    std::string mesh;                 ///< `--mesh`
+    bool time_axis = false;           ///< `--time-axis 0`
+};
+
+/// An array that expressions may name.
+struct Field {
+    std::string name;                 ///< Letters, digits and underscores, and unlike any other field's.
+    io::ElementType type;             ///< Float32, float64 or int64: the least of these that holds the values.
+    std::vector<std::int64_t> shape;  ///< Of one snapshot. Empty for a single number.
+    std::string source;               ///< "'run.h5:/p'", for messages.
+    std::string units;
+    bool varies = false;       ///< Has values of its own in each snapshot.
+    bool on_elements = false;  ///< Has the shape [elements, (lz,) ly, lx], and the elements in their common order.
+    std::int64_t grain = 1;    ///< Ranges of points that start at its multiples decode no chunk twice.
+};
+
+/// The spectral elements that all fields `on_elements` share.
+struct Elements {
+    ElementShape shape;
+    std::vector<std::int32_t> ids;  ///< In the common order, which is that of the first field file.
+
+    /// The fields x, y and, in 3-D, z. None without a mesh. They vary if the mesh moves.
+    std::vector<std::size_t> coordinates;
+
+    std::int64_t count() const { return std::ssize(ids); }
+};
+
+/// Where `Inputs::read` puts the values of a field.
+struct Target {
+    std::size_t field;
+    io::ElementType type;  ///< Float32, float64 or int64, whichever the field's own type is.
+    void* values;
+};
+
+/// All the inputs of field-math: HDF5 datasets, npy arrays and Nek5000 or Neko field files, as named fields over one
+/// series of snapshots. Every member may be called from many threads at once.
+class Inputs {
+public:
+    /// Reads the headers and the element ids, and throws `InputError` if inputs are damaged or do not suit each other.
+    explicit Inputs(const InputOptions& options);
+    ~Inputs();
+
+    const std::vector<Field>& fields() const;
+
+    /// Call for each field that will be read. Throws `InputError` if it cannot be: a snapshot lacks it, say.
+    void require(std::size_t field) const;
+
+    /// At least 1.
+    std::int64_t snapshot_count() const;
+
+    /// The time of each snapshot; empty if no input has times.
+    const std::vector<double>& times() const;
+
+    /// The solver's step of each snapshot; empty without field files.
+    const std::vector<std::int64_t>& steps() const;
+
+    /// Nothing without field files or `--mesh`.
+    const std::optional<Elements>& elements() const;
+
+    /// Every file that is read, for the check that no output replaces one.
+    const std::vector<std::string>& paths() const;
+
+    /// Reads the same points, counted in row-major order, of several fields on the calling thread. Ask for u, v and w,
+    /// or x, y and z, in one call: field files interleave them.
+    void read(std::int64_t snapshot, Range points, std::span<const Target> targets, io::Scratch& scratch) const;
+
+    /// The same on the pool's threads, which take at most about `scratch_bytes` between them.
+    void read(std::int64_t snapshot, Range points, std::span<const Target> targets, ThreadPool& pool,
+              std::int64_t scratch_bytes) const;
+
+    /// The most scratch memory that one thread takes to read this field.
+    std::int64_t scratch_per_thread(std::size_t field) const;
+
+    /// Throws the `InputError` for an element, at this place in the common order, that is inverted or degenerate.
+    [[noreturn]] void refuse_element(std::int64_t place) const;
+
+private:
+    struct State;
+
+    std::unique_ptr<const State> state_;
+};
+
+}  // namespace trajfield::fields
