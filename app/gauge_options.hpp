@@ -1,0 +1,18 @@
+#pragma once
+
+#include "app/command.hpp"
+#include "lib/io/gauge/writer.hpp"
+
+/// The options that the gauge subcommands share.
+namespace trajfield::app {
+
+/// `--dims`, and the order of a host array that is read: `--order`, unless that is to be the outputs'.
+void add_gauge_input_options(CLI::App& parser, io::GaugeInputOptions& options, const char* order_flag = "--order");
+
+/// `--ignore-damage`
+void add_damage_option(CLI::App& parser, bool& ignore_damage);
+
+/// `-o`, `--format`, `--precision`, `--rows`, `--order`, `--lfn`, `--dump`, `--compress` and `--dump-exact`.
+void add_gauge_output_options(CLI::App& parser, CommonOptions& common, io::GaugeOutputOptions& options);
+
+}  // namespace trajfield::app

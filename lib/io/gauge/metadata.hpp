@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lib/io/output/result_layout.hpp"
+
+namespace trajfield::io {
+
+namespace hdf5 {
+class File;
+}
+
+/// What a gauge file says beyond the layout, checksum and averages of its links: NERSC's keys under their own names,
+/// and LIME's text records as "lime:TYPE". The date of any format is CREATION_DATE.
+class GaugeMetadata {
+public:
+    using Entry = std::pair<std::string, std::string>;
+
+    static constexpr std::string_view date_key = "CREATION_DATE";
+    static constexpr std::string_view record_prefix = "lime:";
+
+    /// In the order of their adding. Keys may repeat.
+    const std::vector<Entry>& entries() const { return entries_; }
+    std::optional<std::string> find(std::string_view key) const;
+
+    void add(std::string key, std::string value) { entries_.emplace_back(std::move(key), std::move(value)); }
+
+    /// Replaces the first entry of this key, if there is one.
+    void set(const std::string& key, std::string value);
+
+    /// For the root of an HDF5 file, and back from there.
+    Attributes to_attributes() const;
+    static GaugeMetadata from_attributes(const hdf5::File& file);
+
+private:
+    std::vector<Entry> entries_;
+};
+
+}  // namespace trajfield::io

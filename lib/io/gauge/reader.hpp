@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/io/gauge/source.hpp"
+
+namespace trajfield::io {
+
+/// What reading every link has shown. Whether the length is right is in the header.
+struct GaugeIntegrity {
+    Checksum checksum{};                       ///< Of the header's kind.
+    std::optional<bool> checksum_ok;           ///< Nothing if the file has no checksum.
+    std::optional<std::uint32_t> posix_cksum;  ///< Of the payload, on request.
+    std::int64_t non_finite_links = 0;
+    std::int64_t first_non_finite_link = -1;  ///< Site * 4 + direction.
+};
+
+/// Streams the links of a file in any format, and checks them on the way. For one calling thread at a time.
+class GaugeReader {
+public:
+    /// Logs the header's warnings. Throws `InputError` for what is no SU(3) gauge field, and for a wrong length unless
+    /// damage is to be ignored.
+    GaugeReader(std::string input, const GaugeInputOptions& options, ThreadPool& pool);
+
+    const std::string& input() const { return input_; }
+    const GaugeHeader& header() const { return source_->header(); }
+    const gauge::Lattice& lattice() const { return header().lattice; }
+
+    /// The host memory that reading takes, to be taken from the budget. For openQCD that is a time slice.
+    std::int64_t buffer_bytes() const;
+
+    /// Also computes what `cksum` would print for the payload. Call it before reading.
+    void want_posix_cksum() { found_.posix_cksum = 0; }
+
+    /// Fills `links` with `reals_per_site` floats or doubles for each site, on all threads. A missing third row is
+    /// rebuilt in float64. Any ranges will do, in any order: each site counts once in the checks. openQCD files are
+    /// fast only a time slice at a time.
+    /// Throws `InputError` at a number that is not finite, unless damage is to be ignored.
+    template <class Real>
+    void read(Range sites, Real* links);
+
+    /// Reads the sites that have not been read, if any.
+    GaugeIntegrity integrity();
+
+    /// Call this before any result is given out. Throws `InputError` if the file is damaged, or only warns if damage is
+    /// to be ignored. Warns of a missing checksum.
+    void verify();
+
+private:
+    template <class Real>
+    void read_prepared(Range sites, Real* links, bool check);
+    std::vector<Range> unchecked_parts(Range sites) const;
+    void note_checked(Range sites);
+    void report_damage(const std::string& fault) const;
+
+    std::string input_;
+    bool ignore_damage_;
+    ThreadPool& pool_;
+    std::unique_ptr<GaugeSource> source_;
+    std::vector<Range> checked_;  ///< In order, and apart.
+    GaugeIntegrity found_;        ///< So far; the cksum still lacks its last step.
+};
+
+}  // namespace trajfield::io

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "kernels/runtime/range.hpp"
+#include "kernels/runtime/thread_pool.hpp"
+#include "lib/io/gauge/header.hpp"
+#include "lib/io/scratch.hpp"
+
+namespace trajfield::io {
+
+/// What the user says of an input.
+struct GaugeInputOptions {
+    std::optional<gauge::Lattice> dims;  ///< For a file that does not say. One that does must agree.
+    std::optional<SiteOrder> order;      ///< Likewise, for a host array.
+    bool ignore_damage = false;
+};
+
+/// The part of reading that depends on the format: the header, and where each site's numbers are.
+class GaugeSource {
+public:
+    virtual ~GaugeSource() = default;
+
+    const GaugeHeader& header() const { return header_; }
+
+    /// The host memory that `prepare` takes.
+    virtual std::int64_t buffer_bytes() const { return 0; }
+
+    /// Gets ready to load the first of these sites, or all, and returns which.
+    virtual Range prepare(Range sites, ThreadPool& /*pool*/) { return sites; }
+
+    /// Puts a few prepared sites one after another, with the precision, rows and byte order of the header. What lies
+    /// past the end of the file is zero. Many threads call this at once.
+    virtual void load(Range sites, std::byte* out, Scratch& scratch) const = 0;
+
+protected:
+    GaugeHeader header_;
+};
+
+/// Recognises `FILE` or `FILE.h5:/path` by content and reads its header. Null if it is no gauge field; an `InputError`
+/// if it looks like one but its links cannot be made out. A wrong length is only noted in the header.
+std::unique_ptr<GaugeSource> try_open_gauge_source(const std::string& input, const GaugeInputOptions& options);
+
+}  // namespace trajfield::io
