@@ -134,6 +134,11 @@ public:
         }
     }
 
+    std::optional<std::int64_t> plain_offset(std::size_t array) const override {
+        if (datasets_[array].grid) return std::nullopt;
+        return datasets_[array].next_offset;
+    }
+
     void finish() override {
         if (deflate_level_ > 0) {
             write_batch();

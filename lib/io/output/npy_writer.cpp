@@ -53,7 +53,8 @@ void scatter(std::span<const std::byte> values, std::byte* out, std::int64_t str
 
 class NpyWriter : public ResultWriter {
 public:
-    explicit NpyWriter(WriterContext context) : file_(context.file), arrays_(context.arrays), header_(header(arrays_)) {
+    NpyWriter(WriterContext context, std::string header)
+        : file_(context.file), arrays_(context.arrays), header_(std::move(header)) {
         for (const auto& array : arrays_) {
             queue_.add_array(size_of(array.type));
             record_bytes_ += size_of(array.type);
@@ -75,6 +76,11 @@ public:
         constexpr std::int64_t most_records = 16384;
         queue_.push(array, bytes);
         while (const std::int64_t count = queue_.complete_rows()) write_records(std::min(count, most_records));
+    }
+
+    std::optional<std::int64_t> plain_offset(std::size_t /*array*/) const override {
+        if (arrays_.size() > 1 || file_.destination().in_place()) return std::nullopt;
+        return std::ssize(header_);
     }
 
 private:
@@ -100,8 +106,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> make_npy_writer(WriterContext context) {
-    return std::make_unique<NpyWriter>(context);
+std::unique_ptr<ResultWriter> make_npy_writer(WriterContext context, OutputFormat format) {
+    return std::make_unique<NpyWriter>(context, format == OutputFormat::npy ? header(context.arrays) : "");
 }
 
 }  // namespace trajfield::io

@@ -16,6 +16,8 @@ constexpr auto extensions = std::to_array<std::pair<std::string_view, OutputForm
     {".hdf5", OutputFormat::hdf5},
     {".hdf", OutputFormat::hdf5},
     {".npy", OutputFormat::npy},
+    {".bin", OutputFormat::raw},
+    {".raw", OutputFormat::raw},
     {".txt", OutputFormat::text},
     {".dat", OutputFormat::text},
     {".tsv", OutputFormat::tsv},
@@ -29,6 +31,7 @@ constexpr auto extensions = std::to_array<std::pair<std::string_view, OutputForm
 
 bool is_offered(OutputFormat format, ExtraOutputs extras) {
     if (format == OutputFormat::dx || format == OutputFormat::mrc) return extras.map;
+    if (format == OutputFormat::raw) return extras.raw;
     return format != OutputFormat::png || extras.picture;
 }
 

@@ -15,12 +15,13 @@ struct OutputRequest {
     int compress = 0;  ///< Deflate level for HDF5; 0 is none.
 };
 
-enum class OutputFormat { hdf5, npy, text, tsv, csv, png, dx, mrc, dump };
+enum class OutputFormat { hdf5, npy, raw, text, tsv, csv, png, dx, mrc, dump };
 
 /// What a subcommand can write besides arrays and a table. It does not know the extensions of the rest.
 struct ExtraOutputs {
     bool picture = true;
     bool map = false;
+    bool raw = false;  ///< The array of an .npy file without its header.
 };
 
 struct PlannedOutput {

@@ -62,7 +62,7 @@ Destination spool_for(const Destination& destination) {
             directory / "trajfield", -1, private_file};
 }
 
-void copy_spool(const OutputFile& spool, OutputFile& file) {
+void read_spool(const OutputFile& spool, const std::function<void(std::span<const std::byte>)>& take) {
     const InputFile source(spool.temporary_path());
     std::vector<std::byte> buffer(MiB);
     const Range all{0, source.size()};
@@ -70,7 +70,7 @@ void copy_spool(const OutputFile& spool, OutputFile& file) {
         const Range piece = all.piece(i, MiB);
         const auto bytes = std::span(buffer).first(piece.size());
         source.read(piece.begin, bytes);
-        file.write(bytes);
+        take(bytes);
     }
 }
 
@@ -80,6 +80,15 @@ struct Outputs::Output {
     explicit Output(const PlannedOutput& plan)
         : format(plan.format), dump_name(plan.dump_name), file(plan.destination) {
         if (format == OutputFormat::hdf5 && plan.destination.in_place()) spool.emplace(spool_for(plan.destination));
+    }
+
+    /// What the writer writes to.
+    OutputFile& written() { return spool ? *spool : file; }
+
+    std::optional<std::size_t> place_of(std::string_view array) const {
+        const auto found = std::ranges::find(arrays, array, &ArraySpec::name);
+        if (found == arrays.end()) return std::nullopt;
+        return found - arrays.begin();
     }
 
     OutputFormat format;
@@ -112,15 +121,16 @@ std::vector<std::string> Outputs::dump_names() const {
 }
 
 void Outputs::make_writer(Output& output) {
-    const WriterContext context{output.spool ? *output.spool : output.file, output.arrays, pool_, scratch_bytes_each_};
+    const WriterContext context{output.written(), output.arrays, pool_, scratch_bytes_each_};
     switch (output.format) {
         case OutputFormat::hdf5:
             output.arrays = datasets_of(layout_);
             output.writer = make_hdf5_writer(context, layout_.attributes, late_attributes_, compress_);
             break;
         case OutputFormat::npy:
+        case OutputFormat::raw:
             output.arrays = arrays_named(layout_, layout_.npy_arrays, "main array", output.file.destination());
-            output.writer = make_npy_writer(context);
+            output.writer = make_npy_writer(context, output.format);
             break;
         case OutputFormat::text:
         case OutputFormat::tsv:
@@ -161,22 +171,64 @@ void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
     for_each_output([](Output& output) {
         if (output.writer) output.writer->start();
     });
+    open_spools();
+}
+
+void Outputs::open_spools() {
+    for (const Output& output : outputs_) {
+        for (std::size_t i = 0; i < output.arrays.size(); ++i) {
+            const ArraySpec& array = output.arrays[i];
+            if (!array.scattered || output.writer->plain_offset(i) || spools_.contains(array.name)) continue;
+            // Beside the output if possible: the temporary directory is often small.
+            const Destination& own = output.file.destination();
+            const RoomNeeded need{own.in_place() ? spool_for(own) : own, static_cast<double>(array.bytes())};
+            check_room({&need, 1}, layout_.size_hint);
+            spools_.try_emplace(array.name, need.destination);
+        }
+    }
+}
+
+void Outputs::replay_spools() {
+    for (const auto& spool : spools_) {
+        read_spool(spool.second, [&](std::span<const std::byte> bytes) {
+            for_each_output([&](Output& output) {
+                const auto place = output.place_of(spool.first);
+                if (place && !output.writer->plain_offset(*place)) output.writer->append(*place, bytes);
+            });
+        });
+    }
+    spools_.clear();
 }
 
 bool Outputs::wants(std::string_view array) const {
-    return std::ranges::any_of(
-        outputs_, [&](const Output& output) { return std::ranges::count(output.arrays, array, &ArraySpec::name) > 0; });
+    return std::ranges::any_of(outputs_, [&](const Output& output) { return output.place_of(array).has_value(); });
 }
 
-void Outputs::append_bytes(std::string_view array, ElementType type, std::span<const std::byte> bytes) {
+void Outputs::count_bytes(std::string_view array, ElementType type, std::int64_t bytes, bool scattered) {
     const std::size_t index = index_of(layout_, array);
     const ArraySpec& spec = layout_.arrays[index];
     if (type != spec.type) throw Error("the array '{}' was given values of another type", array);
-    if (std::ssize(bytes) > spec.bytes() - appended_bytes_[index]) {
+    if (scattered != spec.scattered) throw Error("the array '{}' was given values in another order", array);
+    if (bytes > spec.bytes() - appended_bytes_[index]) {
         throw Error("the array '{}' was given more than its {} values", array, spec.size());
     }
+    appended_bytes_[index] += bytes;
+}
+
+void Outputs::write_bytes_at(std::string_view array, ElementType type, std::int64_t offset,
+                             std::span<const std::byte> bytes) {
+    count_bytes(array, type, std::ssize(bytes), true);
+    if (const auto spool = spools_.find(array); spool != spools_.end()) spool->second.write_at(offset, bytes);
+    for (Output& output : outputs_) {
+        const auto place = output.place_of(array);
+        const auto start = place ? output.writer->plain_offset(*place) : std::nullopt;
+        if (start) output.written().write_at(*start + offset, bytes);
+    }
+}
+
+void Outputs::append_bytes(std::string_view array, ElementType type, std::span<const std::byte> bytes) {
+    count_bytes(array, type, std::ssize(bytes), false);
     if (bytes.empty()) return;
-    appended_bytes_[index] += std::ssize(bytes);
     for_each_output([&](Output& output) {
         for (std::size_t i = 0; i < output.arrays.size(); ++i) {
             if (output.arrays[i].name == array) output.writer->append(i, bytes);
@@ -220,9 +272,10 @@ void Outputs::check_complete() const {
 
 void Outputs::commit() {
     check_complete();
+    replay_spools();
     for_each_output([](Output& output) {
         if (output.writer) output.writer->finish();
-        if (output.spool) copy_spool(*output.spool, output.file);
+        if (output.spool) read_spool(*output.spool, [&](auto bytes) { output.file.write(bytes); });
         output.file.finish();
     });
     check_interrupt();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,6 +50,17 @@ public:
         append_bytes(array, element_type_of<T>(), std::as_bytes(values));
     }
 
+    /// Values of a `scattered` array from the `first` on, each once and in any order. An output that must be written in
+    /// order (text, a pipe, compressed HDF5) gets them at `commit`, by way of a temporary file.
+    template <class T>
+    void write_at(std::string_view array, std::int64_t first, std::span<const T> values) {
+        write_bytes_at(array, element_type_of<T>(), first * size_of(element_type_of<T>()), std::as_bytes(values));
+    }
+
+    /// The same, for a caller that knows the type only at run time.
+    void write_bytes_at(std::string_view array, ElementType type, std::int64_t offset,
+                        std::span<const std::byte> bytes);
+
     /// The encoded picture, for the `.png` outputs.
     void write_png(std::span<const std::byte> png);
 
@@ -67,6 +79,9 @@ private:
 
     void make_writer(Output& output);
     double least_bytes(const Output& output) const;
+    void open_spools();
+    void replay_spools();
+    void count_bytes(std::string_view array, ElementType type, std::int64_t bytes, bool scattered);
     void append_bytes(std::string_view array, ElementType type, std::span<const std::byte> bytes);
     void check_complete() const;
     void for_each_output(const std::function<void(Output&)>& action);
@@ -78,7 +93,8 @@ private:
     ResultLayout layout_;
     ObjectAttributes late_attributes_;
     std::list<Output> outputs_;
-    std::vector<std::int64_t> appended_bytes_;  ///< By array.
+    std::vector<std::int64_t> appended_bytes_;               ///< By array.
+    std::map<std::string, OutputFile, std::less<>> spools_;  ///< Of scattered arrays that an output needs in order.
     bool png_written_ = false;
     bool map_written_ = false;
 };

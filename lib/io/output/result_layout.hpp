@@ -32,6 +32,7 @@ struct ArraySpec {
     bool table_only = false;  ///< A column of the table, but neither a dataset nor a dump.
     bool dump_only = false;   ///< In no HDF5 file. Its name may be that of a group.
     bool is_complex = false;  ///< The last extent is 2, and a dump has both parts on one line.
+    bool scattered = false;   ///< Its values arrive in any order instead, through `Outputs::write_at`.
 
     /// "rmsd" for "neighbors/rmsd".
     std::string_view short_name() const { return std::string_view(name).substr(name.rfind('/') + 1); }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,10 @@ public:
     /// The next values of one of the writer's own arrays.
     virtual void append(std::size_t array, std::span<const std::byte> bytes) = 0;
 
+    /// Where the array starts, if the file is to hold its bytes as they are. They may then be written there instead of
+    /// being appended. Known after `start`.
+    virtual std::optional<std::int64_t> plain_offset(std::size_t /*array*/) const { return std::nullopt; }
+
     virtual void finish() {}
 };
 
@@ -45,7 +50,8 @@ using ObjectAttributes = std::map<std::string, Attributes>;
 std::unique_ptr<ResultWriter> make_hdf5_writer(WriterContext context, const Attributes& attributes,
                                                const ObjectAttributes& late_attributes, int deflate_level);
 
-std::unique_ptr<ResultWriter> make_npy_writer(WriterContext context);
+/// For the formats `npy` and `raw`.
+std::unique_ptr<ResultWriter> make_npy_writer(WriterContext context, OutputFormat format);
 
 /// For the formats `text`, `tsv` and `csv`.
 std::unique_ptr<ResultWriter> make_table_writer(WriterContext context, const TableSpec& table, OutputFormat format);
