@@ -137,6 +137,8 @@ target_sources(trajfield_lib PRIVATE
 # Sensors
 
 # Gauge files
+target_sources(trajfield_lib PRIVATE
+  io/crc32.cpp)
 
 # Gauge packing
 

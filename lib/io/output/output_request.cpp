@@ -29,24 +29,31 @@ constexpr auto extensions = std::to_array<std::pair<std::string_view, OutputForm
     {".ccp4", OutputFormat::mrc},
 });
 
-bool is_offered(OutputFormat format, ExtraOutputs extras) {
+bool is_offered(OutputFormat format, const ExtraOutputs& extras) {
     if (format == OutputFormat::dx || format == OutputFormat::mrc) return extras.map;
     if (format == OutputFormat::raw) return extras.raw;
+    if (format == OutputFormat::text || format == OutputFormat::tsv || format == OutputFormat::csv) return extras.table;
     return format != OutputFormat::png || extras.picture;
 }
 
-PlannedOutput plan_file(const std::string& path, ExtraOutputs extras) {
+PlannedOutput plan_file(const std::string& path, const ExtraOutputs& extras) {
     const Destination destination = find_destination(path);
     std::string extension = std::filesystem::path(path).extension();
     for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     std::string known;
+    for (const std::string_view name : extras.own) {
+        if (name == extension) return {OutputFormat::own, destination, extension};
+        known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
+    }
     for (const auto& [name, format] : extensions) {
         if (!is_offered(format, extras)) continue;
         if (name == extension) return {format, destination, {}};
         known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
     }
-    if (extension.empty() || destination.in_place()) return {OutputFormat::text, destination, {}};
-    throw UsageError("cannot tell which format '{}' should have; end its name with one of {}", path, known);
+    if (!extras.own_default.empty()) return {OutputFormat::own, destination, std::string(extras.own_default)};
+    if (extras.table && (extension.empty() || destination.in_place())) return {OutputFormat::text, destination, {}};
+    throw UsageError("cannot tell which format '{}' should have; end its name with one of {}{}", path, known,
+                     extras.table || extras.own.empty() ? "" : ", or give --format");
 }
 
 PlannedOutput plan_dump(const std::string& dump) {
@@ -83,7 +90,7 @@ void refuse_input(const Destination& output, const std::string& input) {
 }  // namespace
 
 std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs,
-                                        ExtraOutputs extras) {
+                                        const ExtraOutputs& extras) {
     if (request.compress < 0 || request.compress > 9) {
         throw UsageError("--compress {} is no deflate level; give 1 to 9, or 0 for none", request.compress);
     }
@@ -92,7 +99,9 @@ std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std:
     for (const auto& path : request.paths) outputs.push_back(plan_file(path, extras));
     for (const auto& dump : request.dumps) outputs.push_back(plan_dump(dump));
     const auto on_stdout = [](const PlannedOutput& output) { return output.destination.descriptor == STDOUT_FILENO; };
-    if (request.paths.empty() && std::ranges::none_of(outputs, on_stdout)) outputs.push_back(plan_file("-", extras));
+    if (extras.table && request.paths.empty() && std::ranges::none_of(outputs, on_stdout)) {
+        outputs.push_back(plan_file("-", extras));
+    }
 
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         for (std::size_t j = 0; j < i; ++j) refuse_same(outputs[j].destination, outputs[i].destination);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/io/output/destination.hpp"
@@ -15,24 +16,28 @@ struct OutputRequest {
     int compress = 0;  ///< Deflate level for HDF5; 0 is none.
 };
 
-enum class OutputFormat { hdf5, npy, raw, text, tsv, csv, png, dx, mrc, dump };
+/// `own` is any that the subcommand writes itself.
+enum class OutputFormat { hdf5, npy, raw, text, tsv, csv, png, dx, mrc, dump, own };
 
 /// What a subcommand can write besides arrays and a table. It does not know the extensions of the rest.
 struct ExtraOutputs {
     bool picture = true;
     bool map = false;
     bool raw = false;  ///< The array of an .npy file without its header.
+    bool table = true;
+    std::vector<std::string_view> own = {};  ///< The extensions of the subcommand's own formats.
+    std::string_view own_default = {};       ///< That of any name with no known extension.
 };
 
 struct PlannedOutput {
     OutputFormat format;
     Destination destination;
-    std::string dump_name;
+    std::string name;  ///< Of the array that is dumped; or the extension of an `own` format.
 };
 
 /// The outputs that a request comes to, standard output's table among them. Creates nothing.
 /// Throws `UsageError` for an unknown extension, or an output that is named twice or is one of `inputs`.
 std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs,
-                                        ExtraOutputs extras = {});
+                                        const ExtraOutputs& extras = {});
 
 }  // namespace trajfield::io

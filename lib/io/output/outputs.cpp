@@ -77,9 +77,9 @@ void read_spool(const OutputFile& spool, const std::function<void(std::span<cons
 }  // namespace
 
 struct Outputs::Output {
-    explicit Output(const PlannedOutput& plan)
-        : format(plan.format), dump_name(plan.dump_name), file(plan.destination) {
-        if (format == OutputFormat::hdf5 && plan.destination.in_place()) spool.emplace(spool_for(plan.destination));
+    explicit Output(const PlannedOutput& plan) : format(plan.format), name(plan.name), file(plan.destination) {
+        const bool seeks = format == OutputFormat::hdf5 || format == OutputFormat::own;
+        if (seeks && plan.destination.in_place()) spool.emplace(spool_for(plan.destination));
     }
 
     /// What the writer writes to.
@@ -92,15 +92,15 @@ struct Outputs::Output {
     }
 
     OutputFormat format;
-    std::string dump_name;
+    std::string name;
     OutputFile file;
-    std::optional<OutputFile> spool;  ///< HDF5 must seek, so it goes here first if `file` cannot.
+    std::optional<OutputFile> spool;  ///< A format that must seek goes here first if `file` cannot.
     std::vector<ArraySpec> arrays;
     std::unique_ptr<ResultWriter> writer;  ///< A picture or map has none.
 };
 
 Outputs::Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool,
-                 ExtraOutputs extras)
+                 const ExtraOutputs& extras)
     : pool_(pool), dump_exact_(request.dump_exact), compress_(request.compress) {
     for (const auto& plan : plan_outputs(request, inputs, extras)) outputs_.emplace_back(plan);
 }
@@ -114,10 +114,18 @@ bool Outputs::has(OutputFormat format) const {
 std::vector<std::string> Outputs::dump_names() const {
     std::vector<std::string> names;
     for (const Output& output : outputs_) {
-        const std::string& name = output.dump_name;
+        const std::string& name = output.name;
         if (output.format == OutputFormat::dump) names.push_back(name.substr(name.starts_with('/') ? 1 : 0));
     }
     return names;
+}
+
+std::vector<std::pair<std::string, OutputFile*>> Outputs::own_files() {
+    std::vector<std::pair<std::string, OutputFile*>> files;
+    for (Output& output : outputs_) {
+        if (output.format == OutputFormat::own) files.emplace_back(output.name, &output.written());
+    }
+    return files;
 }
 
 void Outputs::make_writer(Output& output) {
@@ -139,12 +147,13 @@ void Outputs::make_writer(Output& output) {
             output.writer = make_table_writer(context, layout_.table, output.format);
             break;
         case OutputFormat::dump:
-            output.arrays = {dumped_array(layout_, output.dump_name)};
+            output.arrays = {dumped_array(layout_, output.name)};
             output.writer = make_dump_writer(context, dump_exact_);
             break;
         case OutputFormat::png:
         case OutputFormat::dx:
         case OutputFormat::mrc:
+        case OutputFormat::own:
             break;
     }
 }

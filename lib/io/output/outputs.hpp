@@ -25,7 +25,7 @@ public:
     /// Refuses at once what can be seen to fail: an unknown extension, an output named twice or that is one of
     /// `inputs`, a directory that cannot be written to.
     Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool,
-            ExtraOutputs extras = {});
+            const ExtraOutputs& extras = {});
     ~Outputs();
 
     /// What was asked for. These are known before `open`, so that a pipeline can plan only the work that is needed.
@@ -35,6 +35,10 @@ public:
 
     /// As typed, less a leading slash: each may be an array's whole name or its last part, or a mistake.
     std::vector<std::string> dump_names() const;
+
+    /// The files in the subcommand's own formats, each with its extension. All can be written at any offset and read
+    /// back until `commit`.
+    std::vector<std::pair<std::string, OutputFile*>> own_files();
 
     /// Writes the headers. Refuses a dump of an unknown name, a format that the result has nothing for, and a result
     /// too large for its disk. Formatting and compressing will use about `scratch_bytes` of memory.
