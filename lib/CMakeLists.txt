@@ -143,6 +143,17 @@ target_sources(trajfield_lib PRIVATE
 # Gauge packing
 
 # Gauge measurements
+target_sources(trajfield_lib PRIVATE
+  gauge/check.cpp
+  gauge/compare.cpp
+  gauge/flow.cpp
+  gauge/link_feed.cpp
+  gauge/measure.cpp
+  gauge/measure_outputs.cpp
+  gauge/observables.cpp
+  gauge/records.cpp
+  gauge/scales.cpp
+  gauge/survey.cpp)
 
 # Field inputs and spectral elements
 target_sources(trajfield_lib PRIVATE

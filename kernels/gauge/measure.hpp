@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/gauge/flow.hpp"
+#include "kernels/gauge/observables.hpp"
+#include "kernels/runtime/stream.hpp"
+
+namespace trajfield::gauge {
+
+/// Queues the copy of `count` lines along x, in the order of a file, into a field from its line `first` on.
+void place_lines(Stream& stream, const double* links, std::int64_t count, const Field& field, std::int64_t first);
+
+/// Some xy planes of a field, counted as z + Z t, and where their results go.
+struct PlaneTallies {
+    Range planes;
+    Tally* totals;   ///< One for each plane, which is added to.
+    Tally* scratch;  ///< Room for one for each line of the planes.
+};
+
+/// Queues one of the observables of `observables.hpp`. A plane's sums do not depend on which others go with it.
+template <class Observable>
+void tally(Stream& stream, const Observable& observable, const PlaneTallies& where);
+
+void run_stage(Stream& stream, const FlowStage& stage);
+
+/// The site with which a line starts.
+HOST_DEVICE inline Site line_start(const Lattice& lattice, std::int64_t line) {
+    const std::int64_t plane = line / lattice.dims[1];
+    return {0, static_cast<int>(line % lattice.dims[1]), static_cast<int>(plane % lattice.dims[2]),
+            static_cast<int>(plane / lattice.dims[2])};
+}
+
+namespace cuda_kernels {
+template <class Observable>
+void tally_lines(Stream& stream, const Observable& observable, Range lines, Tally* tallies);
+void run_stage(Stream& stream, const FlowStage& stage);
+}  // namespace cuda_kernels
+
+}  // namespace trajfield::gauge

@@ -1,0 +1,241 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+
+#include "kernels/gauge/algebra.hpp"
+#include "kernels/gauge/field.hpp"
+
+/// An observable has two steps. `at<Lanes>(site)` does the matrix arithmetic, for all lanes at once, and `add` enters
+/// the few numbers that result into a `Tally`, site by site.
+namespace trajfield::gauge {
+
+/// Links that are less unitary than this count as bad. Real ones in single precision are off by 5e-7.
+inline constexpr double unitarity_tolerance = 1e-5;
+
+/// Sums and maxima over some sites of one xy plane. All start from zero.
+struct Tally {
+    enum Term {
+        plaquette_spatial,  // Re tr, as are the next two.
+        plaquette_temporal,
+        link_trace,
+        energy_spatial,  // -tr F^2
+        energy_temporal,
+        charge,  // 4 pi^2 Q
+        charge_trace_kept,
+        polyakov_re,
+        polyakov_im,
+        non_unitary,  // Counts of links. No link is in both.
+        zero_in_time,
+        first_maximum,
+        first_non_unitary = first_maximum,  // How far before the plane's end the first such link is.
+        first_zero_in_time,
+        unitarity_squared,  // These two leave out the zero time links.
+        determinant_squared,
+        term_count
+    };
+
+    std::array<double, term_count> terms{};
+
+    HOST_DEVICE double& operator[](int term) { return terms[term]; }
+    HOST_DEVICE double operator[](int term) const { return terms[term]; }
+
+    HOST_DEVICE void merge(int term, double value) {
+        terms[term] = term < first_maximum ? terms[term] + value : value > terms[term] ? value : terms[term];
+    }
+
+    HOST_DEVICE void merge(const Tally& other) {
+        UNROLLED for (int term = 0; term < term_count; ++term) merge(term, other[term]);
+    }
+};
+
+/// Re tr(a b^+)
+template <class Real>
+HOST_DEVICE Real overlap(const Matrix<Real>& a, const Matrix<Real>& b) {
+    std::array<Real, 3> rows{};
+    UNROLLED for (int n = 0; n < 9; ++n) {
+        rows[n / 3] += a[n / 3][n % 3].re * b[n / 3][n % 3].re;
+        rows[n / 3] += a[n / 3][n % 3].im * b[n / 3][n % 3].im;
+    }
+    return rows[0] + rows[1] + rows[2];
+}
+
+/// Reaches one site forwards.
+struct Plaquettes {
+    Field field;
+
+    template <class Lanes>
+    HOST_DEVICE auto at(const Site& site) const {
+        const Surroundings<Lanes> around(field, site);
+        typename Lanes::Real spatial{};
+        typename Lanes::Real temporal{};
+        ROLLED for (int plane = 0; plane < 6; ++plane) {
+            const Axis a = around.axis(plane % 3);
+            const Axis b = around.axis(plane < 3 ? (plane + 1) % 3 : time_direction);
+            const auto sum = overlap(around.link(a.direction) * around.edge(b, 0, a, 1),
+                                     around.link(b.direction) * around.edge(a, 0, b, 1));
+            if (plane < 3) {
+                spatial += sum;
+            } else {
+                temporal += sum;
+            }
+        }
+        return std::array{spatial, temporal};
+    }
+
+    HOST_DEVICE static void add(Tally& tally, const std::array<double, 2>& values, const Site&) {
+        tally[Tally::plaquette_spatial] += values[0];
+        tally[Tally::plaquette_temporal] += values[1];
+    }
+};
+
+/// The trace of each link, and how far it is from SU(3).
+struct LinkHealth {
+    enum Value { real_trace, size, unitarity, determinant_error, per_link };
+
+    Field field;
+
+    template <class Real>
+    HOST_DEVICE static std::array<Real, per_link> of(const Matrix<Real>& u) {
+        std::array<Real, per_link> values{trace(u).re};
+        const Matrix<Real> square = u * adjoint(u);
+        UNROLLED for (int n = 0; n < 9; ++n) {
+            const int i = n / 3;
+            const int j = n % 3;
+            if (j < i) continue;
+            const Real error = i == j ? (square[i][i].re - 1.0) * (square[i][i].re - 1.0) : norm(square[i][j]);
+            values[unitarity] = error > values[unitarity] ? error : values[unitarity];
+        }
+        values[size] = trace(square).re;
+        const Complex<Real> det = determinant(u);
+        values[determinant_error] = norm(Complex<Real>{det.re - 1.0, det.im});
+        return values;
+    }
+
+    template <class Lanes>
+    HOST_DEVICE auto at(const Site& site) const {
+        const Surroundings<Lanes> around(field, site);
+        std::array<typename Lanes::Real, std::size_t{directions} * per_link> values;
+        UNROLLED for (int direction = 0; direction < directions; ++direction) {
+            const auto of_link = of(around.link(direction));
+            UNROLLED for (int n = 0; n < per_link; ++n) values[direction * per_link + n] = of_link[n];
+        }
+        return values;
+    }
+
+    template <class Values>
+    HOST_DEVICE void add(Tally& tally, const Values& values, const Site& site) const {
+        const auto& dims = field.lattice.dims;
+        const std::int64_t sites_left = std::int64_t{dims[1] - site[1]} * dims[0] - site[0];
+        UNROLLED for (int direction = 0; direction < directions; ++direction) {
+            const auto value = [&](Value which) { return values[direction * per_link + which]; };
+            const auto count = [&](Tally::Term kind) {
+                tally[kind] += 1;
+                tally.merge(kind - Tally::non_unitary + Tally::first_non_unitary,
+                            static_cast<double>(sites_left * directions - direction));
+            };
+            tally[Tally::link_trace] += value(real_trace);
+            if (direction == time_direction && value(size) == 0) {
+                count(Tally::zero_in_time);
+            } else {
+                // A maximum would pass over NaN, which is in a link or comes of an overflow.
+                const auto error = [&](Value which) {
+                    return value(size) < 1e100 ? value(which) : std::numeric_limits<double>::infinity();
+                };
+                if (error(unitarity) > unitarity_tolerance * unitarity_tolerance) count(Tally::non_unitary);
+                tally.merge(Tally::unitarity_squared, error(unitarity));
+                tally.merge(Tally::determinant_squared, error(determinant_error));
+            }
+        }
+    }
+};
+
+inline constexpr Path plaquette_path = path_of("abAB");
+
+/// The field tensor F from the four plaquettes around a site. Reaches one site forwards and one backwards.
+struct Clovers {
+    Field field;
+
+    /// 8 F, still with its trace.
+    template <class Lanes>
+    HOST_DEVICE static auto clover(const Surroundings<Lanes>& around, Axis a, Axis b) {
+        AntiHermitian<typename Lanes::Real> sum{};
+        ROLLED for (int leaf = 0; leaf < 4; ++leaf) {
+            const auto term = minus_adjoint(around.along(plaquette_path, a, b));
+            UNROLLED for (int n = 0; n < 9; ++n) sum[n] += term[n];
+            const Axis next = a.reversed();
+            a = b;
+            b = next;
+        }
+        return sum;
+    }
+
+    template <class Lanes>
+    HOST_DEVICE auto at(const Site& site) const {
+        const Surroundings<Lanes> around(field, site);
+        std::array<typename Lanes::Real, 4> sums{};
+        AntiHermitian<typename Lanes::Real> magnetic{};
+        // Each plane in space, and then its dual: yz and xt, zx and yt, xy and zt.
+        ROLLED for (int plane = 0; plane < 6; ++plane) {
+            const int k = plane / 2;
+            const bool in_space = plane % 2 == 0;
+            const auto whole = clover(around, around.axis(in_space ? (k + 1) % 3 : k),
+                                      around.axis(in_space ? (k + 2) % 3 : time_direction));
+            const auto f = traceless(whole);
+            if (in_space) {
+                sums[0] += inner(f, f);
+                magnetic = whole;
+            } else {
+                sums[1] += inner(f, f);
+                sums[2] += inner(magnetic, f);
+                sums[3] += inner(magnetic, whole);
+            }
+        }
+        return sums;
+    }
+
+    HOST_DEVICE static void add(Tally& tally, const std::array<double, 4>& values, const Site&) {
+        UNROLLED for (int n = 0; n < 4; ++n) tally[Tally::energy_spatial + n] += values[n] / 64;
+    }
+};
+
+/// Carries the product of time links on by one slice. Only the last slice adds to the tally.
+struct PolyakovLines {
+    Field field;
+    double* products;  ///< [z][y][number][x]
+    bool first_slice;
+    bool last_slice;
+
+    template <class Lanes>
+    HOST_DEVICE auto at(const Site& site) const {
+        const std::int64_t pitch = field.pitch();
+        double* rows = products + field.line_of({0, site[1], site[2], 0}) * link_reals * pitch + site[0];
+        auto product = Surroundings<Lanes>(field, site).link(time_direction);
+        const auto load = [](const double* place) { return Lanes::load(place); };
+        if (!first_slice) product = load_matrix<typename Lanes::Real>(rows, pitch, load) * product;
+        store_matrix<Lanes>(rows, pitch, product);
+        return std::array{trace(product).re, trace(product).im};
+    }
+
+    HOST_DEVICE void add(Tally& tally, const std::array<double, 2>& values, const Site&) const {
+        if (!last_slice) return;
+        tally[Tally::polyakov_re] += values[0];
+        tally[Tally::polyakov_im] += values[1];
+    }
+};
+
+/// Adds the tallies of each plane's lines, in order, to that of the plane.
+struct MergeLines {
+    const Tally* lines;
+    int lines_each;
+    Tally* planes;
+
+    HOST_DEVICE void operator()(std::int64_t i) const {
+        const std::int64_t plane = i / Tally::term_count;
+        const auto term = static_cast<int>(i % Tally::term_count);
+        for (int y = 0; y < lines_each; ++y) planes[plane].merge(term, lines[plane * lines_each + y][term]);
+    }
+};
+
+}  // namespace trajfield::gauge

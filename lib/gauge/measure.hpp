@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/gauge/flow.hpp"
+#include "lib/io/gauge/source.hpp"
+#include "lib/run/context.hpp"
+
+namespace trajfield::gauge {
+
+struct MeasureOptions {
+    std::vector<std::string> inputs;
+    io::GaugeInputOptions input;
+    bool json = false;
+
+    std::optional<FlowAction> flow;
+    double flow_step = 0.02;
+    std::optional<double> flow_time;  ///< Without it, a flow ends once it has given t0 and w0.
+    std::int64_t flow_every = 1;      ///< Steps between measurements.
+};
+
+void run_measure(const MeasureOptions& options, Context& context);
+
+}  // namespace trajfield::gauge

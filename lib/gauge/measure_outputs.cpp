@@ -1,0 +1,266 @@
+#include "lib/gauge/measure_outputs.hpp"
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/inspect/gauge_contents.hpp"
+#include "lib/io/plot/line_plot.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield::gauge {
+namespace {
+
+using inspect::Value;
+
+/// A named column of numbers, of which a row has `width`.
+struct Column {
+    std::string name;
+    std::vector<double> values;
+    std::int64_t width = 1;
+};
+using Columns = std::vector<Column>;
+
+/// One row.
+Columns file_columns(const Measurement& measurement, bool flowed) {
+    const Observables& found = measurement.unflowed;
+    Columns columns{{"plaquette", {found.plaquette()}},
+                    {"plaquette_spatial", {found.plaquette_spatial}},
+                    {"plaquette_temporal", {found.plaquette_temporal}},
+                    {"link_trace", {found.link_trace}},
+                    {"polyakov_loop", {found.polyakov_loop.re, found.polyakov_loop.im}, 2},
+                    {"E_clover", {found.energy()}},
+                    {"E_clover_spatial", {found.energy_spatial}},
+                    {"E_clover_temporal", {found.energy_temporal}},
+                    {"Q_clover", {found.charge}},
+                    {"Q_clover_trace_kept", {found.charge_trace_kept}},
+                    {"unitarity_max", {with_boundary(found.unitarity_error, found)}},
+                    {"det_minus_one_max", {with_boundary(found.determinant_error, found)}}};
+    if (flowed) columns.insert(columns.end(), {{"t0", {measurement.curve.t0()}}, {"w0", {measurement.curve.w0()}}});
+    return columns;
+}
+
+/// A row for each flow time.
+Columns flow_columns(const Measurement& measurement) {
+    const auto along = [&](const auto& quantity) {
+        std::vector<double> values(measurement.flowed.size());
+        std::ranges::transform(measurement.flowed, values.begin(), quantity);
+        return values;
+    };
+    return {{"t", measurement.curve.times()},
+            {"plaquette", along(std::mem_fn(&Observables::plaquette))},
+            {"E_plaquette", along([](const Observables& found) { return 36 * (1 - found.plaquette()); })},
+            {"E_clover", along(std::mem_fn(&Observables::energy))},
+            {"E_clover_spatial", along(std::mem_fn(&Observables::energy_spatial))},
+            {"E_clover_temporal", along(std::mem_fn(&Observables::energy_temporal))},
+            {"Q_clover", along(std::mem_fn(&Observables::charge))},
+            {"t2E", measurement.curve.t2e()},
+            {"W", measurement.curve.w()}};
+}
+
+std::string name_of(FlowAction action) {
+    return action == FlowAction::wilson ? "wilson" : "symanzik";
+}
+
+void add_row(inspect::Report& report, const Columns& columns, std::size_t row) {
+    for (const auto& [name, values, width] : columns) {
+        const auto part = [&, &numbers = values](std::size_t n) { return real_value(numbers[row * width + n]); };
+        report.add(name, "", width == 1 ? part(0) : Value::list({part(0), part(1)}));
+    }
+}
+
+std::string json_of(const Measurement& measurement, io::GaugeReader& reader, const MeasureOptions& options) {
+    inspect::Report report;
+    report.add("file", Value::of_text(reader.input()));
+    inspect::add_gauge_layout(report, reader.header());
+    add_checksums(report, reader.header(), reader.integrity());
+    report.add("checksum_ok", truth_value(reader.integrity().checksum_ok));
+    report.add("open_boundary", truth_value(measurement.unflowed.open_boundary));
+    add_row(report, file_columns(measurement, options.flow.has_value()), 0);
+    if (!options.flow) return report.value().json;
+
+    const Columns columns = flow_columns(measurement);
+    std::vector<Value> rows(measurement.flowed.size());
+    for (std::size_t n = 0; n < rows.size(); ++n) {
+        inspect::Report row;
+        add_row(row, columns, n);
+        rows[n] = row.value();
+    }
+    report.add("flow", Value::of_text(name_of(*options.flow)));
+    report.add("flow_step", real_value(options.flow_step));
+    report.add(fmt::format("{}_flow_step_{}", name_of(*options.flow), options.flow_step), Value::list(rows));
+    return report.value().json;
+}
+
+/// What is left for `Outputs`, which must not put its table among the JSON.
+io::OutputRequest without_json(const MeasureOptions& options, io::OutputRequest request) {
+    const bool has_json = std::erase_if(request.paths, is_json_name) > 0 || options.json;
+    if (has_json && request.paths.empty()) request.paths = {"/dev/null"};
+    for (const io::PlannedOutput& output : io::plan_outputs(request, options.inputs)) {
+        if (options.json && output.destination.descriptor == STDOUT_FILENO) {
+            throw UsageError("--json and another output both go to standard output; send one to a file");
+        }
+        if (output.format == io::OutputFormat::png && !options.flow && options.inputs.size() == 1) {
+            throw UsageError("there is nothing to draw in {}; add --flow, or more files", output.destination.name);
+        }
+    }
+    return request;
+}
+
+/// The rows of all files, one after another, as the arrays of one HDF5 group.
+struct Table {
+    std::string group;
+    std::vector<std::int64_t> files{};
+    Columns columns{};
+
+    void append(std::int64_t file, const Columns& rows) {
+        files.insert(files.end(), rows[0].values.size(), file);
+        for (std::size_t n = 0; n < rows.size(); ++n) {
+            if (n == columns.size()) columns.push_back({rows[n].name, {}, rows[n].width});
+            columns[n].values.insert(columns[n].values.end(), rows[n].values.begin(), rows[n].values.end());
+        }
+    }
+
+    /// The table that is added last is the one of text and npy outputs.
+    void add_to(io::ResultLayout& layout) const {
+        const std::int64_t rows = std::ssize(files);
+        layout.arrays.push_back({group + "file", io::ElementType::int64, {rows}, "1"});
+        layout.table.arrays = layout.npy_arrays = {group + "file"};
+        std::vector<std::string> names{"file"};
+        for (const auto& [name, values, width] : columns) {
+            layout.arrays.push_back({group + name, io::ElementType::float64, {rows}, units_of(name)});
+            layout.table.arrays.push_back(group + name);
+            if (width == 1) {
+                names.push_back(name);
+                layout.npy_arrays.push_back(group + name);
+            } else {
+                names.insert(names.end(), {name + "_re", name + "_im"});
+                layout.arrays.back().shape.push_back(width);
+                layout.arrays.back().is_complex = true;
+            }
+        }
+        layout.table.column_name = [names](std::int64_t n) { return names[n]; };
+    }
+
+    void write(io::Outputs& outputs) const {
+        outputs.append<std::int64_t>(group + "file", files);
+        for (const Column& column : columns) outputs.append<double>(group + column.name, column.values);
+    }
+
+    /// In powers of the lattice spacing.
+    static std::string units_of(const std::string& name) {
+        return name.starts_with("E_") ? "a^-4" : name == "t" || name == "t0" ? "a^2" : name == "w0" ? "a" : "1";
+    }
+};
+
+/// The mean and standard deviation over the files, at the times that all have reached.
+std::pair<std::vector<double>, std::vector<double>> spread(const std::vector<std::vector<double>>& curves,
+                                                           std::size_t count) {
+    std::vector<double> mean(count);
+    std::vector<double> deviation(curves.size() > 1 ? count : 0);
+    const auto files = static_cast<double>(curves.size());
+    for (std::size_t n = 0; n < count; ++n) {
+        for (const auto& curve : curves) mean[n] += curve[n] / files;
+        if (deviation.empty()) continue;
+        for (const auto& curve : curves) deviation[n] += std::pow(curve[n] - mean[n], 2) / (files - 1);
+        deviation[n] = std::sqrt(deviation[n]);
+    }
+    return {mean, deviation};
+}
+
+std::vector<std::byte> draw_flow(const std::vector<Measurement>& measurements, const MeasureOptions& options) {
+    std::vector<double> times = measurements[0].curve.times();
+    std::vector<std::vector<double>> t2e;
+    std::vector<std::vector<double>> w;
+    for (const Measurement& each : measurements) {
+        times.erase(std::ranges::mismatch(times, each.curve.times()).in1, times.end());
+        t2e.push_back(each.curve.t2e());
+        w.push_back(each.curve.w());
+    }
+    const auto [t2e_mean, t2e_deviation] = spread(t2e, times.size());
+    const auto [w_mean, w_deviation] = spread(w, times.size());
+    const std::vector<double> reference(times.size(), scale_reference);
+    const std::string subject = measurements.size() == 1
+                                    ? fmt::format("{}: {}", options.inputs[0], describe_scales(measurements[0].curve))
+                                    : fmt::format("{} files: mean and standard deviation", measurements.size());
+    return io::draw_line_plot(
+        times, {{"t^2 E", t2e_mean, t2e_deviation}, {"W = t d(t^2 E)/dt", w_mean, w_deviation}, {"0.3", reference}},
+        {fmt::format("{} flow of {}", options.flow == FlowAction::wilson ? "Wilson" : "Symanzik", subject),
+         "flow time t / a^2", "t^2 E and W"});
+}
+
+std::vector<std::byte> draw_history(const Table& table) {
+    const std::vector<double> files(table.files.begin(), table.files.end());
+    return io::draw_line_plot(
+        files,
+        {{"all", table.columns[0].values}, {"spatial", table.columns[1].values}, {"temporal", table.columns[2].values}},
+        {fmt::format("Plaquettes of {} files", files.size()), "file", "mean Re tr / 3"});
+}
+
+}  // namespace
+
+std::string describe_scales(const EnergyCurve& curve) {
+    const auto scale = [&](const char* name, double value) {
+        return std::isnan(value) ? fmt::format("no {} up to t = {}", name, curve.times().back())
+                                 : fmt::format("{} = {:.6g}", name, value);
+    };
+    return scale("t0", curve.t0()) + ", " + scale("w0", curve.w0());
+}
+
+MeasureOutputs::MeasureOutputs(const MeasureOptions& options, Context& context)
+    : options_(options),
+      context_(context),
+      outputs_(without_json(options, context.settings().outputs), options.inputs, context.pool()) {
+    if (options.json) json_.emplace_back("-", options.inputs);
+    for (const std::string& path : context.settings().outputs.paths) {
+        if (is_json_name(path)) json_.emplace_back(path, options.inputs);
+    }
+}
+
+void MeasureOutputs::add(Measurement measurement, io::GaugeReader& reader) {
+    for (RecordOutput& output : json_) output.write(json_of(measurement, reader, options_));
+    measurements_.push_back(std::move(measurement));
+}
+
+void MeasureOutputs::commit() {
+    io::ResultLayout layout;
+    layout.attributes = context_.provenance();
+    layout.attributes.emplace_back("files", fmt::format("{}", fmt::join(options_.inputs, "\n")));
+    if (options_.flow) {
+        layout.attributes.emplace_back("flow", name_of(*options_.flow));
+        layout.attributes.emplace_back("flow_step", options_.flow_step);
+        layout.table.comments.push_back(
+            fmt::format("{} flow in steps of {}", name_of(*options_.flow), options_.flow_step));
+    }
+    Table files{""};
+    Table flows{"flow/"};
+    std::vector<std::int64_t> dims;
+    for (std::int64_t n = 0; n < std::ssize(measurements_); ++n) {
+        const Measurement& each = measurements_[n];
+        files.append(n, file_columns(each, options_.flow.has_value()));
+        if (options_.flow) flows.append(n, flow_columns(each));
+        dims.insert(dims.end(), each.lattice.dims.begin(), each.lattice.dims.end());
+        layout.table.comments.push_back(fmt::format("file {}: {}, {}{}{}", n, options_.inputs[n],
+                                                    io::format_dims(each.lattice),
+                                                    each.unflowed.open_boundary ? ", open boundary" : "",
+                                                    options_.flow ? ", " + describe_scales(each.curve) : ""));
+    }
+    layout.arrays.push_back({"dims", io::ElementType::int64, {std::ssize(measurements_), directions}, "1"});
+    files.add_to(layout);
+    if (options_.flow) flows.add_to(layout);
+
+    outputs_.open(std::move(layout), 4 * MiB);
+    outputs_.append<std::int64_t>("dims", dims);
+    files.write(outputs_);
+    if (options_.flow) flows.write(outputs_);
+    if (outputs_.has(io::OutputFormat::png)) {
+        outputs_.write_png(options_.flow ? draw_flow(measurements_, options_) : draw_history(files));
+    }
+    outputs_.commit();
+    for (RecordOutput& output : json_) output.commit();
+}
+
+}  // namespace trajfield::gauge

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "lib/gauge/observables.hpp"
+#include "lib/io/gauge/reader.hpp"
+#include "lib/io/gauge/writer.hpp"
+#include "lib/run/context.hpp"
+
+namespace trajfield::gauge {
+
+/// `links` is plaquettes, link trace and unitarity. `everything` adds the Polyakov loop, energy and charge.
+enum class SurveyOf { links, everything };
+
+/// Measures a field of any size while it streams through, and gives the same bits in any budget. Refuses a budget that
+/// cannot hold a few xy planes. Does not call the reader's `verify`.
+Observables survey(io::GaugeReader& reader, SurveyOf what, Stream& stream, const Budget& budget, Context& context);
+
+/// For the header of a file. Runs on the CPU, so that no device need be started.
+io::GaugeAverages averages(io::GaugeReader& reader, Context& context);
+
+}  // namespace trajfield::gauge
