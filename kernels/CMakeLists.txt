@@ -45,6 +45,11 @@ add_cuda_sources(gauge/measure_cuda.cu)
 set_property(SOURCE gauge/measure_cpu.cpp PROPERTY COMPILE_OPTIONS -Wno-psabi $<$<CONFIG:Release>:-O2>)
 
 # Field inputs and spectral elements
+target_sources(trajfield_kernels PRIVATE
+  fields/geometry.cpp
+  fields/geometry_cpu.cpp
+  fields/gll.cpp)
+add_cuda_sources(fields/geometry_cuda.cu)
 
 # Field expressions
 

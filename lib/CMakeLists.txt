@@ -157,6 +157,12 @@ target_sources(trajfield_lib PRIVATE
 
 # Field inputs and spectral elements
 target_sources(trajfield_lib PRIVATE
+  fields/array_source.cpp
+  fields/inputs.cpp
+  fields/nek_source.cpp
+  io/nek/header.cpp
+  io/nek/index.cpp
+  io/nek/snapshot.cpp
   io/npy.cpp)
 
 # Field expressions

@@ -42,6 +42,12 @@ struct Elements {
     std::vector<std::size_t> coordinates;
 
     std::int64_t count() const { return std::ssize(ids); }
+
+    std::vector<std::int64_t> field_shape() const {
+        std::vector<std::int64_t> extents{count()};
+        extents.resize(1 + static_cast<std::size_t>(shape.dimensions), shape.lx);
+        return extents;
+    }
 };
 
 /// Where `Inputs::read` puts the values of a field.

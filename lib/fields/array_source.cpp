@@ -1,0 +1,258 @@
+#include "lib/fields/array_source.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <limits>
+#include <map>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/io/text_reader.hpp"
+
+namespace trajfield::fields {
+namespace {
+
+using io::hdf5::format_shape;
+using io::hdf5::Shape;
+using io::hdf5::StoredType;
+using io::hdf5::value_count;
+
+constexpr std::size_t most_open_arrays = 8;
+
+std::string identifier(std::string text) {
+    std::ranges::replace_if(text, [](char c) { return !io::is_letter(c) && !io::is_digit(c); }, '_');
+    return text.empty() || io::is_digit(text.front()) ? "_" + text : text;
+}
+
+std::string last_part(const std::string& object) {
+    return identifier(object.substr(object.rfind('/') + 1));
+}
+
+std::optional<double> number_at_root(const io::hdf5::File& file, const std::string& name) {
+    const auto found = file.attribute("/", name);
+    if (!found || found->type == "string" || found->values.size() != 1) return std::nullopt;
+    return file.number_attribute("/", name);
+}
+
+/// Neko's checkpoint has neither coordinates nor ids, but says what elements it was written on.
+void check_checkpoint(const io::hdf5::File& file, const Elements& elements) {
+    const auto lx = number_at_root(file, "Lx");
+    const auto count = lx && file.has_group("/Mesh") ? file.number_attribute("/Mesh", "Elements") : std::nullopt;
+    if (!count || (*lx == elements.shape.lx && *count == static_cast<double>(elements.count()))) return;
+    throw InputError(
+        "the checkpoint '{}' has {} elements of {} points a side, but the mesh has {} of {}; pass a field file of "
+        "the same run as --mesh",
+        file.path(), *count, *lx, elements.count(), elements.shape.lx);
+}
+
+/// The values in the least whole rows, planes or the like that hold whole chunks.
+std::int64_t flat_grain(const Shape& shape, std::span<const std::int64_t> chunk) {
+    std::int64_t grain = 1;
+    std::int64_t pitch = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+        if (chunk[axis] > 1) grain = pitch * (axis == 0 || shape[axis] % chunk[axis] == 0 ? chunk[axis] : shape[axis]);
+        pitch *= shape[axis];
+    }
+    return std::max<std::int64_t>(std::min(grain, pitch), 1);
+}
+
+/// The largest slab that starts a range of values, counted in row-major order.
+io::hdf5::Slab leading_slab(const Shape& shape, Range values) {
+    io::hdf5::Slab slab(shape.size());
+    std::int64_t pitch = 1;
+    bool is_whole = true;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+        const std::int64_t start = values.begin / pitch % shape[axis];
+        const std::int64_t count = is_whole ? std::clamp<std::int64_t>(values.size() / pitch, 1, shape[axis] - start) : 1;
+        slab[axis] = {start, count, 1};
+        is_whole = is_whole && count == shape[axis];
+        pitch *= shape[axis];
+    }
+    return slab;
+}
+
+template <class T, class... Means>
+void read_values(const io::hdf5::Dataset& dataset, std::int64_t first, std::span<T> out, Means&... means) {
+    while (!out.empty()) {
+        const auto slab = leading_slab(dataset.shape(), {first, first + std::ssize(out)});
+        const std::int64_t count = value_count(io::hdf5::shape_of(slab));
+        dataset.read(slab, out.first(count), means...);
+        first += count;
+        out = out.subspan(count);
+    }
+}
+
+/// An npy file needs so little scratch memory that it is given no limit.
+template <class T, class ScratchOrPool, class... Limit>
+void read_values(const io::NpyFile& file, std::int64_t first, std::span<T> out, ScratchOrPool& means, Limit&...) {
+    file.read(first, out, means);
+}
+
+}  // namespace
+
+ArraySource::ArraySource(const std::vector<NamedInput>& inputs, bool time_axis,
+                         const std::optional<Elements>& elements) {
+    for (const NamedInput& input : inputs) {
+        if (input.object.empty() && io::is_npy(io::InputFile(input.path))) {
+            add_npy(input);
+        } else {
+            add_hdf5(input, elements);
+        }
+    }
+    if (series_.empty()) return;
+    const Shape top = largest().shape;
+    if (time_axis && top.empty()) {
+        throw InputError("{} is a single number, so it has no time axis; leave out --time-axis", largest().quoted());
+    }
+    std::int64_t most_values = -1;
+    for (Series& series : series_) {
+        // Beside [T, Y, X], the arrays [T, S] and [T] have a time axis too, but [Y, X] has none even if Y equals T.
+        const Shape& shape = series.arrays.front().shape;
+        const bool is_lesser = shape.size() < top.size();
+        const bool has_axis = time_axis && !shape.empty() &&
+                              (!is_lesser || (shape[0] == top[0] && !std::ranges::equal(shape, std::span(top).subspan(1))));
+        Offer& offer = offers_.emplace_back(make_offer(series, has_axis, time_axis && !has_axis));
+        const std::int64_t values = value_count(offer.field.shape);
+        if (offer.snapshot_count > 1 && values > most_values) {
+            most_values = values;
+            snapshot_count_ = offer.snapshot_count;
+        }
+        if (!elements || values != elements->count() * elements->shape.point_count()) continue;
+        if (offer.field.shape.size() > 1 && offer.field.shape[0] != elements->count()) continue;
+        offer.field.shape = elements->field_shape();
+        offer.field.on_elements = true;
+    }
+    find_times();
+}
+
+void ArraySource::add_npy(const NamedInput& input) {
+    const io::NpyHeader header = io::read_npy_header(io::InputFile(input.path));
+    add(input.name.empty() ? identifier(std::filesystem::path(input.path).stem()) : input.name,
+        {input.path, "", header.shape, header.type, Shape(header.shape.size(), 1), io::NpyFile::scratch_per_thread, ""},
+        header.fortran_order ? 1 : most_open_arrays);
+}
+
+void ArraySource::add_hdf5(const NamedInput& input, const std::optional<Elements>& elements) {
+    const io::hdf5::File file(input.path);
+    if (elements) check_checkpoint(file, *elements);
+    const std::string group = input.object.empty() ? "/" : input.object;
+    const bool is_group = group == "/" || file.has_group(group);
+    const auto objects = is_group ? file.datasets(group) : std::vector{group};
+    if (objects.empty()) throw InputError("{} holds no datasets; name another input", file.quote(group));
+    std::map<std::string, int> uses;
+    for (const std::string& object : objects) ++uses[last_part(object)];
+    for (const std::string& object : objects) {
+        const io::hdf5::Dataset dataset(file, object);
+        const std::string below = object.substr(group.size() + (is_group && !group.ends_with('/') ? 1 : 0));
+        const std::string own = uses[last_part(object)] == 1 ? last_part(object) : identifier(below);
+        const auto units = file.attribute(object, "units");
+        const bool has_units = units && units->type == "string" && units->values.size() == 1;
+        add(objects.size() == 1 && !input.name.empty() ? input.name : input.prefixed(own),
+            {input.path, object, dataset.shape(), dataset.type(), dataset.grain(), dataset.scratch_per_thread(),
+             has_units ? file.units(object) : ""},
+            most_open_arrays);
+    }
+    auto time = number_at_root(file, "Time");
+    if (!time) time = number_at_root(file, "time");
+    if (!time || std::ranges::count(timed_paths_, input.path) > 0) return;
+    timed_paths_.push_back(input.path);
+    times_.push_back(*time);
+}
+
+void ArraySource::add(const std::string& name, Array array, std::size_t most_open) {
+    const auto found = std::ranges::find(series_, name, &Series::name);
+    (found == series_.end() ? series_.emplace_back(name, most_open) : *found).arrays.push_back(std::move(array));
+}
+
+const ArraySource::Array& ArraySource::largest() const {
+    const auto rank_and_size = [](const Series& series) {
+        return std::pair(series.arrays.front().shape.size(), value_count(series.arrays.front().shape));
+    };
+    return std::ranges::max_element(series_, {}, rank_and_size)->arrays.front();
+}
+
+Offer ArraySource::make_offer(Series& series, bool has_time_axis, bool is_constant) {
+    if (is_constant) series.arrays.erase(series.arrays.begin() + 1, series.arrays.end());
+    const auto of_snapshot = [&](const Shape& shape) {
+        return Shape(shape.begin() + (has_time_axis && !shape.empty() ? 1 : 0), shape.end());
+    };
+    const auto type_of = [](const StoredType& type) {
+        return type.is_integer() ? io::ElementType::int64 : type.bytes <= 4 ? io::ElementType::float32 : io::ElementType::float64;
+    };
+    const Array& first = series.arrays.front();
+    Offer offer{{series.name, type_of(first.type), of_snapshot(first.shape), first.quoted(), first.units}, 0};
+    offer.field.grain = flat_grain(offer.field.shape, of_snapshot(first.grain));
+    for (Array& array : series.arrays) {
+        array.first_snapshot = offer.snapshot_count;
+        offer.snapshot_count += has_time_axis && !array.shape.empty() ? array.shape[0] : 1;
+        if (type_of(array.type) != offer.field.type) offer.field.type = io::ElementType::float64;
+        if (!array.type.is_number()) {
+            offer.fault = fmt::format("{} holds values of type {}, but only integers and reals can be computed with",
+                                      array.quoted(), array.type.name);
+        } else if (of_snapshot(array.shape) != offer.field.shape) {
+            offer.fault = fmt::format(
+                "{} and {} are both called {}, which makes them a series, but they have the shapes {} and {}; give "
+                "each its own name with NAME=FILE",
+                first.quoted(), array.quoted(), series.name, format_shape(first.shape), format_shape(array.shape));
+        }
+    }
+    return offer;
+}
+
+/// Expressions reserve the name `time`, so an array of that name goes by `times`.
+void ArraySource::find_times() {
+    if (std::ssize(times_) != snapshot_count_) times_.clear();
+    const auto found = std::ranges::find(series_, "time", &Series::name);
+    if (found == series_.end()) return;
+    Offer& offer = offers_[found - series_.begin()];
+    offer.field.name = "times";
+    std::int64_t count = 0;
+    for (const Array& array : found->arrays) count += value_count(array.shape);
+    if (count != snapshot_count_ || !offer.fault.empty()) return;
+    times_.resize(static_cast<std::size_t>(count));
+    std::span<double> rest = times_;
+    io::Scratch scratch;
+    for (const Array& array : found->arrays) {
+        const auto own = rest.first(value_count(array.shape));
+        std::visit([&](const auto& file) { read_values(file, 0, own, scratch); }, *open(*found, array));
+        rest = rest.subspan(own.size());
+    }
+}
+
+std::shared_ptr<const ArraySource::Opened> ArraySource::open(const Series& series, const Array& array) {
+    return series.open.get(array.quoted(), [&] {
+        if (array.object.empty()) return std::make_shared<Opened>(std::in_place_type<io::NpyFile>, array.path);
+        return std::make_shared<Opened>(std::in_place_type<io::hdf5::Dataset>, io::hdf5::File(array.path), array.object);
+    });
+}
+
+void ArraySource::prepare(std::size_t field) const {
+    open(series_[field], series_[field].arrays.front());
+}
+
+std::int64_t ArraySource::scratch_per_thread(std::size_t field) const {
+    return std::ranges::max_element(series_[field].arrays, {}, &Array::scratch_per_thread)->scratch_per_thread;
+}
+
+template <class... Means>
+void ArraySource::read(std::int64_t snapshot, Range points, const Target& target, Means&... means) const {
+    const Series& series = series_[target.field];
+    const Offer& offer = offers_[target.field];
+    if (offer.snapshot_count == 1) snapshot = 0;
+    const Array& array = *(std::ranges::upper_bound(series.arrays, snapshot, {}, &Array::first_snapshot) - 1);
+    const std::int64_t first = (snapshot - array.first_snapshot) * value_count(offer.field.shape) + points.begin;
+    with_values(target, [&]<class T>(T* values) {
+        const std::span out(values, static_cast<std::size_t>(points.size()));
+        std::visit([&](const auto& file) { read_values(file, first, out, means...); }, *open(series, array));
+        if constexpr (std::is_integral_v<T>) {
+            const bool may_saturate = array.type.kind == StoredType::Kind::unsigned_integer && array.type.bytes >= 8;
+            if (!may_saturate || std::ranges::count(out, std::numeric_limits<T>::max()) == 0) return;
+            throw InputError("{} holds an integer of 2^63 - 1 or more, which is too large; store it as a real",
+                             array.quoted());
+        }
+    });
+}
+
+template void ArraySource::read(std::int64_t, Range, const Target&, io::Scratch&) const;
+template void ArraySource::read(std::int64_t, Range, const Target&, ThreadPool&, std::int64_t&) const;
+
+}  // namespace trajfield::fields

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/fields/source.hpp"
+#include "lib/io/nek/snapshot.hpp"
+#include "lib/io/open_files.hpp"
+
+namespace trajfield::fields {
+
+/// The fields of Nek5000 and Neko files, with the elements of every snapshot brought into one order.
+class NekSource {
+public:
+    static constexpr std::int64_t scratch_bytes = 256 << 10;
+
+    /// Inputs of one name are one run. `mesh` may be empty, and so may the inputs.
+    NekSource(const std::vector<NamedInput>& inputs, const std::string& mesh);
+
+    const std::vector<Offer>& offers() const { return offers_; }
+    const std::optional<Elements>& elements() const { return elements_; }
+
+    /// Of the first of the longest runs.
+    const std::vector<double>& times() const { return times_; }
+    const std::vector<std::int64_t>& steps() const { return steps_; }
+
+    std::vector<std::string> paths() const;
+
+    /// The targets' fields are places in `offers`.
+    void read(std::int64_t snapshot, Range points, std::vector<Target> targets, io::Scratch& scratch) const;
+
+private:
+    /// A snapshot, and where it has each element of the common order. No list means in the same place.
+    struct Matched {
+        io::nek::Snapshot files;
+        std::shared_ptr<const std::vector<std::int32_t>> places;
+
+        std::int64_t place(std::int64_t element) const { return places ? (*places)[element] : element; }
+        bool has(int kind) const { return files.header().has(kind); }
+    };
+
+    using Run = std::vector<const Matched*>;
+
+    struct Variable {
+        int kind;
+        int component;
+        Run snapshots;  ///< Only one if it does not vary.
+
+        const Matched* in(std::int64_t snapshot) const { return snapshots[snapshots.size() > 1 ? snapshot : 0]; }
+    };
+
+    Run add_snapshots(std::vector<io::nek::Snapshot> snapshots, bool is_other_run);
+    std::shared_ptr<const std::vector<std::int32_t>> match(const io::nek::Snapshot& snapshot,
+                                                           const std::vector<std::int32_t>& ids) const;
+    void offer_run(const NamedInput& input, const Run& run);
+    void offer_block(const NamedInput& input, int kind, const Run& snapshots);
+    void note_times(const Run& snapshots);
+    void read_block(const Matched& snapshot, int kind, Range points, std::span<const Target> targets,
+                    io::Scratch& scratch) const;
+
+    std::deque<Matched> snapshots_;  ///< The first sets the common order.
+    std::optional<std::string> id_fault_;
+    std::optional<Elements> elements_;
+    std::vector<Offer> offers_;
+    std::vector<Variable> variables_;  ///< By offer.
+    std::vector<double> times_;
+    std::vector<std::int64_t> steps_;
+    io::OpenFiles<io::InputFile> files_{128};
+};
+
+}  // namespace trajfield::fields

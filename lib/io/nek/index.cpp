@@ -1,0 +1,125 @@
+#include "lib/io/nek/index.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "lib/io/nek/header.hpp"
+#include "lib/io/text_reader.hpp"
+
+namespace trajfield::io::nek {
+namespace {
+
+constexpr std::int64_t head_bytes = 4096;
+constexpr std::int64_t max_counter = 999'999'999;
+
+/// A file name with numbers left open, as in `field%01d.f%05d`. The last is the counter of snapshots, and any others
+/// are the number of the part. It is never given to printf.
+class Template {
+public:
+    Template(const TextReader& reader, std::string_view text) {
+        for (std::size_t at = 0; at < text.size(); ++at) {
+            if (text[at] != '%' || text.substr(at).starts_with("%%")) {
+                texts_.back() += text[at];
+                at += text[at] == '%' ? 1 : 0;
+                continue;
+            }
+            const std::size_t end = std::min(text.find_first_not_of(".0123456789", at + 1), text.size());
+            std::string_view digits = text.substr(at + 1, end - at - 1);
+            if (digits.starts_with('.')) digits.remove_prefix(1);
+            const auto width = digits.empty() ? 0 : parse_integer(digits).value_or(-1);
+            if (!is_among(text.substr(end, 1), "d i") || width < 0 || width > 20) throw refusal(reader, text);
+            widths_.push_back(width);
+            texts_.emplace_back();
+            at = end;
+        }
+        if (widths_.empty()) throw refusal(reader, text);
+    }
+
+    std::string name(std::int64_t part, std::int64_t counter) const {
+        std::string result = texts_.front();
+        for (std::size_t n = 0; n < widths_.size(); ++n) {
+            result += fmt::format("{:0{}}{}", n + 1 == widths_.size() ? counter : part, widths_[n], texts_[n + 1]);
+        }
+        return result;
+    }
+
+    bool numbers_parts() const { return widths_.size() > 1; }
+
+private:
+    static InputError refusal(const TextReader& reader, std::string_view text) {
+        return reader.error("the filetemplate is '{}', but should be like 'field%01d.f%05d'", excerpt(text));
+    }
+
+    std::vector<std::string> texts_{1};  ///< Around the numbers.
+    std::vector<std::int64_t> widths_;
+};
+
+struct Index {
+    std::optional<Template> names;
+    std::int64_t first = 1;
+    std::optional<std::int64_t> count;
+};
+
+Index parse_index(const std::string& path) {
+    Index index;
+    for (TextReader reader(path); reader.next();) {
+        const std::string_view line = reader.line();
+        const std::size_t colon = line.find(':');
+        if (colon == std::string_view::npos) continue;
+        const std::string key = to_upper(trim(line.substr(0, colon)));
+        const std::string_view rest = line.substr(colon + 1);
+        std::string_view value = trim(rest.substr(0, std::min(rest.find(" #"), rest.find("\t#"))));
+        if (value.size() > 1 && value.starts_with('"') && value.ends_with('"')) value = value.substr(1, value.size() - 2);
+        const auto number = [&](std::int64_t least) {
+            const auto parsed = parse_integer(value);
+            if (parsed && *parsed >= least && *parsed <= max_counter) return *parsed;
+            throw reader.error("expected a whole number from {} to {}, not '{}'", least, max_counter, excerpt(value));
+        };
+        if (key == "FILETEMPLATE") index.names.emplace(reader, value);
+        if (key == "FIRSTTIMESTEP") index.first = number(0);
+        if (key == "NUMTIMESTEPS") index.count = number(1);
+    }
+    if (!index.names || !index.count) {
+        throw InputError("the index '{}' has no line '{}:'; add it, or name the field files instead", path,
+                         index.names ? "numtimesteps" : "filetemplate");
+    }
+    return index;
+}
+
+}  // namespace
+
+bool is_index(const InputFile& file) {
+    std::string head = to_upper(file.head(head_bytes));
+    std::erase(head, '\0');  // As UTF-16 has them.
+    return head.find("FILETEMPLATE") != std::string::npos || head.find("NUMTIMESTEPS") != std::string::npos;
+}
+
+std::vector<std::string> read_index(const std::string& path) {
+    const Index index = parse_index(path);
+    std::vector<std::string> paths;
+    const auto add = [&](std::int64_t part, std::int64_t snapshot) {
+        paths.push_back(std::filesystem::path(path).parent_path() / index.names->name(part, index.first + snapshot));
+        std::error_code ignored;
+        if (std::filesystem::exists(paths.back(), ignored)) return;
+        throw InputError(
+            "the index '{}' lists {} snapshots from number {}, but '{}' does not exist; correct the index, or name "
+            "the field files instead",
+            path, *index.count, index.first, paths.back());
+    };
+    for (std::int64_t snapshot = 0; snapshot < *index.count; ++snapshot) {
+        add(0, snapshot);
+        const std::int64_t parts = index.names->numbers_parts() ? read_header(InputFile(paths.back())).file_count : 1;
+        for (std::int64_t part = 1; part < parts; ++part) add(part, snapshot);
+    }
+    return paths;
+}
+
+std::string format_index(const std::string& stem, std::int64_t first, std::int64_t count) {
+    std::string escaped;
+    for (const char c : stem) escaped.append(c == '%' ? 2 : 1, c);
+    return fmt::format("filetemplate: {}%01d.f%05d\nfirsttimestep: {}\nnumtimesteps: {}\n", escaped, first, count);
+}
+
+}  // namespace trajfield::io::nek

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/io/input_file.hpp"
+
+/// The `.nek5000` text file that lists a series.
+namespace trajfield::io::nek {
+
+bool is_index(const InputFile& file);
+
+/// The series' files, snapshot after snapshot, with all the parts of each. Throws `InputError` if one is missing.
+std::vector<std::string> read_index(const std::string& path);
+
+/// The index of the files `STEM0.fNNNNN` beside it, numbered from `first`.
+std::string format_index(const std::string& stem, std::int64_t first, std::int64_t count);
+
+}  // namespace trajfield::io::nek
