@@ -159,10 +159,13 @@ target_sources(trajfield_lib PRIVATE
 target_sources(trajfield_lib PRIVATE
   fields/array_source.cpp
   fields/inputs.cpp
+  fields/nek_output.cpp
   fields/nek_source.cpp
+  inspect/field_files.cpp
   io/nek/header.cpp
   io/nek/index.cpp
   io/nek/snapshot.cpp
+  io/nek/writer.cpp
   io/npy.cpp)
 
 # Field expressions

@@ -67,6 +67,8 @@ target_sources(trajfield_tests PRIVATE
 # Gauge measurements
 
 # Field inputs and spectral elements
+target_sources(trajfield_tests PRIVATE
+  fields/geometry_test.cpp)
 
 # Field expressions
 

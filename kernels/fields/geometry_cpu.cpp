@@ -37,7 +37,8 @@ public:
         if (!invert_metric()) note_bad(job_.elements.begin + element);
         const double* determinant = array(determinants);
         if (job_.jacobian != nullptr) std::copy_n(determinant, points_, job_.jacobian + first);
-        if (job_.mass != nullptr) store(job_.mass + first, [=, w = array(weights)](auto p) { return w[p] * determinant[p]; });
+        if (job_.mass != nullptr)
+            store(job_.mass + first, [=, w = array(weights)](auto p) { return w[p] * determinant[p]; });
         for (const Gradient& gradient : job_.gradients) {
             differentiate(gradient.field, first, slopes);
             for (int axis = 0; axis < dimensions; ++axis) {
@@ -57,7 +58,9 @@ private:
 
     double* array(int index) { return memory_.data() + index * pitch_; }
 
-    Slopes at(int index, std::int64_t p) { return {array(index)[p], array(index + 1)[p], is_3d ? array(index + 2)[p] : 0}; }
+    Slopes at(int index, std::int64_t p) {
+        return {array(index)[p], array(index + 1)[p], is_3d ? array(index + 2)[p] : 0};
+    }
 
     template <class Value>
     void store(double* out, Value value) const {
@@ -97,7 +100,8 @@ private:
                         add_product(sums[1], rule.shares(m)[j], f + (k * lx + m) * lx + i);
                         if (is_3d) add_product(sums[2], rule.shares(m)[k], f + (m * lx + j) * lx + i);
                     }
-                    UNROLLED for (int n = 0; n < dimensions; ++n) std::memcpy(to[n] + row + i, &sums[n], sizeof(Vector));
+                    UNROLLED for (int n = 0; n < dimensions; ++n)
+                        std::memcpy(to[n] + row + i, &sums[n], sizeof(Vector));
                 }
             }
         }

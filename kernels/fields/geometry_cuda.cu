@@ -44,7 +44,8 @@ __global__ void __launch_bounds__(max_threads) element_geometry(const __grid_con
 
     const std::int64_t first_element = std::int64_t{blockIdx.x} * job.block_elements;
     const std::int64_t first = first_element * points;
-    const int count = static_cast<int>(std::min<std::int64_t>(job.block_elements, job.elements.size() - first_element)) * points;
+    const int count =
+        static_cast<int>(std::min<std::int64_t>(job.block_elements, job.elements.size() - first_element)) * points;
     const int place = static_cast<int>(blockIdx.y * blockDim.x) + thread;
     const bool is_idle = place >= count;
     const int p = is_idle ? 0 : place;
@@ -99,12 +100,15 @@ void run_geometry(Stream& stream, const GeometrySetup& setup, const GeometryJob&
     const cuda::Grid grid{ceil_div(job.elements.size(), block_elements),
                           static_cast<int>(round_up(ceil_div(block_points, layers), cuda::warp_size)),
                           (DeviceRule::size + block_points) * bytes_of<double>, layers};
-    Launch launch{setup, job.elements, static_cast<int>(block_elements), job.coordinates, job.mass, job.jacobian, 0, {}};
+    Launch launch{setup, job.elements, static_cast<int>(block_elements), job.coordinates, job.mass, job.jacobian, 0,
+                  {}};
     std::int64_t done = 0;
     do {
-        launch.gradient_count = static_cast<int>(std::min<std::int64_t>(gradients_per_launch, std::ssize(job.gradients) - done));
+        launch.gradient_count =
+            static_cast<int>(std::min<std::int64_t>(gradients_per_launch, std::ssize(job.gradients) - done));
         std::copy_n(job.gradients.begin() + done, launch.gradient_count, launch.gradients.begin());
-        cuda::launch(stream, grid, setup.shape.dimensions == 3 ? element_geometry<true> : element_geometry<false>, launch);
+        cuda::launch(stream, grid, setup.shape.dimensions == 3 ? element_geometry<true> : element_geometry<false>,
+                     launch);
         done += launch.gradient_count;
     } while (done < std::ssize(job.gradients));
 }

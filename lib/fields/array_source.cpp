@@ -62,7 +62,8 @@ io::hdf5::Slab leading_slab(const Shape& shape, Range values) {
     bool is_whole = true;
     for (std::size_t axis = shape.size(); axis-- > 0;) {
         const std::int64_t start = values.begin / pitch % shape[axis];
-        const std::int64_t count = is_whole ? std::clamp<std::int64_t>(values.size() / pitch, 1, shape[axis] - start) : 1;
+        const std::int64_t count =
+            is_whole ? std::clamp<std::int64_t>(values.size() / pitch, 1, shape[axis] - start) : 1;
         slab[axis] = {start, count, 1};
         is_whole = is_whole && count == shape[axis];
         pitch *= shape[axis];
@@ -108,8 +109,9 @@ ArraySource::ArraySource(const std::vector<NamedInput>& inputs, bool time_axis,
         // Beside [T, Y, X], the arrays [T, S] and [T] have a time axis too, but [Y, X] has none even if Y equals T.
         const Shape& shape = series.arrays.front().shape;
         const bool is_lesser = shape.size() < top.size();
-        const bool has_axis = time_axis && !shape.empty() &&
-                              (!is_lesser || (shape[0] == top[0] && !std::ranges::equal(shape, std::span(top).subspan(1))));
+        const bool has_axis =
+            time_axis && !shape.empty() &&
+            (!is_lesser || (shape[0] == top[0] && !std::ranges::equal(shape, std::span(top).subspan(1))));
         Offer& offer = offers_.emplace_back(make_offer(series, has_axis, time_axis && !has_axis));
         const std::int64_t values = value_count(offer.field.shape);
         if (offer.snapshot_count > 1 && values > most_values) {
@@ -176,7 +178,9 @@ Offer ArraySource::make_offer(Series& series, bool has_time_axis, bool is_consta
         return Shape(shape.begin() + (has_time_axis && !shape.empty() ? 1 : 0), shape.end());
     };
     const auto type_of = [](const StoredType& type) {
-        return type.is_integer() ? io::ElementType::int64 : type.bytes <= 4 ? io::ElementType::float32 : io::ElementType::float64;
+        return type.is_integer() ? io::ElementType::int64
+               : type.bytes <= 4 ? io::ElementType::float32
+                                 : io::ElementType::float64;
     };
     const Array& first = series.arrays.front();
     Offer offer{{series.name, type_of(first.type), of_snapshot(first.shape), first.quoted(), first.units}, 0};
@@ -221,7 +225,8 @@ void ArraySource::find_times() {
 std::shared_ptr<const ArraySource::Opened> ArraySource::open(const Series& series, const Array& array) {
     return series.open.get(array.quoted(), [&] {
         if (array.object.empty()) return std::make_shared<Opened>(std::in_place_type<io::NpyFile>, array.path);
-        return std::make_shared<Opened>(std::in_place_type<io::hdf5::Dataset>, io::hdf5::File(array.path), array.object);
+        return std::make_shared<Opened>(std::in_place_type<io::hdf5::Dataset>, io::hdf5::File(array.path),
+                                        array.object);
     });
 }
 

@@ -58,8 +58,10 @@ struct SortedInputs {
         } else if (file.head(2) == "PK") {
             throw InputError("'{}' is a zip archive, as an npz file is; unzip it and name the npy files", input.path);
         } else {
-            throw InputError("'{}' is in no known format; expected HDF5, npy, a Nek5000 or Neko field file, or its "
-                             ".nek5000 index", input.path);
+            throw InputError(
+                "'{}' is in no known format; expected HDF5, npy, a Nek5000 or Neko field file, or its "
+                ".nek5000 index",
+                input.path);
         }
         paths.push_back(input.path);
     }
@@ -188,7 +190,8 @@ void Inputs::read(std::int64_t snapshot, Range points, std::span<const Target> t
             const Range part{points.piece(pieces.begin, length).begin, points.piece(pieces.end - 1, length).end};
             std::vector<Target> moved = both.first;
             for (Target& target : moved) {
-                target.values = static_cast<std::byte*>(target.values) + (part.begin - points.begin) * size_of(target.type);
+                target.values =
+                    static_cast<std::byte*>(target.values) + (part.begin - points.begin) * size_of(target.type);
             }
             io::Scratch scratch;
             state_->nek.read(snapshot, part, std::move(moved), scratch);

@@ -2,12 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <deque>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "lib/fields/inputs.hpp"
+#include "lib/io/nek/header.hpp"
+#include "lib/io/output/output_file.hpp"
 #include "lib/io/output/output_request.hpp"
 
 namespace trajfield::fields {
@@ -15,11 +19,10 @@ namespace trajfield::fields {
 /// Takes the names of field files out of a request: `NAME0.f00000`, `NAME.fld` and `NAME.nek5000`.
 std::vector<std::string> take_nek_paths(io::OutputRequest& request);
 
-/// A result that has a value at each point of the elements.
+/// A result that has values at each point of the elements.
 struct NekResult {
     std::string name;
-    bool is_vector = false;  ///< Has three components, of which a 2-D file's velocity takes the first two.
-    bool varies = false;     ///< Has values for each snapshot.
+    int components = 1;
 };
 
 /// Results as Nek5000 field files, one for each snapshot, with the mesh and an index. They appear together at `commit`.
@@ -27,23 +30,31 @@ class NekOutput {
 public:
     /// `type` is float32 or float64. Refuses inputs without elements, no results, and a file that is also an input.
     NekOutput(const std::string& path, const Inputs& inputs, const std::vector<NekResult>& results,
-              io::ElementType type);
-    ~NekOutput();
+              io::ElementType type, std::int64_t snapshot_count);
 
-    /// The next values, of the type given above, of one component of a result: snapshot after snapshot, in pieces of
-    /// any size. Append matching pieces of a vector's components in turn, and likewise of u, v and w, for those of one
-    /// are held in memory until the others have come. Calls come from one thread at a time.
-    void append(std::size_t result, int component, std::span<const std::byte> values);
+    /// `columns` has an array, of the type given above, for each component of each result. Elements and snapshots come
+    /// in order, from one thread at a time.
+    void write(std::int64_t snapshot, Range elements, std::span<const void* const> columns);
 
-    /// Checks that all is there, and makes the files durable. Call before the other outputs are committed.
+    /// Checks that all is there and durable. Call before the other outputs are committed.
     void finish();
 
     void commit();
 
 private:
-    class Series;
+    void plan_files(const std::string& path, std::int64_t snapshot_count);
+    io::nek::Header header_of(std::int64_t snapshot) const;
+    void copy_mesh(const io::nek::Header& header, std::int64_t snapshot, Range elements);
 
-    std::unique_ptr<Series> series_;
+    const Inputs& inputs_;
+    io::ElementType type_;
+    std::map<int, std::vector<std::size_t>> columns_;  ///< Of each kind of block but the mesh.
+    std::vector<io::Destination> destinations_;        ///< By snapshot.
+    std::deque<io::OutputFile> files_;                 ///< Those begun. Only the last is open.
+    std::optional<io::OutputFile> index_;
+    std::int64_t elements_written_ = 0;
+    io::Scratch scratch_;
+    io::Scratch mesh_;
 };
 
 }  // namespace trajfield::fields

@@ -32,7 +32,9 @@ InputError cannot_match(const nek::Snapshot& damaged, const std::string& fault, 
 template <class Run>
 std::pair<Run, Run> split_off_meshes(const Run& run) {
     const auto has_mesh = [](auto snapshot) { return snapshot->has(nek::block::mesh); };
-    const auto is_bare = [&](auto snapshot) { return has_mesh(snapshot) && snapshot->files.header().blocks.size() == 1; };
+    const auto is_bare = [&](auto snapshot) {
+        return has_mesh(snapshot) && snapshot->files.header().blocks.size() == 1;
+    };
     const bool keeps_bare = std::ranges::all_of(run, is_bare);
     auto mesh = std::ranges::find_if(run, has_mesh);
     Run snapshots;
@@ -189,7 +191,8 @@ void NekSource::read(std::int64_t snapshot, Range points, std::vector<Target> ta
     };
     for (auto first = targets.begin(); first != targets.end();) {
         const auto block = block_of(*first);
-        const auto end = std::partition(first, targets.end(), [&](const Target& other) { return block_of(other) == block; });
+        const auto end =
+            std::partition(first, targets.end(), [&](const Target& other) { return block_of(other) == block; });
         read_block(*block.first, block.second, points, {first, end}, scratch);
         first = end;
     }
@@ -232,7 +235,8 @@ void NekSource::read_block(const Matched& snapshot, int kind, Range points, std:
         for (const Target& target : targets) {
             for (std::int64_t n = 0; n < count; ++n) {
                 const Range wanted = wanted_of(first + n, first + n + 1);
-                const std::int64_t from = (n * components + variables_[target.field].component) * size + wanted.begin % size;
+                const std::int64_t from =
+                    (n * components + variables_[target.field].component) * size + wanted.begin % size;
                 with_values(target, [&](auto* out) {
                     convert(stored, bytes.data() + from * width, 1, wanted.size(), out + (wanted.begin - points.begin));
                 });

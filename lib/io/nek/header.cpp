@@ -28,7 +28,8 @@ bool is_old_format(const InputFile& file) {
     if (head.find("NELT,NX") != std::string::npos) return true;
     // Otherwise it starts with four counts, as other files may too.
     const std::string extension = std::filesystem::path(file.path()).extension();
-    return extension.starts_with(".fld") && (parse_integer(extension.substr(4)) || parse_integer(trim(head.substr(0, 4))));
+    return extension.starts_with(".fld") &&
+           (parse_integer(extension.substr(4)) || parse_integer(trim(head.substr(0, 4))));
 }
 
 /// The header's words, taken in order.
@@ -96,7 +97,8 @@ Header parse_text(const InputFile& file, std::string text) {
     header.step = words.integer("the step", -max_elements, max_elements);
     header.file_number = words.integer("the file's number", 0, max_elements);
     // Neko calls its only file number 1.
-    header.file_count = words.integer("the number of files", header.file_number == 1 ? 1 : header.file_number + 1, 999999);
+    header.file_count =
+        words.integer("the number of files", header.file_number == 1 ? 1 : header.file_number + 1, 999999);
     if (header.file_count == 1) header.file_number = 0;
     header.blocks = parse_code(words);
     words.next();  // The thermodynamic pressure.
@@ -181,10 +183,10 @@ Header read_header(const InputFile& file) {
 std::string format_header(const Header& header) {
     const int lx = header.shape.lx;
     // Nek5000 reads these columns by position.
-    std::string text = fmt::format("{} {} {:2} {:2} {:2} {:10} {:10} {:20.12E} {:9} {:6} {:6} {:10}{:15.7E} F",
-                                   signature, header.word_bytes, lx, lx, header.shape.dimensions == 3 ? lx : 1,
-                                   header.elements, header.total_elements, header.time, header.step,
-                                   header.file_number, header.file_count, header.code(), 1.0);
+    std::string text =
+        fmt::format("{} {} {:2} {:2} {:2} {:10} {:10} {:20.12E} {:9} {:6} {:6} {}", signature, header.word_bytes, lx,
+                    lx, header.shape.dimensions == 3 ? lx : 1, header.elements, header.total_elements, header.time,
+                    header.step, header.file_number, header.file_count, header.code());
     text.resize(text_bytes, ' ');
     const auto mark = std::bit_cast<std::array<char, sizeof(float)>>(byte_order_mark);
     return text.append(mark.data(), mark.size());

@@ -71,7 +71,8 @@ Index parse_index(const std::string& path) {
         const std::string key = to_upper(trim(line.substr(0, colon)));
         const std::string_view rest = line.substr(colon + 1);
         std::string_view value = trim(rest.substr(0, std::min(rest.find(" #"), rest.find("\t#"))));
-        if (value.size() > 1 && value.starts_with('"') && value.ends_with('"')) value = value.substr(1, value.size() - 2);
+        if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
+            value = value.substr(1, value.size() - 2);
         const auto number = [&](std::int64_t least) {
             const auto parsed = parse_integer(value);
             if (parsed && *parsed >= least && *parsed <= max_counter) return *parsed;
@@ -119,7 +120,8 @@ std::vector<std::string> read_index(const std::string& path) {
 std::string format_index(const std::string& stem, std::int64_t first, std::int64_t count) {
     std::string escaped;
     for (const char c : stem) escaped.append(c == '%' ? 2 : 1, c);
-    return fmt::format("filetemplate: {}%01d.f%05d\nfirsttimestep: {}\nnumtimesteps: {}\n", escaped, first, count);
+    if (escaped.ends_with('0')) escaped.replace(escaped.size() - 1, 1, "%01d");
+    return fmt::format("filetemplate: {}.f%05d\nfirsttimestep: {}\nnumtimesteps: {}\n", escaped, first, count);
 }
 
 }  // namespace trajfield::io::nek

@@ -14,7 +14,7 @@ bool is_index(const InputFile& file);
 /// The series' files, snapshot after snapshot, with all the parts of each. Throws `InputError` if one is missing.
 std::vector<std::string> read_index(const std::string& path);
 
-/// The index of the files `STEM0.fNNNNN` beside it, numbered from `first`.
+/// The index of the files `STEM.fNNNNN` beside it, numbered from `first`.
 std::string format_index(const std::string& stem, std::int64_t first, std::int64_t count);
 
 }  // namespace trajfield::io::nek

@@ -37,8 +37,8 @@ Part open_sibling(const Part& known, std::int64_t number) {
         const auto digits = [&](std::int64_t n) { return fmt::format("{:0{}}", n, std::to_string(widest).size()); };
         const std::string own = digits(header.file_number);
         if (!stem.ends_with(own)) continue;
-        const std::string sibling =
-            path.parent_path() / (stem.substr(0, stem.size() - own.size()) + digits(number) + path.extension().string());
+        const std::string sibling = path.parent_path() / (stem.substr(0, stem.size() - own.size()) + digits(number) +
+                                                          path.extension().string());
         std::error_code ignored;
         if (!std::filesystem::exists(sibling, ignored)) continue;
         Part part = open_part(sibling);
@@ -57,7 +57,8 @@ Snapshot complete(const Parts& named) {
     Snapshot snapshot;
     std::int64_t elements = 0;
     for (std::int64_t number = 0; number < known.header.file_count; ++number) {
-        Part& part = snapshot.parts.emplace_back(named.contains(number) ? named.at(number) : open_sibling(known, number));
+        Part& part =
+            snapshot.parts.emplace_back(named.contains(number) ? named.at(number) : open_sibling(known, number));
         part.first_element = elements;
         elements += part.header.elements;
     }
@@ -79,7 +80,8 @@ std::vector<std::int32_t> Snapshot::read_ids() const {
     for (const Part& part : parts) {
         const auto own = std::span(ids).subspan(part.first_element, part.header.elements);
         InputFile(part.path).read(Header::ids_offset, std::as_writable_bytes(own));
-        for (std::int32_t& id : own) id = load<std::int32_t>(reinterpret_cast<const std::byte*>(&id), part.header.swapped);
+        for (std::int32_t& id : own)
+            id = load<std::int32_t>(reinterpret_cast<const std::byte*>(&id), part.header.swapped);
     }
     return ids;
 }

@@ -29,8 +29,8 @@ struct Snapshot {
     std::vector<std::int32_t> read_ids() const;
 };
 
-/// The snapshots that these field files and indexes make, in the order named. Parts of a snapshot that are not named are
-/// looked for beside those that are. Throws `InputError` if any is missing or damaged, or does not suit the others.
+/// The snapshots that these field files and indexes make, in the order named. Parts of a snapshot that are not named
+/// are looked for beside those that are. Throws `InputError` if any is missing or damaged, or does not suit the others.
 std::vector<Snapshot> open_snapshots(const std::vector<std::string>& paths);
 
 /// What is wrong with a list that is not each id once, from 0 or from 1: "the id 7 is there twice".
