@@ -9,7 +9,8 @@ namespace trajfield::app {
 Command add_info(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<inspect::InfoOptions>();
     CLI::App& parser = *app.add_subcommand("info", "What files hold; without any, the build's options and the devices");
-    parser.add_option("file", options->inputs, "Trajectories, topologies or HDF5 files")->type_name("FILE");
+    parser.add_option("file", options->inputs, "Trajectories, topologies, fields, npy or HDF5 files")
+        ->type_name("FILE");
     parser.add_flag("--json", options->json, "One JSON object a line");
     add_output_option(parser, common, "A file for the text");
     add_run_options(parser, common);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/inspect/field_files.hpp"
 #include "lib/inspect/hdf5_contents.hpp"
 #include "lib/inspect/report.hpp"
 #include "lib/io/output/output_file.hpp"
@@ -92,6 +93,7 @@ void add_hdf5(Report& report, const io::hdf5::DatasetPath& path, Warnings& warni
 }
 
 void add_other(Report& report, const std::string& path, Warnings& warnings) {
+    if (add_field_file(report, path, warnings)) return;
     auto trajectory = io::try_open_trajectory_file(path);
     if (!trajectory && io::topology_format(path)) {
         const io::Topology topology = io::read_topology(path);
