@@ -1,6 +1,8 @@
 add_executable(trajfield
   command_line.cpp
+  convert_gauge.cpp
   dump.cpp
+  gauge_options.cpp
   info.cpp
   main.cpp
   options.cpp

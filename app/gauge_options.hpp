@@ -12,7 +12,7 @@ void add_gauge_input_options(CLI::App& parser, io::GaugeInputOptions& options, c
 /// `--ignore-damage`
 void add_damage_option(CLI::App& parser, bool& ignore_damage);
 
-/// `-o`, `--format`, `--precision`, `--rows`, `--order`, `--lfn`, `--dump`, `--compress` and `--dump-exact`.
+/// `-o`, `--format`, `--precision`, `--rows`, `--order`, and the others that shape a written field.
 void add_gauge_output_options(CLI::App& parser, CommonOptions& common, io::GaugeOutputOptions& options);
 
 }  // namespace trajfield::app

@@ -1,6 +1,6 @@
 #include "lib/inspect/info.hpp"
 
-#include "app/command.hpp"
+#include "app/gauge_options.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/inspect/facts.hpp"
 
@@ -9,9 +9,10 @@ namespace trajfield::app {
 Command add_info(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<inspect::InfoOptions>();
     CLI::App& parser = *app.add_subcommand("info", "What files hold; without any, the build's options and the devices");
-    parser.add_option("file", options->inputs, "Trajectories, topologies, fields, npy or HDF5 files")
+    parser.add_option("file", options->inputs, "Trajectories, topologies, fields, gauge fields, npy or HDF5 files")
         ->type_name("FILE");
     parser.add_flag("--json", options->json, "One JSON object a line");
+    add_gauge_input_options(parser, options->gauge);
     add_output_option(parser, common, "A file for the text");
     add_run_options(parser, common);
     parser.footer("Lengths are in Å, charges in e and masses in Da.\n\nExample:\n  trajfield info run.dcd system.psf");

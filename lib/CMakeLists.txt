@@ -138,7 +138,24 @@ target_sources(trajfield_lib PRIVATE
 
 # Gauge files
 target_sources(trajfield_lib PRIVATE
-  io/crc32.cpp)
+  gauge/convert.cpp
+  inspect/gauge_contents.cpp
+  io/crc32.cpp
+  io/gauge/array.cpp
+  io/gauge/checksum.cpp
+  io/gauge/header.cpp
+  io/gauge/lime.cpp
+  io/gauge/lime_read.cpp
+  io/gauge/lime_write.cpp
+  io/gauge/metadata.cpp
+  io/gauge/milc.cpp
+  io/gauge/nersc.cpp
+  io/gauge/numbers.cpp
+  io/gauge/openqcd.cpp
+  io/gauge/payload.cpp
+  io/gauge/reader.cpp
+  io/gauge/source.cpp
+  io/gauge/writer.cpp)
 
 # Gauge packing
 

@@ -7,6 +7,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/inspect/field_files.hpp"
+#include "lib/inspect/gauge_contents.hpp"
 #include "lib/inspect/hdf5_contents.hpp"
 #include "lib/inspect/report.hpp"
 #include "lib/io/output/output_file.hpp"
@@ -107,13 +108,20 @@ void add_other(Report& report, const std::string& path, Warnings& warnings) {
     if (io::is_among(trajectory->summary().format, "PDB PQR")) add_residues_and_sums(report, io::read_topology(path));
 }
 
+void add_gauge(Report& report, const std::string& path, const io::GaugeInputOptions& options, Warnings& warnings) {
+    const io::GaugeHeader header = io::open_gauge_source(path, options)->header();
+    add_gauge_header(report, header);
+    warnings = header.warnings;
+    if (!header.length_fault.empty()) warnings.push_back(fmt::format("'{}' is damaged: {}", path, header.length_fault));
+}
+
 struct Description {
     std::string text;
     Warnings warnings;
     std::optional<std::string> error;
 };
 
-Description describe(const std::string& input, bool json) {
+Description describe(const std::string& input, const InfoOptions& options) {
     Description found;
     try {
         Report report;
@@ -121,13 +129,15 @@ Description describe(const std::string& input, bool json) {
         const auto path = io::hdf5::split_dataset_path(input);
         if (!path.object.empty() || io::hdf5::is_hdf5(io::InputFile(path.file))) {
             add_hdf5(report, path, found.warnings);
+        } else if (io::is_gauge_file(io::InputFile(input)) || options.gauge.dims || options.gauge.order) {
+            add_gauge(report, input, options.gauge, found.warnings);
         } else {
             add_other(report, input, found.warnings);
         }
         std::vector<Value> warnings;
         for (const std::string& warning : found.warnings) warnings.push_back(Value::of_text(warning));
         report.add("warnings", "", Value::list(warnings));
-        found.text = (json ? report.value().json : one_line(input) + '\n' + indent(report.value().text)) + '\n';
+        found.text = (options.json ? report.value().json : one_line(input) + '\n' + indent(report.value().text)) + '\n';
     } catch (const Error& error) {
         found.error = error.what();
     }
@@ -157,7 +167,7 @@ void run_info(const InfoOptions& options, ThreadPool& pool) {
     }
     std::vector<Description> descriptions(options.inputs.size());
     pool.parallel_for(std::ssize(descriptions), [&](std::int64_t i) {
-        descriptions[static_cast<std::size_t>(i)] = describe(options.inputs[static_cast<std::size_t>(i)], options.json);
+        descriptions[static_cast<std::size_t>(i)] = describe(options.inputs[static_cast<std::size_t>(i)], options);
     });
     std::optional<std::string> last_error;
     for (const Description& description : descriptions) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/runtime/thread_pool.hpp"
+#include "lib/io/gauge/source.hpp"
 
 namespace trajfield::inspect {
 
@@ -12,6 +13,7 @@ struct InfoOptions {
     std::vector<std::string> inputs;
     bool json = false;
     std::string output = "-";
+    io::GaugeInputOptions gauge = {};
 
     /// Build options and devices, as keys and values. They are what is listed if there are no inputs.
     std::vector<std::pair<std::string, std::string>> facts;

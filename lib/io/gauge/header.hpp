@@ -27,6 +27,9 @@ enum class SiteOrder { lexical, qdp, milc, cps };
 std::string_view name_of(GaugeFormat format);
 std::string_view name_of(SiteOrder order);
 
+/// Nothing unless each extent is 1 to 2^20 and there are at most 10^13 sites. No count of bytes or bits overflows then.
+std::optional<gauge::Lattice> lattice_with(const std::array<std::int64_t, gauge::directions>& extents);
+
 /// "4x4x4x8"
 std::string format_dims(const gauge::Lattice& lattice);
 

@@ -29,10 +29,15 @@ public:
 
     void add(std::string key, std::string value) { entries_.emplace_back(std::move(key), std::move(value)); }
 
-    /// Replaces the first entry of this key, if there is one.
-    void set(const std::string& key, std::string value);
+    /// Removes the first entry of this key, and returns its value.
+    std::optional<std::string> take(std::string_view key);
 
-    /// For the root of an HDF5 file, and back from there.
+    /// As lines of "KEY = value" that any NERSC reader takes. An entry that fits no such line is percent-encoded and
+    /// spread over the keys ENCODED_1, ENCODED_2 and so on.
+    std::string to_lines() const;
+    static GaugeMetadata from_lines(std::string_view text);
+
+    /// For the root of an HDF5 file, whose attribute `metadata` has those lines, and back from there.
     Attributes to_attributes() const;
     static GaugeMetadata from_attributes(const hdf5::File& file);
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lib/io/gauge/source.hpp"
@@ -53,8 +54,9 @@ public:
 private:
     template <class Real>
     void read_prepared(Range sites, Real* links, bool check);
-    std::vector<Range> unchecked_parts(Range sites) const;
+    std::pair<Range, bool> first_run(Range sites) const;
     void note_checked(Range sites);
+    std::string describe_non_finite() const;
     void report_damage(const std::string& fault) const;
 
     std::string input_;

@@ -9,6 +9,7 @@
 #include "kernels/runtime/range.hpp"
 #include "kernels/runtime/thread_pool.hpp"
 #include "lib/io/gauge/header.hpp"
+#include "lib/io/input_file.hpp"
 #include "lib/io/scratch.hpp"
 
 namespace trajfield::io {
@@ -41,8 +42,11 @@ protected:
     GaugeHeader header_;
 };
 
-/// Recognises `FILE` or `FILE.h5:/path` by content and reads its header. Null if it is no gauge field; an `InputError`
-/// if it looks like one but its links cannot be made out. A wrong length is only noted in the header.
-std::unique_ptr<GaugeSource> try_open_gauge_source(const std::string& input, const GaugeInputOptions& options);
+/// Whether a file is in one of the formats that only gauge fields and their like have.
+bool is_gauge_file(const InputFile& file);
+
+/// Recognises `FILE` or `FILE.h5:/path` by content and reads its header. Throws `InputError` if it holds no SU(3) links
+/// that can be made out. A wrong length is only noted in the header.
+std::unique_ptr<GaugeSource> open_gauge_source(const std::string& input, const GaugeInputOptions& options);
 
 }  // namespace trajfield::io

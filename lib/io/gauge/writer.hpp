@@ -21,6 +21,7 @@ struct GaugeOutputOptions {
     std::optional<int> rows;
     std::optional<SiteOrder> order;
     std::optional<std::string> lfn;
+    bool drop_metadata = false;
 };
 
 /// What the headers of NERSC and openQCD files state: the means of Re tr / 3.
@@ -37,6 +38,9 @@ public:
     /// Refuses at once what is wrong with the names and the options.
     GaugeWriter(const GaugeOutputOptions& options, const std::vector<std::string>& inputs, Context& context);
     ~GaugeWriter();
+
+    /// Whether any output is a host array.
+    bool has_array() const;
 
     /// Refuses a field that an output cannot hold, or a disk has no room for. Takes no large memory yet.
     void open(const GaugeField& field);
@@ -57,10 +61,22 @@ public:
     void commit(const std::function<GaugeAverages(GaugeReader&)>& measure);
 
 private:
+    struct Target {
+        std::unique_ptr<GaugeSink> sink;
+        std::vector<std::byte> buffer = {};
+    };
+
+    GaugeField stored_field(GaugeFormat format, const std::string& name) const;
+    template <class Real>
+    void put(Target& target, Range block, Range sites, const Real* links) const;
+    template <class Real>
+    void refuse_losses(const GaugeSink& sink, Range sites, const Real* links) const;
+
     GaugeOutputOptions options_;
     Context& context_;
     Outputs outputs_;
-    std::vector<std::unique_ptr<GaugeSink>> sinks_;
+    GaugeField field_;
+    std::vector<Target> targets_;
     std::int64_t next_site_ = 0;
 };
 

@@ -1,0 +1,76 @@
+#include "app/gauge_options.hpp"
+
+#include "app/values.hpp"
+#include "lib/io/text_reader.hpp"
+
+namespace trajfield::app {
+namespace {
+
+template <class Choice>
+auto one_named(std::initializer_list<Choice> choices) {
+    std::vector<std::pair<std::string_view, Choice>> named;
+    for (const Choice choice : choices) named.emplace_back(name_of(choice), choice);
+    return one_of(std::move(named));
+}
+
+io::SiteOrder parse_order(std::string_view text) {
+    using enum io::SiteOrder;
+    return one_named({lexical, qdp, milc, cps})(text);
+}
+
+io::GaugeFormat parse_format(std::string_view text) {
+    using enum io::GaugeFormat;
+    return one_named({ildg, scidac, nersc, milc, openqcd})(text);
+}
+
+gauge::Lattice parse_dims(std::string text) {
+    const std::string typed = text;
+    std::ranges::replace(text, 'x', ',');
+    const auto words = split_commas(text);
+    std::array<std::int64_t, gauge::directions> extents{};
+    for (std::size_t i = 0; i < extents.size() && words.size() == extents.size(); ++i) {
+        extents[i] = io::parse_integer(words[i]).value_or(0);
+    }
+    const auto lattice = io::lattice_with(extents);
+    if (!lattice) throw UsageError("'{}' is not the four extents of a lattice, like 32,32,32,64", typed);
+    return *lattice;
+}
+
+}  // namespace
+
+void add_gauge_input_options(CLI::App& parser, io::GaugeInputOptions& options, const char* order_flag) {
+    const OptionGroup group{parser, "Input"};
+    group.parsed("--dims", "X,Y,Z,T", options.dims, parse_dims, "Extents, for a file that does not give them");
+    group.parsed(order_flag, "ORDER", options.order, parse_order,
+                 "Of an input array that does not show it: lexical, qdp, milc or cps");
+}
+
+void add_damage_option(CLI::App& parser, bool& ignore_damage) {
+    OptionGroup{parser, "Input"}.flag("--ignore-damage", ignore_damage,
+                                      "Only warn of a wrong length or checksum, and of NaN or infinity");
+}
+
+void add_gauge_output_options(CLI::App& parser, CommonOptions& common, io::GaugeOutputOptions& options) {
+    add_output_option(parser, common, "");
+    parser.get_option("--output")->description(".ildg, .scidac, .nersc, .milc, .oqcd, .h5 or .npy; repeatable");
+    const OptionGroup group{parser, "Output"};
+    group.parsed("--format", "FORMAT", options.format, parse_format,
+                 "For other names: ildg, scidac, nersc, milc or openqcd");
+    group.parsed("--precision", "single|double", options.precision,
+                 one_of<io::ElementType>({{"single", io::ElementType::float32}, {"double", io::ElementType::float64}}),
+                 "(default: the input's; MILC is single and openQCD double)");
+    group.parsed("--rows", "2|3", options.rows, one_of<int>({{"2", 2}, {"3", 3}}),
+                 "Rows of each link in a NERSC file (default: the input's)");
+    group.parsed("--order", "ORDER", options.order, parse_order,
+                 "Of an array: lexical (default), [4,T,Z,Y,X,3,3,2]; or qdp, milc or cps");
+    group
+        .parsed(
+            "--lfn", "NAME", options.lfn, [](const std::string& name) { return name; },
+            "ILDG's logical file name (default: the input's)")
+        ->check(not_empty());
+    group.flag("--drop-metadata", options.drop_metadata, "Leave out the input's labels, dates and text records");
+    add_dump_option(parser, common, "links");
+    add_encoding_options(parser, common);
+}
+
+}  // namespace trajfield::app

@@ -1,0 +1,57 @@
+#include "lib/inspect/gauge_contents.hpp"
+
+#include <fmt/format.h>
+
+#include "lib/io/text_reader.hpp"
+
+namespace trajfield::inspect {
+namespace {
+
+Value stated_value(const std::optional<io::StatedValue>& stated) {
+    return stated ? Value::of_digits(fmt::format("{}", stated->value)) : Value{"null", "none"};
+}
+
+/// The text has only the start of each.
+Value metadata_value(const io::GaugeMetadata& metadata) {
+    if (metadata.entries().empty()) return {"{}", "none"};
+    Report report;
+    for (const auto& [key, text] : metadata.entries()) {
+        report.add(key, one_line(key), {Value::of_text(text).json, one_line(io::excerpt(text))});
+    }
+    return report.value();
+}
+
+}  // namespace
+
+Value checksum_value(io::ChecksumKind kind, const std::optional<io::Checksum>& checksum) {
+    if (!checksum || kind == io::ChecksumKind::none) return {"null", "none"};
+    const std::string text = io::format_checksum(kind, *checksum);
+    if (kind == io::ChecksumKind::nersc) return Value::of_text(text);
+    const bool milc = kind == io::ChecksumKind::milc;
+    Report sums;
+    sums.add(milc ? "sum29" : "suma", Value::of_text(text.substr(0, 8)));
+    sums.add(milc ? "sum31" : "sumb", Value::of_text(text.substr(9)));
+    return {sums.value().json, text};
+}
+
+void add_gauge_layout(Report& report, const io::GaugeHeader& header) {
+    std::vector<Value> dims;
+    for (const int extent : header.lattice.dims) dims.push_back(Value::of_integer(extent));
+    report.add("format", Value::of_text(name_of(header.format)));
+    report.add("dims", {Value::list(dims).json, io::format_dims(header.lattice)});
+    report.add("bits", Value::of_integer(8 * size_of(header.precision)));
+    report.add("endian", Value::of_text(header.big_endian ? "big" : "little"));
+    report.add("rows", Value::of_integer(header.rows));
+    if (header.order) report.add("order", Value::of_text(name_of(*header.order)));
+    if (header.data_offset) report.add("data_offset", "", Value::of_integer(*header.data_offset));
+}
+
+void add_gauge_header(Report& report, const io::GaugeHeader& header) {
+    add_gauge_layout(report, header);
+    report.add("checksum_stored", "checksum", checksum_value(header.checksum_kind, header.checksum));
+    report.add("header_plaquette", "plaquette", stated_value(header.plaquette));
+    report.add("header_link_trace", "link trace", stated_value(header.link_trace));
+    report.add("metadata", metadata_value(header.metadata));
+}
+
+}  // namespace trajfield::inspect

@@ -1,0 +1,44 @@
+#include "lib/io/gauge/header.hpp"
+
+#include <fmt/format.h>
+
+namespace trajfield::io {
+
+std::string_view name_of(GaugeFormat format) {
+    constexpr std::string_view names[] = {"ildg", "scidac", "nersc", "milc", "openqcd", "hdf5", "npy", "raw"};
+    return names[static_cast<int>(format)];
+}
+
+std::string_view name_of(SiteOrder order) {
+    constexpr std::string_view names[] = {"lexical", "qdp", "milc", "cps"};
+    return names[static_cast<int>(order)];
+}
+
+std::optional<gauge::Lattice> lattice_with(const std::array<std::int64_t, gauge::directions>& extents) {
+    gauge::Lattice lattice;
+    double sites = 1;
+    for (int axis = 0; axis < gauge::directions; ++axis) {
+        sites *= static_cast<double>(extents[axis]);
+        if (extents[axis] < 1 || extents[axis] > 1 << 20 || sites > 1e13) return std::nullopt;
+        lattice.dims[axis] = static_cast<int>(extents[axis]);
+    }
+    return lattice;
+}
+
+std::string format_dims(const gauge::Lattice& lattice) {
+    const auto [x, y, z, t] = lattice.dims;
+    return fmt::format("{}x{}x{}x{}", x, y, z, t);
+}
+
+std::string describe_link(const gauge::Lattice& lattice, std::int64_t link) {
+    const auto [x, y, z, t] = lattice.site(link / gauge::directions);
+    return fmt::format("the link in direction {} at x, y, z, t = {}, {}, {}, {}", "xyzt"[link % gauge::directions], x,
+                       y, z, t);
+}
+
+std::string format_checksum(ChecksumKind kind, const Checksum& checksum) {
+    if (kind == ChecksumKind::nersc) return fmt::format("{:08x}", checksum[0]);
+    return fmt::format("{:08x} {:08x}", checksum[0], checksum[1]);
+}
+
+}  // namespace trajfield::io

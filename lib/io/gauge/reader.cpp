@@ -1,0 +1,166 @@
+#include "lib/io/gauge/reader.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "kernels/runtime/error.hpp"
+#include "kernels/runtime/interrupt.hpp"
+#include "lib/io/gauge/checksum.hpp"
+#include "lib/io/gauge/numbers.hpp"
+
+namespace trajfield::io {
+namespace {
+
+void merge(ChecksumKind kind, const GaugeIntegrity& share, GaugeIntegrity& whole) {
+    merge_checksums(kind, share.checksum, whole.checksum);
+    if (whole.posix_cksum) *whole.posix_cksum ^= *share.posix_cksum;
+    if (share.non_finite_links == 0) return;
+    if (whole.non_finite_links == 0 || share.first_non_finite_link < whole.first_non_finite_link) {
+        whole.first_non_finite_link = share.first_non_finite_link;
+    }
+    whole.non_finite_links += share.non_finite_links;
+}
+
+template <class Stored>
+void count_non_finite(std::span<const Stored> numbers, Range sites, GaugeIntegrity& share) {
+    if (all_finite(numbers)) return;
+    const std::int64_t links = sites.size() * gauge::directions;
+    const std::int64_t per_link = std::ssize(numbers) / links;
+    for (std::int64_t i = 0; i < links; ++i) {
+        if (all_finite(numbers.subspan(i * per_link, per_link))) continue;
+        if (share.non_finite_links++ == 0) share.first_non_finite_link = sites.begin * gauge::directions + i;
+    }
+}
+
+/// All the steps work on a piece while it is in the cache. `links` and `share` may each be null.
+template <class Stored, class Real>
+void read_piece(const GaugeSource& source, Range sites, Real* links, GaugeIntegrity* share, Scratch& scratch) {
+    const GaugeHeader& header = source.header();
+    const std::int64_t count = sites.size() * header.site_bytes() / size_of(header.precision);
+    const bool in_place = std::is_same_v<Stored, Real> && header.rows == 3 && links != nullptr;
+    const auto stored = in_place ? std::span(reinterpret_cast<Stored*>(links), count) : scratch.get<Stored>(count);
+    const auto bytes = std::as_writable_bytes(stored);
+    source.load(sites, bytes.data(), scratch.next());
+    if (share) add_to_checksum(header, sites.begin, bytes, share->checksum);
+    if (share && share->posix_cksum) {
+        *share->posix_cksum ^= posix_cksum_share(bytes, header.bytes() - sites.end * header.site_bytes());
+    }
+    if (is_swapped(header)) swap_numbers(header.precision, bytes);
+    if (share) count_non_finite<Stored>(stored, sites, *share);
+    if (links && !in_place) convert_links(stored.data(), header.rows, links, 3, sites.size() * gauge::directions);
+}
+
+}  // namespace
+
+GaugeReader::GaugeReader(std::string input, const GaugeInputOptions& options, ThreadPool& pool)
+    : input_(std::move(input)),
+      ignore_damage_(options.ignore_damage),
+      pool_(pool),
+      source_(open_gauge_source(input_, options)) {
+    if (!ignore_damage_ && !header().length_fault.empty()) report_damage(header().length_fault);
+    for (const std::string& warning : header().warnings) spdlog::warn("{}", warning);
+}
+
+std::int64_t GaugeReader::buffer_bytes() const {
+    return source_->buffer_bytes() + std::min(pool_.size() * piece_bytes, header().bytes());
+}
+
+template <class Real>
+void GaugeReader::read(Range sites, Real* links) {
+    while (!sites.empty()) {
+        const auto [run, checked] = first_run(sites);
+        const Range ready = source_->prepare(run, pool_);
+        read_prepared(ready, links, !checked);
+        if (found_.non_finite_links > 0 && !ignore_damage_) report_damage(describe_non_finite());
+        links += ready.size() * reals_per_site;
+        sites.begin = ready.end;
+    }
+}
+
+template <class Real>
+void GaugeReader::read_prepared(Range sites, Real* links, bool check) {
+    std::mutex mutex;
+    GaugeIntegrity blank;
+    if (found_.posix_cksum) blank.posix_cksum = 0;
+    for_each_run(pool_, sites.piece_count(piece_sites), pool_.size(), [&](Range pieces) {
+        Scratch scratch;
+        GaugeIntegrity share = blank;
+        for (std::int64_t i = pieces.begin; i < pieces.end; ++i) {
+            check_interrupt();
+            Real* out = links ? links + i * piece_sites * reals_per_site : nullptr;
+            with_real(header().precision, [&]<class Stored>(Stored) {
+                read_piece<Stored>(*source_, sites.piece(i, piece_sites), out, check ? &share : nullptr, scratch);
+            });
+        }
+        const std::lock_guard lock(mutex);
+        merge(header().checksum_kind, share, found_);
+    });
+    if (check) note_checked(sites);
+}
+
+/// The first of these sites that have all been checked, or of which none has; and which it is.
+std::pair<Range, bool> GaugeReader::first_run(Range sites) const {
+    const auto next = std::ranges::upper_bound(checked_, sites.begin, {}, &Range::end);
+    if (next == checked_.end()) return {sites, false};
+    const bool checked = next->begin <= sites.begin;
+    return {{sites.begin, std::min(sites.end, checked ? next->end : next->begin)}, checked};
+}
+
+void GaugeReader::note_checked(Range sites) {
+    auto next = std::ranges::lower_bound(checked_, sites.begin, {}, &Range::end);
+    for (; next != checked_.end() && next->begin <= sites.end; next = checked_.erase(next)) {
+        sites = {std::min(sites.begin, next->begin), std::max(sites.end, next->end)};
+    }
+    checked_.insert(next, sites);
+}
+
+GaugeIntegrity GaugeReader::integrity() {
+    for (Range rest{0, lattice().volume()}; !rest.empty();) {
+        auto [run, checked] = first_run(rest);
+        if (!checked) {
+            run = source_->prepare(run, pool_);
+            read_prepared<double>(run, nullptr, true);
+        }
+        rest.begin = run.end;
+    }
+    GaugeIntegrity all = found_;
+    if (header().checksum) all.checksum_ok = *header().checksum == all.checksum;
+    if (all.posix_cksum) all.posix_cksum = posix_cksum_of_shares(*all.posix_cksum, header().bytes());
+    return all;
+}
+
+void GaugeReader::verify() {
+    const GaugeHeader& stated = header();
+    const GaugeIntegrity found = integrity();
+    if (!stated.length_fault.empty()) {
+        report_damage(stated.length_fault + (stated.links_missing ? ", and the missing ones are taken as zero" : ""));
+    }
+    if (found.checksum_ok == false) {
+        report_damage(fmt::format("its checksum is {}, but its links give {}",
+                                  format_checksum(stated.checksum_kind, *stated.checksum),
+                                  format_checksum(stated.checksum_kind, found.checksum)));
+    }
+    if (found.non_finite_links > 0) report_damage(describe_non_finite());
+    if (!stated.checksum && stated.checksum_kind != ChecksumKind::none) {
+        spdlog::warn("'{}' has no checksum, so damage to its links could go unnoticed", input_);
+    }
+}
+
+std::string GaugeReader::describe_non_finite() const {
+    return describe_link(lattice(), found_.first_non_finite_link) + " is not finite";
+}
+
+void GaugeReader::report_damage(const std::string& fault) const {
+    if (!ignore_damage_) {
+        throw InputError("'{}' is damaged: {}; get a good copy, or give --ignore-damage to use it as it is", input_,
+                         fault);
+    }
+    spdlog::warn("'{}' is damaged: {}", input_, fault);
+}
+
+template void GaugeReader::read(Range, float*);
+template void GaugeReader::read(Range, double*);
+
+}  // namespace trajfield::io
