@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import pme, rmsd
+from bench import gauge, pme, rmsd
 from bench.common import Bench, Part, Skipped
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS: dict[str, Part] = {**rmsd.PARTS, **pme.PARTS}
+PARTS: dict[str, Part] = {**rmsd.PARTS, **pme.PARTS, **gauge.PARTS}
 
 
 def main() -> int:
@@ -23,7 +23,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} or their start (default: all)")
     parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="the build directory")
     parser.add_argument("--baselines", type=Path, default=ROOT.parent / "shared/bench", help="the baseline programs")
-    parser.add_argument("--scratch", type=Path, help="a directory with 15 GB free, on the disk to measure")
+    parser.add_argument("--scratch", type=Path, help="a directory with 20 GB free, on the disk to measure")
     parser.add_argument("--quick", action="store_true", help="small sizes: to try the benchmark, not to quote")
     options = parser.parse_args()
     chosen = [name for name in PARTS if not options.parts or name.startswith(tuple(options.parts))]
