@@ -1,8 +1,8 @@
 #include "lib/fields/array_source.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
-#include <limits>
 #include <map>
 
 #include "kernels/runtime/error.hpp"
@@ -71,26 +71,25 @@ io::hdf5::Slab leading_slab(const Shape& shape, Range values) {
     return slab;
 }
 
-template <class T, class... Means>
-void read_values(const io::hdf5::Dataset& dataset, std::int64_t first, std::span<T> out, Means&... means) {
+template <class T>
+void read_values(const io::hdf5::Dataset& dataset, std::int64_t first, std::span<T> out, io::Scratch& scratch) {
     while (!out.empty()) {
         const auto slab = leading_slab(dataset.shape(), {first, first + std::ssize(out)});
         const std::int64_t count = value_count(io::hdf5::shape_of(slab));
-        dataset.read(slab, out.first(count), means...);
+        dataset.read(slab, out.first(count), scratch);
         first += count;
         out = out.subspan(count);
     }
 }
 
-/// An npy file needs so little scratch memory that it is given no limit.
-template <class T, class ScratchOrPool, class... Limit>
-void read_values(const io::NpyFile& file, std::int64_t first, std::span<T> out, ScratchOrPool& means, Limit&...) {
-    file.read(first, out, means);
+template <class T>
+void read_values(const io::NpyFile& file, std::int64_t first, std::span<T> out, io::Scratch& scratch) {
+    file.read(first, out, scratch);
 }
 
 }  // namespace
 
-ArraySource::ArraySource(const std::vector<NamedInput>& inputs, bool time_axis,
+ArraySource::ArraySource(const std::vector<NamedInput>& inputs, const InputOptions& options,
                          const std::optional<Elements>& elements) {
     for (const NamedInput& input : inputs) {
         if (input.object.empty() && io::is_npy(io::InputFile(input.path))) {
@@ -99,9 +98,10 @@ ArraySource::ArraySource(const std::vector<NamedInput>& inputs, bool time_axis,
             add_hdf5(input, elements);
         }
     }
+    if (!options.mesh.empty()) std::erase_if(series_, [](const Series& series) { return io::is_among(series.name, "x y z"); });
     if (series_.empty()) return;
     const Shape top = largest().shape;
-    if (time_axis && top.empty()) {
+    if (options.time_axis && top.empty()) {
         throw InputError("{} is a single number, so it has no time axis; leave out --time-axis", largest().quoted());
     }
     std::int64_t most_values = -1;
@@ -110,9 +110,9 @@ ArraySource::ArraySource(const std::vector<NamedInput>& inputs, bool time_axis,
         const Shape& shape = series.arrays.front().shape;
         const bool is_lesser = shape.size() < top.size();
         const bool has_axis =
-            time_axis && !shape.empty() &&
+            options.time_axis && !shape.empty() &&
             (!is_lesser || (shape[0] == top[0] && !std::ranges::equal(shape, std::span(top).subspan(1))));
-        Offer& offer = offers_.emplace_back(make_offer(series, has_axis, time_axis && !has_axis));
+        Offer& offer = offers_.emplace_back(make_offer(series, has_axis, options.time_axis && !has_axis));
         const std::int64_t values = value_count(offer.field.shape);
         if (offer.snapshot_count > 1 && values > most_values) {
             most_values = values;
@@ -162,7 +162,8 @@ void ArraySource::add_hdf5(const NamedInput& input, const std::optional<Elements
 
 void ArraySource::add(const std::string& name, Array array, std::size_t most_open) {
     const auto found = std::ranges::find(series_, name, &Series::name);
-    (found == series_.end() ? series_.emplace_back(name, most_open) : *found).arrays.push_back(std::move(array));
+    if (found != series_.end()) return found->arrays.push_back(std::move(array));
+    series_.push_back({name, {std::move(array)}, std::make_unique<io::OpenFiles<Opened>>(most_open)});
 }
 
 const ArraySource::Array& ArraySource::largest() const {
@@ -223,7 +224,7 @@ void ArraySource::find_times() {
 }
 
 std::shared_ptr<const ArraySource::Opened> ArraySource::open(const Series& series, const Array& array) {
-    return series.open.get(array.quoted(), [&] {
+    return series.open->get(array.quoted(), [&] {
         if (array.object.empty()) return std::make_shared<Opened>(std::in_place_type<io::NpyFile>, array.path);
         return std::make_shared<Opened>(std::in_place_type<io::hdf5::Dataset>, io::hdf5::File(array.path),
                                         array.object);
@@ -238,8 +239,7 @@ std::int64_t ArraySource::scratch_per_thread(std::size_t field) const {
     return std::ranges::max_element(series_[field].arrays, {}, &Array::scratch_per_thread)->scratch_per_thread;
 }
 
-template <class... Means>
-void ArraySource::read(std::int64_t snapshot, Range points, const Target& target, Means&... means) const {
+void ArraySource::read(std::int64_t snapshot, Range points, const Target& target, io::Scratch& scratch) const {
     const Series& series = series_[target.field];
     const Offer& offer = offers_[target.field];
     if (offer.snapshot_count == 1) snapshot = 0;
@@ -247,17 +247,12 @@ void ArraySource::read(std::int64_t snapshot, Range points, const Target& target
     const std::int64_t first = (snapshot - array.first_snapshot) * value_count(offer.field.shape) + points.begin;
     with_values(target, [&]<class T>(T* values) {
         const std::span out(values, static_cast<std::size_t>(points.size()));
-        std::visit([&](const auto& file) { read_values(file, first, out, means...); }, *open(series, array));
-        if constexpr (std::is_integral_v<T>) {
-            const bool may_saturate = array.type.kind == StoredType::Kind::unsigned_integer && array.type.bytes >= 8;
-            if (!may_saturate || std::ranges::count(out, std::numeric_limits<T>::max()) == 0) return;
-            throw InputError("{} holds an integer of 2^63 - 1 or more, which is too large; store it as a real",
-                             array.quoted());
-        }
+        std::visit([&](const auto& file) { read_values(file, first, out, scratch); }, *open(series, array));
+        if (!array.type.is_integer() || array.type.bytes < 8) return;
+        if (std::ranges::all_of(out, [](T value) { return std::abs(value) < 0x1p53; })) return;
+        throw InputError("{} holds an integer of 2^53 or more, which would be rounded; store it as a real if that will do",
+                         array.quoted());
     });
 }
-
-template void ArraySource::read(std::int64_t, Range, const Target&, io::Scratch&) const;
-template void ArraySource::read(std::int64_t, Range, const Target&, ThreadPool&, std::int64_t&) const;
 
 }  // namespace trajfield::fields

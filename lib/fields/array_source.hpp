@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -16,8 +16,8 @@ namespace trajfield::fields {
 /// The fields of HDF5 and npy files. Arrays of one name follow one another in time.
 class ArraySource {
 public:
-    /// Arrays with a value for each point of `elements` are taken to lie on them.
-    ArraySource(const std::vector<NamedInput>& inputs, bool time_axis, const std::optional<Elements>& elements);
+    /// Arrays with a value for each point of `elements` are taken to lie on them. `--mesh` hides x, y and z.
+    ArraySource(const std::vector<NamedInput>& inputs, const InputOptions& options, const std::optional<Elements>& elements);
 
     const std::vector<Offer>& offers() const { return offers_; }
 
@@ -32,9 +32,8 @@ public:
 
     std::int64_t scratch_per_thread(std::size_t field) const;
 
-    /// The target's field is a place in `offers`. `means` is a `Scratch`, or a pool and the bytes that it may take.
-    template <class... Means>
-    void read(std::int64_t snapshot, Range points, const Target& target, Means&... means) const;
+    /// The target's field is a place in `offers`.
+    void read(std::int64_t snapshot, Range points, const Target& target, io::Scratch& scratch) const;
 
 private:
     /// One dataset or npy file.
@@ -54,11 +53,9 @@ private:
     using Opened = std::variant<io::hdf5::Dataset, io::NpyFile>;
 
     struct Series {
-        Series(std::string field_name, std::size_t most_open) : name(std::move(field_name)), open(most_open) {}
-
         std::string name;
         std::vector<Array> arrays;
-        io::OpenFiles<Opened> open;
+        std::unique_ptr<io::OpenFiles<Opened>> open;
     };
 
     void add_npy(const NamedInput& input);
@@ -69,7 +66,7 @@ private:
     void find_times();
     static std::shared_ptr<const Opened> open(const Series& series, const Array& array);
 
-    std::deque<Series> series_;  ///< By offer.
+    std::vector<Series> series_;  ///< By offer.
     std::vector<Offer> offers_;
     std::int64_t snapshot_count_ = 1;
     std::vector<std::string> timed_paths_;  ///< The files whose attribute is in `times_`.

@@ -15,9 +15,6 @@
 namespace trajfield::fields {
 namespace {
 
-/// A thread takes this many points of field files at a time, rounded up to whole elements.
-constexpr std::int64_t task_points = 1 << 15;
-
 bool exists(const std::string& path) {
     std::error_code ignored;
     return std::filesystem::exists(path, ignored);
@@ -77,7 +74,7 @@ struct SortedInputs {
 struct Inputs::State {
     State(const InputOptions& options, const SortedInputs& sorted)
         : nek(sorted.field_files, options.mesh),
-          arrays(sorted.arrays, options.time_axis, nek.elements()),
+          arrays(sorted.arrays, options, nek.elements()),
           snapshot_count(nek.times().size() > 1 ? std::ssize(nek.times()) : arrays.snapshot_count()),
           paths(nek.paths()) {
         if (options.time_axis && sorted.arrays.empty()) {
@@ -114,20 +111,6 @@ struct Inputs::State {
         if (own.snapshot_count == 0) throw InputError("{} has no snapshots: its time axis is empty", own.field.source);
         throw InputError("{} has {} snapshots, but other inputs have {}; give each input the same number, or one",
                          own.field.source, own.snapshot_count, snapshot_count);
-    }
-
-    /// The targets of field files, and those of arrays, each numbered as its source does.
-    std::pair<std::vector<Target>, std::vector<Target>> split(std::span<const Target> targets) const {
-        std::pair<std::vector<Target>, std::vector<Target>> both;
-        for (const Target& target : targets) {
-            check(target.field);
-            if (is_array(target.field)) {
-                both.second.push_back({array_of(target.field), target.type, target.values});
-            } else {
-                both.first.push_back(target);
-            }
-        }
-        return both;
     }
 
     NekSource nek;
@@ -173,36 +156,16 @@ const std::vector<std::string>& Inputs::paths() const {
 }
 
 void Inputs::read(std::int64_t snapshot, Range points, std::span<const Target> targets, io::Scratch& scratch) const {
-    const auto [of_files, of_arrays] = state_->split(targets);
-    state_->nek.read(snapshot, points, of_files, scratch);
-    for (const Target& target : of_arrays) state_->arrays.read(snapshot, points, target, scratch);
-}
-
-void Inputs::read(std::int64_t snapshot, Range points, std::span<const Target> targets, ThreadPool& pool,
-                  std::int64_t scratch_bytes) const {
-    std::int64_t most_scratch = 1;
-    for (const Target& target : targets) most_scratch = std::max(most_scratch, scratch_per_thread(target.field));
-    const std::int64_t threads = scratch_bytes / most_scratch;
-    const auto both = state_->split(targets);
-    if (!both.first.empty()) {
-        const std::int64_t length = round_up(task_points, elements()->shape.point_count());
-        io::for_each_run(pool, points.piece_count(length), threads, [&](Range pieces) {
-            const Range part{points.piece(pieces.begin, length).begin, points.piece(pieces.end - 1, length).end};
-            std::vector<Target> moved = both.first;
-            for (Target& target : moved) {
-                target.values =
-                    static_cast<std::byte*>(target.values) + (part.begin - points.begin) * size_of(target.type);
-            }
-            io::Scratch scratch;
-            state_->nek.read(snapshot, part, std::move(moved), scratch);
-        });
-    }
-    // Arrays are read side by side if every thread may be busy, so that none waits for the end of one.
-    io::for_each_run(pool, std::ssize(both.second), threads >= pool.size() ? threads : 1, [&](Range some) {
-        for (std::int64_t n = some.begin; n < some.end; ++n) {
-            state_->arrays.read(snapshot, points, both.second[n], pool, scratch_bytes);
+    std::vector<Target> of_field_files;
+    for (const Target& target : targets) {
+        state_->check(target.field);
+        if (state_->is_array(target.field)) {
+            state_->arrays.read(snapshot, points, {state_->array_of(target.field), target.type, target.values}, scratch);
+        } else {
+            of_field_files.push_back(target);
         }
-    });
+    }
+    state_->nek.read(snapshot, points, std::move(of_field_files), scratch);
 }
 
 std::int64_t Inputs::scratch_per_thread(std::size_t field) const {

@@ -53,7 +53,7 @@ struct Elements {
 /// Where `Inputs::read` puts the values of a field.
 struct Target {
     std::size_t field;
-    io::ElementType type;  ///< Float32, float64 or int64, whichever the field's own type is.
+    io::ElementType type;  ///< Float32 or float64, whichever the field's own type is.
     void* values;
 };
 
@@ -86,12 +86,8 @@ public:
     const std::vector<std::string>& paths() const;
 
     /// Reads the same points, counted in row-major order, of several fields on the calling thread. Ask for u, v and w,
-    /// or x, y and z, in one call: field files interleave them.
+    /// or x, y and z, in one call: field files interleave them. An integer beyond 2^53 is an `InputError`.
     void read(std::int64_t snapshot, Range points, std::span<const Target> targets, io::Scratch& scratch) const;
-
-    /// The same on the pool's threads, which take at most about `scratch_bytes` between them.
-    void read(std::int64_t snapshot, Range points, std::span<const Target> targets, ThreadPool& pool,
-              std::int64_t scratch_bytes) const;
 
     /// The most scratch memory that one thread takes to read this field.
     std::int64_t scratch_per_thread(std::size_t field) const;

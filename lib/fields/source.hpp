@@ -29,8 +29,7 @@ struct Offer {
 template <class Visit>
 void with_values(const Target& target, Visit visit) {
     if (target.type == io::ElementType::float32) return visit(static_cast<float*>(target.values));
-    if (target.type == io::ElementType::float64) return visit(static_cast<double*>(target.values));
-    visit(static_cast<std::int64_t*>(target.values));
+    visit(static_cast<double*>(target.values));
 }
 
 }  // namespace trajfield::fields

@@ -177,6 +177,11 @@ Header read_header(const InputFile& file) {
                          file.path(), text_bytes);
     }
     require_size(header.data_end());  // The limits on the counts keep this below 2^61.
+    // Room for a whole further block means that the code does not say what the file holds.
+    if (header.elements > 0 && file.size() - header.full_size() >= header.elements * header.element_bytes()) {
+        throw InputError("'{}' has {} bytes, but its header ({} elements of {}) accounts for {}; the file is damaged",
+                         file.path(), file.size(), header.elements, header.code(), header.full_size());
+    }
     return header;
 }
 
