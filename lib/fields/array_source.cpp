@@ -98,7 +98,8 @@ ArraySource::ArraySource(const std::vector<NamedInput>& inputs, const InputOptio
             add_hdf5(input, elements);
         }
     }
-    if (!options.mesh.empty()) std::erase_if(series_, [](const Series& series) { return io::is_among(series.name, "x y z"); });
+    if (!options.mesh.empty())
+        std::erase_if(series_, [](const Series& series) { return io::is_among(series.name, "x y z"); });
     if (series_.empty()) return;
     const Shape top = largest().shape;
     if (options.time_axis && top.empty()) {
@@ -250,8 +251,9 @@ void ArraySource::read(std::int64_t snapshot, Range points, const Target& target
         std::visit([&](const auto& file) { read_values(file, first, out, scratch); }, *open(series, array));
         if (!array.type.is_integer() || array.type.bytes < 8) return;
         if (std::ranges::all_of(out, [](T value) { return std::abs(value) < 0x1p53; })) return;
-        throw InputError("{} holds an integer of 2^53 or more, which would be rounded; store it as a real if that will do",
-                         array.quoted());
+        throw InputError(
+            "{} holds an integer of 2^53 or more, which would be rounded; store it as a real if that will do",
+            array.quoted());
     });
 }
 

@@ -17,7 +17,8 @@ namespace trajfield::fields {
 class ArraySource {
 public:
     /// Arrays with a value for each point of `elements` are taken to lie on them. `--mesh` hides x, y and z.
-    ArraySource(const std::vector<NamedInput>& inputs, const InputOptions& options, const std::optional<Elements>& elements);
+    ArraySource(const std::vector<NamedInput>& inputs, const InputOptions& options,
+                const std::optional<Elements>& elements);
 
     const std::vector<Offer>& offers() const { return offers_; }
 

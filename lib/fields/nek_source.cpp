@@ -221,8 +221,7 @@ void NekSource::read_block(const Matched& snapshot, int kind, Range points, std:
         const auto file = files_.get(part.path, [&] { return std::make_shared<io::InputFile>(part.path); });
         const std::int64_t offset = part.header.offset(kind) + in_part * components * common.element_bytes();
         const Target& only = targets.front();
-        if (components == 1 && targets.size() == 1 && !part.header.swapped && 
-            size_of(only.type) == width) {
+        if (components == 1 && targets.size() == 1 && !part.header.swapped && size_of(only.type) == width) {
             const Range wanted = wanted_of(first, first + count);
             file->read(offset + (wanted.begin - first * size) * width,
                        {static_cast<std::byte*>(only.values) + (wanted.begin - points.begin) * width,
