@@ -1,0 +1,156 @@
+#include "lib/fields/held.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <set>
+
+#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/error.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield::fields {
+namespace {
+
+[[noreturn]] void refuse_index(const Node& pairs, std::int64_t entry, double index) {
+    const std::int64_t base = pairs.number;
+    const std::int64_t size = point_count(*pairs.shape);
+    const char* hint = base == 0 && index == static_cast<double>(size) ? "; if the indices count from 1, add base=1"
+                       : base == 1 && index == 0 ? "; if the indices count from 0, leave out base=1"
+                                                 : "";
+    throw InputError("{}: entry {} of the indices is {}, but must be a whole number from {} to {}{}", pairs.origin, entry,
+                     index, base, base + size - 1, hint);
+}
+
+}  // namespace
+
+Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& inputs, ThreadPool& pool, std::int64_t bytes)
+    : graph_(graph), inputs_(inputs), pool_(pool), sort_bytes_(std::min(bytes / 4, GiB)), numbers_(graph.size()) {
+    std::int64_t spare_bytes = bytes - sort_bytes_;
+    for (const Id id : graph.reach(roots)) {
+        const Node& node = graph[id];
+        has_statistics_ |= node.kind == Kind::statistic;
+        if (!node.shape) {
+            live_numbers_.push_back(id);
+        } else if (node.kind == Kind::running) {
+            running_.try_emplace(id, point_count(*node.shape) * bytes_of<double>, spare_bytes);
+        } else if (node.kind == Kind::pairs || node.kind == Kind::picked) {
+            const Node& list = node.kind == Kind::pairs ? graph[node.operands[0]] : node;
+            pairs_.try_emplace(id, point_count(*list.shape), spare_bytes);
+        }
+    }
+    std::set<double> times;
+    for (std::int64_t n = 0; n < inputs.snapshot_count(); ++n) {
+        const bool is_new = times.insert(inputs.times().empty() ? static_cast<double>(n) : inputs.times()[n]).second;
+        seen_.push_back(is_new ? std::ssize(times) : 0);
+    }
+}
+
+void Held::warn_of_times() const {
+    std::vector<double> times = inputs_.times();
+    if (const auto repeat = std::ranges::find(seen_, 0); repeat != seen_.end()) {
+        const auto others = std::count(repeat + 1, seen_.end(), 0);
+        spdlog::warn("snapshot {} repeats the time {}{}; {}", repeat - seen_.begin(), times[repeat - seen_.begin()],
+                     others > 0 ? fmt::format(", and {} more repeat theirs", others) : "",
+                     has_statistics_ ? "time statistics take only the first snapshot of each time" : "each has its row");
+    }
+    if (!has_statistics_) return;
+    std::ranges::sort(times);
+    times.erase(std::unique(times.begin(), times.end()), times.end());
+    for (std::size_t n = 2; n < times.size(); ++n) {
+        if (std::abs((times[n] - times[n - 1]) / (times[1] - times[0]) - 1) <= 0.1) continue;
+        return spdlog::warn("the times are not evenly spaced, as from {} to {}; time statistics weigh all snapshots alike",
+                            times[n - 1], times[n]);
+    }
+}
+
+void Held::begin_snapshot(std::int64_t snapshot) {
+    snapshot_ = snapshot;
+    io::Scratch scratch;
+    for (const Id id : live_numbers_) {
+        const Node& node = graph_[id];
+        double& value = numbers_[id].value;
+        if (node.kind == Kind::constant) value = node.value;
+        if (node.kind == Kind::snapshots_seen) value = static_cast<double>(seen_[snapshot]);
+        if (node.kind == Kind::time) value = inputs_.times().empty() ? static_cast<double>(snapshot) : inputs_.times()[snapshot];
+        if (node.kind != Kind::input) continue;
+        const Target target{static_cast<std::size_t>(node.number), io::ElementType::float64, &value};
+        inputs_.read(snapshot, {0, 1}, {&target, 1}, scratch);
+    }
+    evaluate();
+}
+
+void Held::end_snapshot(const std::vector<Id>& statistics) {
+    if (seen_[snapshot_] == 0) return;
+    for (const Id id : statistics) numbers_[id] = numbers_[graph_[id].operands[1]] = numbers_[graph_[id].operands[0]];
+}
+
+/// Numbers that wait for a later pass get meaningless values, which nothing reads until they are made again.
+void Held::evaluate() {
+    for (const Id id : live_numbers_) {
+        const Node& node = graph_[id];
+        if (node.kind != Kind::compute && node.kind != Kind::place) continue;
+        std::array<double, 3> x{};
+        Partial& result = numbers_[id] = {};
+        for (std::size_t i = 0; i < node.operands.size(); ++i) {
+            const Partial& operand = numbers_[node.operands[i]];
+            x[i] = node.kind == Kind::place ? static_cast<double>(operand.place) : operand.value;
+            result.non_finite = std::max(result.non_finite, operand.non_finite);
+        }
+        result.value = apply(node.op, x[0], x[1], x[2]);
+    }
+}
+
+void Held::set(const std::vector<Id>& reductions, std::span<const Partial> totals) {
+    for (std::size_t slot = 0; slot < reductions.size(); ++slot) numbers_[reductions[slot]] = totals[slot];
+    evaluate();
+}
+
+void Held::read(Id id, Range points, double* values) const {
+    const Node& node = graph_[id];
+    const std::span out(values, points.size());
+    if (node.kind == Kind::running) return running_.at(id).read(points.begin, out);
+    if (node.kind == Kind::statistic) return running_.at(node.operands[1]).read(points.begin, out);
+    std::ranges::fill(out, 0);
+    pairs_.at(node.operands[0]).visit(points, [&](std::int64_t, std::span<Pair> pairs) {
+        for (const auto [point, value] : pairs) {
+            double& target = out[point - points.begin];
+            target = node.kind == Kind::hit ? 1 : node.kind == Kind::last ? value : target + value;
+        }
+    });
+}
+
+void Held::put_pairs(Id job, Range points, const double* indices, const double* values) {
+    const Node& node = graph_[job];
+    const auto size = static_cast<double>(point_count(*node.shape));
+    std::array<Pair, Pairs::piece_length> pairs;
+    for_each_piece({0, points.size()}, Pairs::piece_length, [&](Range piece) {
+        for (std::int64_t i = piece.begin; i < piece.end; ++i) {
+            const double point = indices[i] - static_cast<double>(node.number);
+            if (!(point >= 0 && point < size) || point != std::floor(point)) refuse_index(node, points.begin + i, indices[i]);
+            pairs[i - piece.begin] = {static_cast<std::int64_t>(point), values[i]};
+        }
+        pairs_.at(job).put(points.begin + piece.begin, std::span(pairs).first(piece.size()));
+    });
+}
+
+void Held::deliver(Id job, Range points, std::span<const PointValues> operands) {
+    const Node& node = graph_[job];
+    const auto* values = static_cast<const double*>(operands[0].data);
+    if (node.kind == Kind::pairs) {
+        put_pairs(job, points, values, static_cast<const double*>(operands[1].data));
+    } else if (node.kind == Kind::picked) {
+        pairs_.at(node.operands[1]).visit(points, [&](std::int64_t first, std::span<Pair> pairs) {
+            for (Pair& pair : pairs) pair = {static_cast<std::int64_t>(pair.value), values[pair.point - points.begin]};
+            pairs_.at(job).put(first, pairs);
+        });
+    } else if (seen_[snapshot_] > 0) {
+        running_.at(node.operands[1]).write(points.begin, std::span(values, points.size()));
+    }
+}
+
+void Held::finish(Id job) {
+    if (const auto found = pairs_.find(job); found != pairs_.end()) found->second.sort(pool_, sort_bytes_);
+}
+
+}  // namespace trajfield::fields

@@ -1,0 +1,53 @@
+#include "lib/fields/pairs.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/runtime/buffer.hpp"
+
+namespace trajfield::fields {
+
+Pairs::Pairs(std::int64_t count, std::int64_t& spare_bytes) : store_(count * bytes_of<Pair>, spare_bytes), count_(count) {}
+
+void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes) {
+    const Range all{0, count_};
+    const std::int64_t fitting = scratch_bytes / pool.size() / (2 * bytes_of<Pair>);
+    const std::int64_t length = std::max(piece_length, std::min(fitting, ceil_div(count_, pool.size())));
+    runs_.resize(all.piece_count(length));
+    pool.parallel_for(std::ssize(runs_), [&](std::int64_t n) {
+        const Range places = all.piece(n, length);
+        std::vector<Pair> pairs(places.size());
+        store_.read(places.begin, std::span(pairs));
+        if (!std::ranges::is_sorted(pairs, {}, &Pair::point)) {
+            std::ranges::stable_sort(pairs, {}, &Pair::point);
+            put(places.begin, pairs);
+        }
+        runs_[n] = {places, {pairs.front().point, pairs.back().point + 1}};
+    });
+}
+
+std::int64_t Pairs::first_from(const Run& run, std::int64_t point) const {
+    if (point <= run.points.begin) return run.places.begin;
+    if (point >= run.points.end) return run.places.end;
+    Range left = run.places;
+    while (!left.empty()) {
+        const std::int64_t middle = left.begin + left.size() / 2;
+        Pair pair{};
+        store_.read(middle, std::span(&pair, 1));
+        left = pair.point < point ? Range{middle + 1, left.end} : Range{left.begin, middle};
+    }
+    return left.begin;
+}
+
+void Pairs::visit(Range points, const std::function<void(std::int64_t, std::span<Pair>)>& take) const {
+    std::array<Pair, piece_length> pairs;
+    for (const Run& run : runs_) {
+        for_each_piece({first_from(run, points.begin), first_from(run, points.end)}, piece_length, [&](Range places) {
+            const auto piece = std::span(pairs).first(places.size());
+            store_.read(places.begin, piece);
+            take(places.begin, piece);
+        });
+    }
+}
+
+}  // namespace trajfield::fields

@@ -1,0 +1,181 @@
+#include "lib/fields/report.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "kernels/runtime/error.hpp"
+
+namespace trajfield::fields {
+namespace {
+
+using io::ElementType;
+
+/// Of the pieces in which values change their type or are interleaved.
+constexpr std::int64_t piece_values = 65536;
+
+template <class Visit>
+void with_values(PointValues values, Visit visit) {
+    values.is_double ? visit(static_cast<const double*>(values.data)) : visit(static_cast<const float*>(values.data));
+}
+
+/// Hands `take` the parts' values side by side, as T, piece by piece.
+template <class T, class Take>
+void interleave(std::span<const PointValues> parts, std::int64_t count, io::Scratch& scratch, Take take) {
+    const std::int64_t width = std::ssize(parts);
+    if (width == 1 && std::is_floating_point_v<T> && parts[0].is_double == std::is_same_v<T, double>) {
+        return take(std::span(static_cast<const T*>(parts[0].data), count));
+    }
+    for_each_piece({0, count}, piece_values / width, [&](Range piece) {
+        const std::span<T> out = scratch.get<T>(piece.size() * width);
+        for (std::int64_t part = 0; part < width; ++part) {
+            with_values(parts[part], [&](const auto* values) {
+                for (std::int64_t i = 0; i < piece.size(); ++i) out[i * width + part] = static_cast<T>(values[piece.begin + i]);
+            });
+        }
+        take(std::span<const T>(out));
+    });
+}
+
+[[noreturn]] void refuse_integer(const Result& result, const std::string& place) {
+    throw InputError("the integer '{}' is undefined {}: it comes of a division by zero, of a value that is not finite, or "
+                     "of one beyond 2^53; compute with float(...) instead", result.name, place);
+}
+
+}  // namespace
+
+Report::Report(const Graph& graph, const Results& results, const Inputs& inputs, io::Outputs* outputs,
+               const std::vector<std::string>& nek_paths, Context& context, std::int64_t scratch_bytes)
+    : graph_(graph), results_(results), inputs_(inputs), outputs_(outputs), timings_(context.timings()) {
+    open_field_files(nek_paths);
+    for (const Result& number : results.numbers) {
+        for (const Id id : number.value.parts) columns_[id].resize(inputs.snapshot_count());
+    }
+    if (outputs == nullptr) return;
+    io::ResultLayout layout = lay_out(graph, results, inputs, *outputs);
+    layout.attributes = context.provenance();
+    outputs->open(std::move(layout), scratch_bytes);
+}
+
+void Report::open_field_files(const std::vector<std::string>& paths) {
+    if (paths.empty()) return;
+    const auto on_elements = std::ranges::find_if(inputs_.fields(), &Field::on_elements);
+    std::vector<NekResult> fields;
+    for (const Kept& kept : results_.kept) {
+        for (const Result& field : kept.fields) {
+            const std::int64_t width = std::ssize(field.value.parts);
+            if (on_elements != inputs_.fields().end() &&
+                (graph_[kept.job].shape != on_elements->shape ||
+                 (field.value.is_vector && (width < inputs_.elements()->shape.dimensions || width > 3)))) {
+                throw InputError("'{}' cannot hold '{}': a field file takes one value, or one vector in space, at each "
+                                 "point of the elements; choose with --keep", paths[0], field.name);
+            }
+            if (field.type != ElementType::float32 && field.type != ElementType::int8) field_file_type_ = ElementType::float64;
+            field_file_slots_[field.name] = fields.size();
+            fields.push_back({field.name, field.value.is_vector, field.varies});
+        }
+    }
+    for (const std::string& path : paths) field_files_.emplace_back(path, inputs_, fields, field_file_type_);
+}
+
+void Report::record(const Held& held, int sweep, bool varying) {
+    for (const Result& number : results_.numbers) {
+        for (const Id id : number.value.parts) {
+            if (graph_[id].sweep != sweep || graph_[id].varies != varying) continue;
+            const Partial& found = held.number(id);
+            const bool is_finite = std::isfinite(found.value);
+            if (!is_finite && !io::is_real(number.type)) refuse_integer(number, fmt::format("in snapshot {}", held.snapshot()));
+            std::vector<double>& column = columns_[id];
+            std::fill_n(column.begin() + held.snapshot(), varying ? 1 : column.size(), found.value);
+            if (is_finite && found.non_finite == 0) continue;
+            NonFinite& count = non_finite_[number.name];
+            count = {count.own + !is_finite, count.behind + found.non_finite, std::min(count.first, {held.snapshot(), 0})};
+        }
+    }
+}
+
+const Kept& Report::kept_by(Id job) const {
+    return *std::ranges::find(results_.kept, job, &Kept::job);
+}
+
+void Report::inspect(Id job, std::int64_t snapshot, Range points, std::span<const PointValues> operands) {
+    auto operand = operands.begin();
+    for (const Result& field : kept_by(job).fields) {
+        for (std::size_t part = 0; part < field.value.parts.size(); ++part) {
+            with_values(*operand++, [&](const auto* values) {
+                const auto is_bad = [](auto value) { return !std::isfinite(value); };
+                const std::int64_t bad = std::count_if(values, values + points.size(), is_bad);
+                if (bad == 0) return;
+                const std::int64_t point = points.begin + (std::find_if(values, values + points.size(), is_bad) - values);
+                if (!io::is_real(field.type)) refuse_integer(field, fmt::format("at point {} of snapshot {}", point, snapshot));
+                const std::lock_guard lock(mutex_);
+                NonFinite& count = non_finite_[field.name];
+                count = {count.own + bad, 0, std::min(count.first, {snapshot, point})};
+            });
+        }
+    }
+}
+
+void Report::append(const std::string& array, ElementType type, std::int64_t count, std::span<const PointValues> parts) {
+    if (outputs_ == nullptr || !outputs_->wants(array)) return;
+    io::with_element_type(type, [&]<class T>(T) {
+        interleave<T>(parts, count, scratch_, [&](std::span<const T> values) { outputs_->append(array, values); });
+    });
+}
+
+void Report::write(Id job, std::int64_t count, std::span<const PointValues> operands) {
+    const Stopwatch watch;
+    double bytes = 0;
+    for (const Result& field : kept_by(job).fields) {
+        const auto parts = operands.first(field.value.parts.size());
+        operands = operands.subspan(parts.size());
+        append(field.name, field.type, count, parts);
+        append(column_array(field), field.type, count, parts);
+        bytes += static_cast<double>(count * std::ssize(parts) * io::size_of(field.type));
+        for (NekOutput& file : field_files_) {
+            for (int part = 0; part < std::ssize(parts); ++part) {
+                const auto take = [&](auto values) { file.append(field_file_slots_[field.name], part, std::as_bytes(values)); };
+                field_file_type_ == ElementType::float32 ? interleave<float>(parts.subspan(part, 1), count, scratch_, take)
+                                                         : interleave<double>(parts.subspan(part, 1), count, scratch_, take);
+            }
+        }
+    }
+    timings_.add("write", watch.seconds(), bytes, "B");
+}
+
+void Report::write_numbers() {
+    if (shows_times(results_, inputs_)) outputs_->append<double>("time", inputs_.times());
+    for (const Result& number : results_.numbers) {
+        std::vector<PointValues> parts;
+        for (const Id id : number.value.parts) parts.push_back({columns_[id].data(), true});
+        append(number.name, number.type, inputs_.snapshot_count(), parts);
+    }
+    if (outputs_->has(io::OutputFormat::png)) outputs_->write_png(draw_numbers(results_, inputs_, columns_));
+}
+
+void Report::warn(const Result& result, bool is_field) {
+    const auto found = non_finite_.find(result.name);
+    if (found == non_finite_.end()) return;
+    const auto [own, behind, first] = found->second;
+    const auto values = [](std::int64_t n) { return fmt::format("{} value{}", n, n == 1 ? " that is" : "s that are"); };
+    const std::string fault = behind > 0 ? "comes of " + values(behind) : "has " + values(own);
+    const std::string snapshot = result.varies ? fmt::format(" in snapshot {}", first.first) : "";
+    const std::string place = (is_field ? fmt::format(" at point {}", first.second) : "") + snapshot;
+    spdlog::warn("'{}' {} not finite{}{}", result.name, fault, place.empty() ? "" : ", the first", place);
+    if (outputs_ != nullptr) outputs_->add_attributes(result.name, {{"non_finite", behind > 0 ? behind : own}});
+}
+
+void Report::commit() {
+    for (const Result& number : results_.numbers) warn(number, false);
+    for (const Kept& kept : results_.kept) {
+        for (const Result& field : kept.fields) warn(field, true);
+    }
+    for (NekOutput& file : field_files_) file.finish();
+    if (outputs_ != nullptr) {
+        write_numbers();
+        outputs_->commit();
+    }
+    for (NekOutput& file : field_files_) file.commit();
+}
+
+}  // namespace trajfield::fields
