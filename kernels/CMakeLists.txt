@@ -52,6 +52,14 @@ target_sources(trajfield_kernels PRIVATE
 add_cuda_sources(fields/geometry_cuda.cu)
 
 # Field expressions
+target_sources(trajfield_kernels PRIVATE
+  fields/cuda_source.cpp
+  fields/interpreter.cpp
+  fields/kernel.cpp
+  runtime/nvrtc.cpp)
+# NVRTC is loaded on first use too, and the build does not need it.
+set_property(SOURCE runtime/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS
+  TRAJFIELD_CUDA_MAJOR="${CUDAToolkit_VERSION_MAJOR}" TRAJFIELD_CUDA_DIR="${CUDAToolkit_LIBRARY_DIR}")
 
 set(gpu_build "none")
 if(TRAJFIELD_HAS_CUDA)

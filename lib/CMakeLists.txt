@@ -186,3 +186,21 @@ target_sources(trajfield_lib PRIVATE
   io/npy.cpp)
 
 # Field expressions
+target_sources(trajfield_lib PRIVATE
+  fields/algebra.cpp
+  fields/engine.cpp
+  fields/field_math.cpp
+  fields/functions.cpp
+  fields/graph.cpp
+  fields/held.cpp
+  fields/lanes.cpp
+  fields/pairs.cpp
+  fields/parser.cpp
+  fields/pass.cpp
+  fields/plan.cpp
+  fields/report.cpp
+  fields/result_layout.cpp
+  fields/results.cpp
+  fields/schedule.cpp
+  fields/store.cpp
+  fields/tokens.cpp)
