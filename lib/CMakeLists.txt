@@ -204,3 +204,8 @@ target_sources(trajfield_lib PRIVATE
   fields/schedule.cpp
   fields/store.cpp
   fields/tokens.cpp)
+# These only plan the work, and compile much faster so.
+set_property(SOURCE
+  fields/algebra.cpp fields/engine.cpp fields/field_math.cpp fields/functions.cpp fields/graph.cpp fields/parser.cpp
+  fields/pass.cpp fields/plan.cpp fields/result_layout.cpp fields/results.cpp fields/schedule.cpp fields/tokens.cpp
+  APPEND PROPERTY COMPILE_OPTIONS -Og)

@@ -216,7 +216,7 @@ private:
             }
             // A pass has at most one such job.
             report_.inspect(job, held_.snapshot(), work.points, operands);
-            lanes_.in_turn(batch, [&] { report_.write(job, work.points.size(), operands); });
+            lanes_.in_turn(batch, [&] { report_.write(job, held_.snapshot(), work.points, operands); });
         }
     }
 

@@ -47,7 +47,7 @@ void interleave(std::span<const PointValues> parts, std::int64_t count, io::Scra
 Report::Report(const Graph& graph, const Results& results, const Inputs& inputs, io::Outputs* outputs,
                const std::vector<std::string>& nek_paths, Context& context, std::int64_t scratch_bytes)
     : graph_(graph), results_(results), inputs_(inputs), outputs_(outputs), timings_(context.timings()) {
-    open_field_files(nek_paths);
+    if (!nek_paths.empty()) open_field_files(nek_paths);
     for (const Result& number : results.numbers) {
         for (const Id id : number.value.parts) columns_[id].resize(inputs.snapshot_count());
     }
@@ -58,24 +58,21 @@ Report::Report(const Graph& graph, const Results& results, const Inputs& inputs,
 }
 
 void Report::open_field_files(const std::vector<std::string>& paths) {
-    if (paths.empty()) return;
     const auto on_elements = std::ranges::find_if(inputs_.fields(), &Field::on_elements);
     std::vector<NekResult> fields;
+    std::int64_t snapshots = 1;
     for (const Kept& kept : results_.kept) {
+        if (on_elements != inputs_.fields().end() && (graph_[kept.job].shape != on_elements->shape || !fields.empty())) {
+            throw InputError("'{}' cannot hold '{}': the fields of a field file lie on the elements, and either all vary "
+                             "with time or none; choose with --keep", paths[0], kept.fields[0].name);
+        }
         for (const Result& field : kept.fields) {
-            const std::int64_t width = std::ssize(field.value.parts);
-            if (on_elements != inputs_.fields().end() &&
-                (graph_[kept.job].shape != on_elements->shape ||
-                 (field.value.is_vector && (width < inputs_.elements()->shape.dimensions || width > 3)))) {
-                throw InputError("'{}' cannot hold '{}': a field file takes one value, or one vector in space, at each "
-                                 "point of the elements; choose with --keep", paths[0], field.name);
-            }
-            if (field.type != ElementType::float32 && field.type != ElementType::int8) field_file_type_ = ElementType::float64;
-            field_file_slots_[field.name] = fields.size();
-            fields.push_back({field.name, field.value.is_vector, field.varies});
+            if (io::size_of(field.type) == 8) field_file_type_ = ElementType::float64;
+            if (field.varies) snapshots = inputs_.snapshot_count();
+            fields.push_back({field.name, static_cast<int>(field.value.parts.size())});
         }
     }
-    for (const std::string& path : paths) field_files_.emplace_back(path, inputs_, fields, field_file_type_);
+    for (const std::string& path : paths) field_files_.emplace_back(path, inputs_, fields, field_file_type_, snapshots);
 }
 
 void Report::record(const Held& held, int sweep, bool varying) {
@@ -123,24 +120,37 @@ void Report::append(const std::string& array, ElementType type, std::int64_t cou
     });
 }
 
-void Report::write(Id job, std::int64_t count, std::span<const PointValues> operands) {
+template <class T>
+void Report::write_field_files(std::int64_t snapshot, Range points, std::span<const PointValues> operands) {
+    const std::int64_t element_points = inputs_.elements()->shape.point_count();
+    const std::int64_t length = round_up(ceil_div(4 * piece_values, std::ssize(operands)), element_points);
+    T* room = scratch_.get<T>(length * std::ssize(operands)).data();
+    for_each_piece(points, length, [&](Range piece) {
+        std::vector<const void*> columns;
+        for (const PointValues operand : operands) {
+            T* column = room + length * std::ssize(columns);
+            with_values(operand, [&](const auto* values) { std::copy_n(values + (piece.begin - points.begin), piece.size(), column); });
+            columns.push_back(column);
+        }
+        for (NekOutput& file : field_files_) file.write(snapshot, {piece.begin / element_points, piece.end / element_points}, columns);
+    });
+}
+
+void Report::write(Id job, std::int64_t snapshot, Range points, std::span<const PointValues> operands) {
     const Stopwatch watch;
-    double bytes = 0;
+    if (!field_files_.empty()) {
+        field_file_type_ == ElementType::float32 ? write_field_files<float>(snapshot, points, operands)
+                                                 : write_field_files<double>(snapshot, points, operands);
+    }
+    std::int64_t bytes = 0;
     for (const Result& field : kept_by(job).fields) {
         const auto parts = operands.first(field.value.parts.size());
         operands = operands.subspan(parts.size());
-        append(field.name, field.type, count, parts);
-        append(column_array(field), field.type, count, parts);
-        bytes += static_cast<double>(count * std::ssize(parts) * io::size_of(field.type));
-        for (NekOutput& file : field_files_) {
-            for (int part = 0; part < std::ssize(parts); ++part) {
-                const auto take = [&](auto values) { file.append(field_file_slots_[field.name], part, std::as_bytes(values)); };
-                field_file_type_ == ElementType::float32 ? interleave<float>(parts.subspan(part, 1), count, scratch_, take)
-                                                         : interleave<double>(parts.subspan(part, 1), count, scratch_, take);
-            }
-        }
+        append(field.name, field.type, points.size(), parts);
+        append(column_array(field), field.type, points.size(), parts);
+        bytes += points.size() * std::ssize(parts) * io::size_of(field.type);
     }
-    timings_.add("write", watch.seconds(), bytes, "B");
+    timings_.add("write", watch.seconds(), static_cast<double>(bytes), "B");
 }
 
 void Report::write_numbers() {

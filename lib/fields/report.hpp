@@ -29,7 +29,7 @@ public:
     /// Both take the operands of a `keep` job for one batch. The first may be called from many threads, and throws
     /// `InputError` for an integer that is undefined. The second needs the batches in order.
     void inspect(Id job, std::int64_t snapshot, Range points, std::span<const PointValues> operands);
-    void write(Id job, std::int64_t count, std::span<const PointValues> operands);
+    void write(Id job, std::int64_t snapshot, Range points, std::span<const PointValues> operands);
 
     void commit();
 
@@ -44,6 +44,8 @@ private:
     void open_field_files(const std::vector<std::string>& paths);
     const Kept& kept_by(Id job) const;
     void append(const std::string& array, io::ElementType type, std::int64_t count, std::span<const PointValues> parts);
+    template <class T>
+    void write_field_files(std::int64_t snapshot, Range points, std::span<const PointValues> operands);
     void write_numbers();
     void warn(const Result& result, bool is_field);
 
@@ -54,7 +56,6 @@ private:
     Timings& timings_;
     std::list<NekOutput> field_files_;
     io::ElementType field_file_type_ = io::ElementType::float32;
-    std::map<std::string, std::size_t> field_file_slots_;
     Columns columns_;
     std::mutex mutex_;
     std::map<std::string, NonFinite> non_finite_;
