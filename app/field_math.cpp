@@ -31,13 +31,16 @@ std::vector<double> parse_spacing(std::string_view text) {
 Command add_field_math(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<fields::Options>();
     CLI::App& parser = *app.add_subcommand("field-math", "Algebra, masks and global reductions on large fields");
-    parser.add_option("input", options->inputs.inputs, "[NAME=]FILE[:/path]: HDF5, npy, or Nek5000 and Neko field files")
+    parser
+        .add_option("input", options->inputs.inputs, "[NAME=]FILE[:/path]: HDF5, npy, or Nek5000 and Neko field files")
         ->type_name("INPUT");
     const auto repeatable = [](CLI::Option* option, const char* type) {
         return option->allow_extra_args(false)->check(not_empty())->type_name(type)->option_text(type);
     };
-    repeatable(parser.add_option("-e,--expression", options->expressions, "A statement, NAME = EXPR; repeatable"), "TEXT");
-    OptionGroup{parser, "Options"}.text("--script", "FILE", options->script, "Statements, one a line, before those of -e");
+    repeatable(parser.add_option("-e,--expression", options->expressions, "A statement, NAME = EXPR; repeatable"),
+               "TEXT");
+    OptionGroup{parser, "Options"}.text("--script", "FILE", options->script,
+                                        "Statements, one a line, before those of -e");
 
     const OptionGroup input{parser, "Input"};
     input.text("--mesh", "FILE", options->inputs.mesh, "A field file with the coordinates (default: the first input)");

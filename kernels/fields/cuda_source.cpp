@@ -125,8 +125,8 @@ void write_step(Parts& parts, const Program& program, std::size_t n) {
             return define(computation(step));
         case Step::Kind::load:
             parts.loads += fmt::format(
-                "{0} in{1}[n];\n#pragma unroll\nfor (int k = 0; k < n; ++k) in{1}[k] = {2}[j + k * threads];\n", type, n,
-                array);
+                "{0} in{1}[n];\n#pragma unroll\nfor (int k = 0; k < n; ++k) in{1}[k] = {2}[j + k * threads];\n", type,
+                n, array);
             return define(fmt::format("in{}[k]", n));
         case Step::Kind::store:
             parts.body += fmt::format("{}[i] = {}(v{});\n", array, type, step.operands[0]);

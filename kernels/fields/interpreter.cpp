@@ -45,7 +45,8 @@ double sum_and_count(const double* x, int count, Partial& partial) {
     double sums[lanes] = {};
     deal(x, count, [&](int lane, double value) { sums[lane] += value; });
     const double sum = join_lanes(sums, std::plus());
-    if (!std::isfinite(sum)) partial.non_finite += std::count_if(x, x + count, [](double v) { return !std::isfinite(v); });
+    if (!std::isfinite(sum))
+        partial.non_finite += std::count_if(x, x + count, [](double v) { return !std::isfinite(v); });
     return sum;
 }
 
@@ -126,7 +127,8 @@ private:
             const Range points = batch.points.piece(tile, batch.tile_points);
             Partial* partials = batch.partials + tile * program_.reduction_count;
             for (const Step& step : program_.steps) {
-                if (step.reduces()) partials[step.slot] = {step.kind == Step::Kind::sum ? 0 : HUGE_VAL, points.begin, 0};
+                if (step.reduces())
+                    partials[step.slot] = {step.kind == Step::Kind::sum ? 0 : HUGE_VAL, points.begin, 0};
             }
             for_each_piece(points, block_points, [&](Range block) {
                 for (std::size_t n = 0; n < values.size(); ++n) run_step(n, batch, block, blocks, values, partials);
@@ -159,7 +161,8 @@ private:
                     EVERY_LANE for (int i = 0; i < count; ++i) out[i] = formula(a[i], b[i], c[i]);
                 });
             case Step::Kind::store:
-                return step.is_double ? convert(operand(0), count, array(0.0)) : convert(operand(0), count, array(0.0F));
+                return step.is_double ? convert(operand(0), count, array(0.0))
+                                      : convert(operand(0), count, array(0.0F));
             case Step::Kind::sum:
                 partials[step.slot].value += sum_and_count(operand(0), count, partials[step.slot]);
                 return;

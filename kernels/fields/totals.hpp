@@ -20,7 +20,8 @@ class Totals {
 public:
     explicit Totals(const Program& program) : totals_(program.reduction_count) {
         for (const Step& step : program.steps) {
-            if (step.kind == Step::Kind::least) totals_[step.slot] = {{std::numeric_limits<double>::infinity(), 0, 0}, true};
+            if (step.kind == Step::Kind::least)
+                totals_[step.slot] = {{std::numeric_limits<double>::infinity(), 0, 0}, true};
         }
     }
 

@@ -44,7 +44,8 @@ std::int64_t Algebra::known_integer(Id id) const {
 
 Id Algebra::compute(Op op, const std::vector<Id>& operands) {
     Type type = Type::condition;
-    for (std::size_t i = op == Op::where ? 1 : 0; i < operands.size(); ++i) type = std::max(type, graph_[operands[i]].type);
+    for (std::size_t i = op == Op::where ? 1 : 0; i < operands.size(); ++i)
+        type = std::max(type, graph_[operands[i]].type);
     switch (op) {
         case Op::less:
         case Op::at_most:
@@ -126,7 +127,8 @@ Shape Algebra::grid_shape() const {
     std::optional<Shape> shape;
     for (const Field& field : inputs_.fields()) {
         if (point_count(field.shape) == 1) continue;
-        if (shape && *shape != field.shape) throw InputError("the inputs differ in shape; integrate a field, as in 1 + 0*u");
+        if (shape && *shape != field.shape)
+            throw InputError("the inputs differ in shape; integrate a field, as in fill(u, 1)");
         shape = field.shape;
     }
     return shape.value_or(Shape{1});
@@ -137,12 +139,15 @@ Id Algebra::integral(Id id) {
     if (on_elements(id)) return weighted_sum(id);
     const Shape shape = shape_of(id);
     if (spacing_.empty()) {
-        throw InputError("an integral over [{}] points needs a mesh; give --mesh FILE for spectral elements, or "
-                         "--spacing for a uniform grid", fmt::join(shape, ", "));
+        throw InputError(
+            "an integral over [{}] points needs a mesh; give --mesh FILE for spectral elements, or "
+            "--spacing for a uniform grid",
+            fmt::join(shape, ", "));
     }
     if (spacing_.size() != 1 && spacing_.size() != shape.size()) {
-        throw InputError("--spacing has {} values but the field has the shape [{}]; give one for each axis, or one for all",
-                         spacing_.size(), fmt::join(shape, ", "));
+        throw InputError(
+            "--spacing has {} values but the field has the shape [{}]; give one for each axis, or one for all",
+            spacing_.size(), fmt::join(shape, ", "));
     }
     double cell = 1;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) cell *= spacing_[axis % spacing_.size()];
@@ -155,13 +160,15 @@ Id Algebra::weighted_sum(Id id) {
 
 Id Algebra::mean(Id id) {
     const Id total = weighted_sum(id);
-    return compute(Op::divide, {total, on_elements(id) ? sum(geometry(Kind::mass)) : integer(point_count(shape_of(id)))});
+    return compute(Op::divide,
+                   {total, on_elements(id) ? sum(geometry(Kind::mass)) : integer(point_count(shape_of(id)))});
 }
 
 std::vector<Id> Algebra::coordinates() {
     if (!inputs_.elements() || inputs_.elements()->coordinates.empty()) {
-        throw InputError("this needs a mesh of spectral elements, and no input has one; name a field file that holds "
-                         "the coordinates with --mesh");
+        throw InputError(
+            "this needs a mesh of spectral elements, and no input has one; name a field file that holds "
+            "the coordinates with --mesh");
     }
     std::vector<Id> ids;
     for (const std::size_t field : inputs_.elements()->coordinates) ids.push_back(input(field));
@@ -226,7 +233,9 @@ Id Algebra::running(Id id, int moment) {
 /// Both moments follow Welford (1962), whose variance does not suffer from a large mean.
 Id Algebra::time_mean(Id id) {
     if (inputs_.snapshot_count() == 1) {
-        throw InputError("a time statistic needs a series, and the inputs are one snapshot; give more files, or --time-axis 0 if the first axis is time");
+        throw InputError(
+            "a time statistic needs a series, and the inputs are one snapshot; give more files, or --time-axis 0 if "
+            "the first axis is time");
     }
     if (!graph_[id].varies) return real(id);
     const Id before = running(id, 0);

@@ -174,7 +174,8 @@ private:
             const std::vector<Id>& geometry = run.pass.stages[stage].geometry;
             if (!geometry.empty()) geometry_->run(lane.stream, geometry_job(work, geometry));
             if (!run.kernels[stage]) continue;
-            run.kernels[stage]->run(lane.stream, {points, run.tile_points, arrays, uniforms, reinterpret_cast<Partial*>(results)});
+            run.kernels[stage]->run(lane.stream,
+                                    {points, run.tile_points, arrays, uniforms, reinterpret_cast<Partial*>(results)});
         }
         lane.stream.copy(work.on_host(layout.partials), results, layout.bytes - layout.partials);
         lane.stream.synchronize();
@@ -182,11 +183,14 @@ private:
 
     GeometryJob geometry_job(const Work& work, const std::vector<Id>& ids) const {
         const Pass& pass = work.run.pass;
-        const auto values = [&](Id id) { return PointValues{work.on_device(id), pass.arrays[pass.slot_of(id, false)].is_double}; };
+        const auto values = [&](Id id) {
+            return PointValues{work.on_device(id), pass.arrays[pass.slot_of(id, false)].is_double};
+        };
         const ElementShape shape = inputs_.elements()->shape;
         GeometryJob job{};
         job.elements = {work.points.begin / shape.point_count(), work.points.end / shape.point_count()};
-        std::ranges::transform(std::span(graph_[ids[0]].operands).last(shape.dimensions), job.coordinates.begin(), values);
+        std::ranges::transform(std::span(graph_[ids[0]].operands).last(shape.dimensions), job.coordinates.begin(),
+                               values);
         std::map<Id, Gradient> gradients;
         for (const Id id : ids) {
             const Node& node = graph_[id];
@@ -234,8 +238,8 @@ private:
 
 }  // namespace
 
-void run_sweeps(const Graph& graph, const std::vector<Id>& roots, const std::vector<Sweep>& sweeps, const Inputs& inputs,
-                Report& report, Context& context, Budget budget) {
+void run_sweeps(const Graph& graph, const std::vector<Id>& roots, const std::vector<Sweep>& sweeps,
+                const Inputs& inputs, Report& report, Context& context, Budget budget) {
     Engine engine(graph, roots, sweeps, inputs, report, context, budget);
     for (std::size_t number = 0; number < sweeps.size(); ++number) engine.run(sweeps[number], static_cast<int>(number));
 }

@@ -9,7 +9,7 @@
 namespace trajfield::fields {
 
 /// Runs the sweeps, within the budget, and hands their results to the report.
-void run_sweeps(const Graph& graph, const std::vector<Id>& roots, const std::vector<Sweep>& sweeps, const Inputs& inputs,
-                Report& report, Context& context, Budget budget);
+void run_sweeps(const Graph& graph, const std::vector<Id>& roots, const std::vector<Sweep>& sweeps,
+                const Inputs& inputs, Report& report, Context& context, Budget budget);
 
 }  // namespace trajfield::fields

@@ -22,15 +22,17 @@ void run(const Options& options, Context& context) {
     std::vector<std::string> paths = inputs.paths();
     if (!options.script.empty()) paths.push_back(options.script);
     // Field files hold no single numbers, which go to standard output unless another file takes them.
-    const bool has_numbers = std::ranges::any_of(definitions, [&](const Definition& it) { return is_printed(graph, it); });
+    const bool has_numbers =
+        std::ranges::any_of(definitions, [&](const Definition& it) { return is_printed(graph, it); });
     std::optional<io::Outputs> outputs;
     if (nek_paths.empty() || has_numbers || !request.paths.empty() || !request.dumps.empty()) {
         outputs.emplace(request, paths, context.pool());
     }
     const bool fields_have_outlet = !nek_paths.empty() || outputs->has(io::OutputFormat::hdf5) ||
                                     outputs->has(io::OutputFormat::npy) || outputs->has(io::OutputFormat::dump);
-    const Results results = choose_results(definitions, options, outputs ? outputs->dump_names() : std::vector<std::string>(),
-                                           fields_have_outlet, algebra);
+    const Results results =
+        choose_results(definitions, options, outputs ? outputs->dump_names() : std::vector<std::string>(),
+                       fields_have_outlet, algebra);
     const std::vector<Sweep> sweeps = schedule(graph, results.roots());
     context.timings().add("open inputs", opening.seconds());
 

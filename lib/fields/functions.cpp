@@ -166,7 +166,8 @@ Function extreme(std::string_view name, Op op) {
 const std::vector<Function>& functions() {
     static const std::vector<Function> table{
         pointwise("+", Op::add, 2),
-        each("-", 1, 2, [](Algebra& a, const Ids& x) { return a.compute(x.size() == 1 ? Op::negate : Op::subtract, x); }),
+        each("-", 1, 2,
+             [](Algebra& a, const Ids& x) { return a.compute(x.size() == 1 ? Op::negate : Op::subtract, x); }),
         pointwise("*", Op::multiply, 2),
         pointwise("/", Op::divide, 2),
         pointwise("//", Op::quotient, 2),
@@ -208,14 +209,17 @@ const std::vector<Function>& functions() {
         pointwise("hypot", Op::hypot, 2),
         pointwise("where", Op::where, 3),
         each("pow", 2, 2, [](Algebra& a, const Ids& x) { return a.power(x[0], x[1]); }),
-        each("clip", 3, 3, [](Algebra& a, const Ids& x) { return a.compute(Op::min, {a.compute(Op::max, {x[0], x[1]}), x[2]}); }),
+        each("clip", 3, 3,
+             [](Algebra& a, const Ids& x) { return a.compute(Op::min, {a.compute(Op::max, {x[0], x[1]}), x[2]}); }),
         each("isnan", 1, 1, [](Algebra& a, const Ids& x) { return a.compute(Op::unequal, {x[0], x[0]}); }),
-        each("isfinite", 1, 1, [](Algebra& a, const Ids& x) {
-            return a.compute(Op::less, {a.compute(Op::abs, x), a.graph().constant(HUGE_VAL)});
-        }),
-        each("int", 1, 1, [](Algebra& a, const Ids& x) {
-            return a.graph().compute(Op::exact, {a.compute(Op::trunc, x)}, Type::integer);
-        }),
+        each("isfinite", 1, 1,
+             [](Algebra& a, const Ids& x) {
+                 return a.compute(Op::less, {a.compute(Op::abs, x), a.graph().constant(HUGE_VAL)});
+             }),
+        each("int", 1, 1,
+             [](Algebra& a, const Ids& x) {
+                 return a.graph().compute(Op::exact, {a.compute(Op::trunc, x)}, Type::integer);
+             }),
         each("float", &Algebra::real),
 
         {"vdot", 2, 2, vdot},
@@ -231,10 +235,13 @@ const std::vector<Function>& functions() {
         each("argmax", 1, 1, [](Algebra& a, const Ids& x) { return a.place_of_extreme(x[0], true); }),
         {"dot", 2, 3, dot},
         {"norm", 1, 1,
-         [](const Call& c) { return Value{{c.algebra.compute(Op::sqrt, {c.algebra.weighted_sum(squared_length(c))})}}; }},
+         [](const Call& c) {
+             return Value{{c.algebra.compute(Op::sqrt, {c.algebra.weighted_sum(squared_length(c))})}};
+         }},
 
         each("size", 1, 1, [](Algebra& a, const Ids& x) { return a.integer(point_count(a.shape_of(x[0]))); }),
         each("index", 1, 1, [](Algebra& a, const Ids& x) { return a.index(a.shape_of(x[0])); }),
+        each("fill", 2, 2, [](Algebra& a, const Ids& x) { return a.graph().spread(x[1], a.shape_of(x[0])); }),
         {"unravel", 2, 2, unravel},
         {"gather", 2, 2, gather, true},
         scatter("scatter", false),
@@ -267,7 +274,8 @@ Value Call::each(const std::function<Id(const Ids&)>& function) const {
         Ids operands;
         for (const Value& argument : arguments) {
             if (argument.is_vector && argument.parts.size() != result.parts.size()) {
-                throw InputError("the vectors differ, with {} and {} components", result.parts.size(), argument.parts.size());
+                throw InputError("the vectors differ, with {} and {} components", result.parts.size(),
+                                 argument.parts.size());
             }
             operands.push_back(argument.parts[argument.is_vector ? i : 0]);
         }
@@ -308,7 +316,8 @@ Value slice(const Call& call, std::optional<std::int64_t> begin, std::optional<s
     const auto from_start = [size](std::int64_t bound) { return bound < 0 ? size + bound : bound; };
     const Range points{from_start(begin.value_or(0)), from_start(end.value_or(size))};
     if (points.size() < 0 || !Range{0, size}.contains(points)) {
-        throw InputError("the points from {} to before {} are not among the field's {}", points.begin, points.end, size);
+        throw InputError("the points from {} to before {} are not among the field's {}", points.begin, points.end,
+                         size);
     }
     const Id indices = algebra.compute(Op::add, {algebra.index({points.size()}), algebra.integer(points.begin)});
     return {{algebra.gather(call.plain(0), indices, call.indexing)}};

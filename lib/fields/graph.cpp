@@ -24,7 +24,12 @@ std::int64_t point_count(const Shape& shape) {
 }
 
 Id Graph::add(Node node) {
-    const Key key{node.kind, node.operands, node.type, node.shape, node.op, node.number,
+    const Key key{node.kind,
+                  node.operands,
+                  node.type,
+                  node.shape,
+                  node.op,
+                  node.number,
                   std::bit_cast<std::uint64_t>(node.value)};
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
     if (size() == max_nodes) {
@@ -51,7 +56,8 @@ Id Graph::constant(double value, Type type) {
 Id Graph::compute(Op op, std::vector<Id> operands, Type type) {
     if (std::ranges::all_of(operands, [this](Id id) { return nodes_[id].kind == Kind::constant; })) {
         operands.resize(3, operands[0]);
-        return constant(apply(op, nodes_[operands[0]].value, nodes_[operands[1]].value, nodes_[operands[2]].value), type);
+        return constant(apply(op, nodes_[operands[0]].value, nodes_[operands[1]].value, nodes_[operands[2]].value),
+                        type);
     }
     std::optional<Shape> shape;
     for (const Id id : operands) {

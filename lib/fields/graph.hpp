@@ -22,7 +22,7 @@ enum class Type { condition, integer, real };
 
 enum class Kind {
     constant,
-    input,           ///< `number` is the field.
+    input,  ///< `number` is the field.
     time,
     snapshots_seen,  ///< By the time statistics, this one included.
     index,

@@ -18,8 +18,8 @@ namespace {
     const char* hint = base == 0 && index == static_cast<double>(size) ? "; if the indices count from 1, add base=1"
                        : base == 1 && index == 0 ? "; if the indices count from 0, leave out base=1"
                                                  : "";
-    throw InputError("{}: entry {} of the indices is {}, but must be a whole number from {} to {}{}", pairs.origin, entry,
-                     index, base, base + size - 1, hint);
+    throw InputError("{}: entry {} of the indices is {}, but must be a whole number from {} to {}{}", pairs.origin,
+                     entry, index, base, base + size - 1, hint);
 }
 
 }  // namespace
@@ -50,17 +50,19 @@ void Held::warn_of_times() const {
     std::vector<double> times = inputs_.times();
     if (const auto repeat = std::ranges::find(seen_, 0); repeat != seen_.end()) {
         const auto others = std::count(repeat + 1, seen_.end(), 0);
-        spdlog::warn("snapshot {} repeats the time {}{}; {}", repeat - seen_.begin(), times[repeat - seen_.begin()],
-                     others > 0 ? fmt::format(", and {} more repeat theirs", others) : "",
-                     has_statistics_ ? "time statistics take only the first snapshot of each time" : "each has its row");
+        spdlog::warn(
+            "snapshot {} repeats the time {}{}; {}", repeat - seen_.begin(), times[repeat - seen_.begin()],
+            others > 0 ? fmt::format(", and {} more repeat theirs", others) : "",
+            has_statistics_ ? "time statistics take only the first snapshot of each time" : "each has its row");
     }
     if (!has_statistics_) return;
     std::ranges::sort(times);
     times.erase(std::unique(times.begin(), times.end()), times.end());
     for (std::size_t n = 2; n < times.size(); ++n) {
         if (std::abs((times[n] - times[n - 1]) / (times[1] - times[0]) - 1) <= 0.1) continue;
-        return spdlog::warn("the times are not evenly spaced, as from {} to {}; time statistics weigh all snapshots alike",
-                            times[n - 1], times[n]);
+        return spdlog::warn(
+            "the times are not evenly spaced, as from {} to {}; time statistics weigh all snapshots alike",
+            times[n - 1], times[n]);
     }
 }
 
@@ -72,7 +74,8 @@ void Held::begin_snapshot(std::int64_t snapshot) {
         double& value = numbers_[id].value;
         if (node.kind == Kind::constant) value = node.value;
         if (node.kind == Kind::snapshots_seen) value = static_cast<double>(seen_[snapshot]);
-        if (node.kind == Kind::time) value = inputs_.times().empty() ? static_cast<double>(snapshot) : inputs_.times()[snapshot];
+        if (node.kind == Kind::time)
+            value = inputs_.times().empty() ? static_cast<double>(snapshot) : inputs_.times()[snapshot];
         if (node.kind != Kind::input) continue;
         const Target target{static_cast<std::size_t>(node.number), io::ElementType::float64, &value};
         inputs_.read(snapshot, {0, 1}, {&target, 1}, scratch);
@@ -127,7 +130,8 @@ void Held::put_pairs(Id job, Range points, const double* indices, const double* 
     for_each_piece({0, points.size()}, Pairs::piece_length, [&](Range piece) {
         for (std::int64_t i = piece.begin; i < piece.end; ++i) {
             const double point = indices[i] - static_cast<double>(node.number);
-            if (!(point >= 0 && point < size) || point != std::floor(point)) refuse_index(node, points.begin + i, indices[i]);
+            if (!(point >= 0 && point < size) || point != std::floor(point))
+                refuse_index(node, points.begin + i, indices[i]);
             pairs[i - piece.begin] = {static_cast<std::int64_t>(point), values[i]};
         }
         pairs_.at(job).put(points.begin + piece.begin, std::span(pairs).first(piece.size()));

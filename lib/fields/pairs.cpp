@@ -7,7 +7,8 @@
 
 namespace trajfield::fields {
 
-Pairs::Pairs(std::int64_t count, std::int64_t& spare_bytes) : store_(count * bytes_of<Pair>, spare_bytes), count_(count) {}
+Pairs::Pairs(std::int64_t count, std::int64_t& spare_bytes)
+    : store_(count * bytes_of<Pair>, spare_bytes), count_(count) {}
 
 void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes) {
     const Range all{0, count_};

@@ -53,7 +53,8 @@ private:
     }
 
     [[noreturn]] void unexpected(std::string_view expected) const {
-        const std::string found = peek().text.empty() ? "the statement ends" : "found '" + io::excerpt(peek().text) + "'";
+        const std::string found =
+            peek().text.empty() ? "the statement ends" : "found '" + io::excerpt(peek().text) + "'";
         tokens_.fail_syntax(peek(), fmt::format("expected {}, but {}", expected, found));
     }
 
@@ -94,7 +95,8 @@ private:
 
     Value nested(Level level) {
         if (++depth_ > max_depth + 1) {
-            tokens_.fail_syntax(peek(), fmt::format("this is nested more than {} deep; name a part of it first", max_depth));
+            tokens_.fail_syntax(peek(),
+                                fmt::format("this is nested more than {} deep; name a part of it first", max_depth));
         }
         Value value = operation(level);
         --depth_;
@@ -168,7 +170,8 @@ private:
         const std::optional<double> value = io::parse_real(token.text);
         if (!value) tokens_.fail_syntax(token, "expected a finite number, such as 2 or 1.5e-3; a product needs its *");
         const bool whole = std::ranges::all_of(token.text, io::is_digit) && *value < 0x1p53;
-        return at(token, [&] { return Value{{algebra_.graph().constant(*value, whole ? Type::integer : Type::real)}}; });
+        return at(token,
+                  [&] { return Value{{algebra_.graph().constant(*value, whole ? Type::integer : Type::real)}}; });
     }
 
     Value vector() {
@@ -188,7 +191,8 @@ private:
     Value call(const Token& name) {
         const Function* function = find_function(name.text);
         if (function == nullptr) {
-            tokens_.fail_syntax(name, fmt::format("there is no function '{}'; there are {}", io::excerpt(name.text), function_names()));
+            tokens_.fail_syntax(
+                name, fmt::format("there is no function '{}'; there are {}", io::excerpt(name.text), function_names()));
         }
         std::vector<Value> arguments;
         std::int64_t base = 0;

@@ -27,7 +27,8 @@ public:
         for (const Id job : jobs) add_job(job, last);
         std::vector<Sinks> sinks = add_geometry(last);
         sinks.back() = last;
-        for (std::size_t stage = 0; stage < sinks.size(); ++stage) pass_.stages[stage].program = program_for(sinks[stage]);
+        for (std::size_t stage = 0; stage < sinks.size(); ++stage)
+            pass_.stages[stage].program = program_for(sinks[stage]);
     }
 
     const Pass& pass() const { return pass_; }
@@ -78,7 +79,8 @@ private:
             for (const Id operand : node.operands) stage = std::max(stage, stage_of[operand]);
             if (!node.is_geometry()) continue;
             if (const Id field = node.operands[0]; !is_read(graph_[field])) {
-                if (!has(field, false)) sinks[stage].emplace(field, access(Step::Kind::store, field, Array::Role::between));
+                if (!has(field, false))
+                    sinks[stage].emplace(field, access(Step::Kind::store, field, Array::Role::between));
                 ++stage;
             }
             sinks.resize(std::max(sinks.size(), stage + 1));
@@ -119,8 +121,10 @@ private:
         program.uniform_count = static_cast<int>(pass_.uniforms.size());
         program.reduction_count = static_cast<int>(std::ranges::count_if(program.steps, &Step::reduces));
         if (program.array_count + program.uniform_count > Program::max_slots) {
-            throw InputError("one pass would read and write more than {} fields and earlier results; split the "
-                             "statements over several runs", Program::max_slots);
+            throw InputError(
+                "one pass would read and write more than {} fields and earlier results; split the "
+                "statements over several runs",
+                Program::max_slots);
         }
         return program;
     }
@@ -132,7 +136,9 @@ private:
 }  // namespace
 
 std::size_t Pass::slot_of(Id node, bool fetched) const {
-    const auto matches = [=](const Array& array) { return array.node == node && (array.role == Array::Role::fetched) == fetched; };
+    const auto matches = [=](const Array& array) {
+        return array.node == node && (array.role == Array::Role::fetched) == fetched;
+    };
     return std::ranges::find_if(arrays, matches) - arrays.begin();
 }
 

@@ -27,8 +27,8 @@ struct Stage {
 /// Jobs that are done together, batch by batch, in one trip over the fields of one shape.
 struct Pass {
     Shape shape;
-    std::vector<Stage> stages;   ///< The last one's program serves the jobs.
-    std::vector<Array> arrays;   ///< By slot, like the next two.
+    std::vector<Stage> stages;  ///< The last one's program serves the jobs.
+    std::vector<Array> arrays;  ///< By slot, like the next two.
     std::vector<Id> uniforms;
     std::vector<Id> reductions;
     std::vector<Id> deliveries;  ///< The other jobs, which the host does with the fetched arrays.

@@ -29,7 +29,8 @@ std::int64_t wanted_tiles(const Runnable& run, const Stream& stream) {
 
 }  // namespace
 
-BatchLayout::BatchLayout(const Pass& pass, std::int64_t points, std::int64_t tile_points) : offsets(pass.arrays.size()) {
+BatchLayout::BatchLayout(const Pass& pass, std::int64_t points, std::int64_t tile_points)
+    : offsets(pass.arrays.size()) {
     const auto take = [this](std::int64_t size) { return std::exchange(bytes, bytes + round_up(size, 256)); };
     const auto place = [&](Array::Role role) {
         for (std::size_t slot = 0; slot < offsets.size(); ++slot) {
@@ -66,7 +67,8 @@ LanePlan plan_lanes(const std::vector<Runnable*>& passes, const Stream& stream, 
         for (const auto& kernel : run->kernels) {
             scratch_bytes = std::max(scratch_bytes, run->scratch_bytes + (kernel ? kernel->scratch_bytes() : 0));
         }
-        if (run->points > 0) most_batches = std::max(most_batches, ceil_div(run->points, wanted_tiles(*run, stream) * run->tile_points));
+        if (run->points > 0)
+            most_batches = std::max(most_batches, ceil_div(run->points, wanted_tiles(*run, stream) * run->tile_points));
     }
     const auto lanes_within = [&](const Budget& b) {
         return std::min(b.host() / (least_bytes + scratch_bytes), b.device() / least_bytes);
@@ -76,15 +78,17 @@ LanePlan plan_lanes(const std::vector<Runnable*>& passes, const Stream& stream, 
                     budget.advice([&](const Budget& larger) { return lanes_within(larger) >= 1; }));
     }
     // Half is left for masks and time statistics.
-    const std::int64_t count =
-        std::clamp<std::int64_t>(lanes_within(budget) / 2, 1, std::min<std::int64_t>(stream.pool().size(), most_batches));
-    const std::int64_t room = std::min({most_batch_bytes, budget.host() / 2 / count - scratch_bytes, budget.device() / count});
+    const std::int64_t count = std::clamp<std::int64_t>(lanes_within(budget) / 2, 1,
+                                                        std::min<std::int64_t>(stream.pool().size(), most_batches));
+    const std::int64_t room =
+        std::min({most_batch_bytes, budget.host() / 2 / count - scratch_bytes, budget.device() / count});
 
     std::int64_t bytes_each = 1;
     for (Runnable* run : passes) {
         const std::int64_t tiles = std::min(wanted_tiles(*run, stream), room / tile_bytes(*run));
         run->batch_points = std::max<std::int64_t>(tiles, 1) * run->tile_points;
-        bytes_each = std::max(bytes_each, BatchLayout(run->pass, std::min(run->points, run->batch_points), run->tile_points).bytes);
+        bytes_each = std::max(bytes_each,
+                              BatchLayout(run->pass, std::min(run->points, run->batch_points), run->tile_points).bytes);
     }
     budget.take_mirrored(count * bytes_each);
     budget.take_host(count * scratch_bytes);

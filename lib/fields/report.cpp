@@ -30,7 +30,8 @@ void interleave(std::span<const PointValues> parts, std::int64_t count, io::Scra
         const std::span<T> out = scratch.get<T>(piece.size() * width);
         for (std::int64_t part = 0; part < width; ++part) {
             with_values(parts[part], [&](const auto* values) {
-                for (std::int64_t i = 0; i < piece.size(); ++i) out[i * width + part] = static_cast<T>(values[piece.begin + i]);
+                for (std::int64_t i = 0; i < piece.size(); ++i)
+                    out[i * width + part] = static_cast<T>(values[piece.begin + i]);
             });
         }
         take(std::span<const T>(out));
@@ -38,8 +39,10 @@ void interleave(std::span<const PointValues> parts, std::int64_t count, io::Scra
 }
 
 [[noreturn]] void refuse_integer(const Result& result, const std::string& place) {
-    throw InputError("the integer '{}' is undefined {}: it comes of a division by zero, of a value that is not finite, or "
-                     "of one beyond 2^53; compute with float(...) instead", result.name, place);
+    throw InputError(
+        "the integer '{}' is undefined {}: it comes of a division by zero, of a value that is not finite, or "
+        "of one beyond 2^53; compute with float(...) instead",
+        result.name, place);
 }
 
 }  // namespace
@@ -62,9 +65,12 @@ void Report::open_field_files(const std::vector<std::string>& paths) {
     std::vector<NekResult> fields;
     std::int64_t snapshots = 1;
     for (const Kept& kept : results_.kept) {
-        if (on_elements != inputs_.fields().end() && (graph_[kept.job].shape != on_elements->shape || !fields.empty())) {
-            throw InputError("'{}' cannot hold '{}': the fields of a field file lie on the elements, and either all vary "
-                             "with time or none; choose with --keep", paths[0], kept.fields[0].name);
+        if (on_elements != inputs_.fields().end() &&
+            (graph_[kept.job].shape != on_elements->shape || !fields.empty())) {
+            throw InputError(
+                "'{}' cannot hold '{}': the fields of a field file lie on the elements, and either all vary "
+                "with time or none; choose with --keep",
+                paths[0], kept.fields[0].name);
         }
         for (const Result& field : kept.fields) {
             if (io::size_of(field.type) == 8) field_file_type_ = ElementType::float64;
@@ -81,12 +87,14 @@ void Report::record(const Held& held, int sweep, bool varying) {
             if (graph_[id].sweep != sweep || graph_[id].varies != varying) continue;
             const Partial& found = held.number(id);
             const bool is_finite = std::isfinite(found.value);
-            if (!is_finite && !io::is_real(number.type)) refuse_integer(number, fmt::format("in snapshot {}", held.snapshot()));
+            if (!is_finite && !io::is_real(number.type))
+                refuse_integer(number, fmt::format("in snapshot {}", held.snapshot()));
             std::vector<double>& column = columns_[id];
             std::fill_n(column.begin() + held.snapshot(), varying ? 1 : column.size(), found.value);
             if (is_finite && found.non_finite == 0) continue;
             NonFinite& count = non_finite_[number.name];
-            count = {count.own + !is_finite, count.behind + found.non_finite, std::min(count.first, {held.snapshot(), 0})};
+            count = {count.own + !is_finite, count.behind + found.non_finite,
+                     std::min(count.first, {held.snapshot(), 0})};
         }
     }
 }
@@ -103,8 +111,10 @@ void Report::inspect(Id job, std::int64_t snapshot, Range points, std::span<cons
                 const auto is_bad = [](auto value) { return !std::isfinite(value); };
                 const std::int64_t bad = std::count_if(values, values + points.size(), is_bad);
                 if (bad == 0) return;
-                const std::int64_t point = points.begin + (std::find_if(values, values + points.size(), is_bad) - values);
-                if (!io::is_real(field.type)) refuse_integer(field, fmt::format("at point {} of snapshot {}", point, snapshot));
+                const std::int64_t point =
+                    points.begin + (std::find_if(values, values + points.size(), is_bad) - values);
+                if (!io::is_real(field.type))
+                    refuse_integer(field, fmt::format("at point {} of snapshot {}", point, snapshot));
                 const std::lock_guard lock(mutex_);
                 NonFinite& count = non_finite_[field.name];
                 count = {count.own + bad, 0, std::min(count.first, {snapshot, point})};
@@ -113,7 +123,8 @@ void Report::inspect(Id job, std::int64_t snapshot, Range points, std::span<cons
     }
 }
 
-void Report::append(const std::string& array, ElementType type, std::int64_t count, std::span<const PointValues> parts) {
+void Report::append(const std::string& array, ElementType type, std::int64_t count,
+                    std::span<const PointValues> parts) {
     if (outputs_ == nullptr || !outputs_->wants(array)) return;
     io::with_element_type(type, [&]<class T>(T) {
         interleave<T>(parts, count, scratch_, [&](std::span<const T> values) { outputs_->append(array, values); });
@@ -129,10 +140,13 @@ void Report::write_field_files(std::int64_t snapshot, Range points, std::span<co
         std::vector<const void*> columns;
         for (const PointValues operand : operands) {
             T* column = room + length * std::ssize(columns);
-            with_values(operand, [&](const auto* values) { std::copy_n(values + (piece.begin - points.begin), piece.size(), column); });
+            with_values(operand, [&](const auto* values) {
+                std::copy_n(values + (piece.begin - points.begin), piece.size(), column);
+            });
             columns.push_back(column);
         }
-        for (NekOutput& file : field_files_) file.write(snapshot, {piece.begin / element_points, piece.end / element_points}, columns);
+        for (NekOutput& file : field_files_)
+            file.write(snapshot, {piece.begin / element_points, piece.end / element_points}, columns);
     });
 }
 

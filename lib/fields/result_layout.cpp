@@ -20,12 +20,15 @@ io::ArraySpec array_of(const Result& result, Shape shape) {
 
 void check_outputs(const Results& results, const io::Outputs& outputs) {
     if (results.numbers.empty() && outputs.has(io::OutputFormat::png)) {
-        throw UsageError("a picture shows single numbers against time, and there are none; add a reduction, such as -e 'm = mean(u)'");
+        throw UsageError(
+            "a picture shows single numbers against time, and there are none; add a reduction, such as -e 'm = "
+            "mean(u)'");
     }
     const bool in_table = results.numbers.empty() && outputs.has_table();
     if (results.kept.size() > 1 && (in_table || outputs.has(io::OutputFormat::npy))) {
-        throw UsageError("the fields '{}' and '{}' differ in shape, and cannot share {}; use -o FILE.h5, or choose with --keep",
-                         results.kept[0].fields[0].name, results.kept[1].fields[0].name, in_table ? "a table" : "an npy file");
+        throw UsageError(
+            "the fields '{}' and '{}' differ in shape, and cannot share {}; use -o FILE.h5, or choose with --keep",
+            results.kept[0].fields[0].name, results.kept[1].fields[0].name, in_table ? "a table" : "an npy file");
     }
 }
 
@@ -36,8 +39,11 @@ std::string column_array(const Result& field) {
 }
 
 bool shows_times(const Results& results, const Inputs& inputs) {
-    const auto has_time = [](const std::vector<Result>& list) { return std::ranges::count(list, "time", &Result::name) > 0; };
-    return !inputs.times().empty() && !has_time(results.numbers) && std::ranges::none_of(results.kept, has_time, &Kept::fields);
+    const auto has_time = [](const std::vector<Result>& list) {
+        return std::ranges::count(list, "time", &Result::name) > 0;
+    };
+    return !inputs.times().empty() && !has_time(results.numbers) &&
+           std::ranges::none_of(results.kept, has_time, &Kept::fields);
 }
 
 io::ResultLayout lay_out(const Graph& graph, const Results& results, const Inputs& inputs, const io::Outputs& outputs) {
@@ -47,7 +53,8 @@ io::ResultLayout lay_out(const Graph& graph, const Results& results, const Input
     const auto add_column = [&](const Result& result, const io::ArraySpec& array) {
         layout.arrays.push_back(array);
         layout.table.arrays.push_back(array.name);
-        for (std::size_t part = 0; part < result.value.parts.size(); ++part) columns.push_back(column_name(result, part));
+        for (std::size_t part = 0; part < result.value.parts.size(); ++part)
+            columns.push_back(column_name(result, part));
     };
     const std::int64_t snapshots = inputs.snapshot_count();
     if (shows_times(results, inputs)) {

@@ -29,7 +29,8 @@ Result make_result(Graph& graph, const std::string& name, Value value, std::opti
         varies |= graph[id].varies;
     }
     if (!shape) return {name, value, type == Type::real ? ElementType::float64 : ElementType::int64, varies};
-    if (type != Type::real) return {name, value, type == Type::integer ? ElementType::int64 : ElementType::int8, varies};
+    if (type != Type::real)
+        return {name, value, type == Type::integer ? ElementType::int64 : ElementType::int8, varies};
     return {name, value, precision.value_or(real_bytes == 4 ? ElementType::float32 : ElementType::float64), varies};
 }
 
@@ -48,7 +49,8 @@ std::vector<Kept> group(Graph& graph, const std::vector<Result>& fields) {
         std::vector<Id> operands;
         for (const Result& field : kept.fields) {
             for (const Id id : field.value.parts) {
-                operands.push_back(field.type == ElementType::float32 ? graph.add({Kind::single, {id}, Type::real, shape}) : id);
+                operands.push_back(
+                    field.type == ElementType::float32 ? graph.add({Kind::single, {id}, Type::real, shape}) : id);
             }
         }
         kept.job = graph.add({Kind::keep, operands, Type::real, shape});

@@ -15,12 +15,14 @@ struct Candidate {
 
 std::map<Shape, Candidate> candidates(const Graph& graph, const std::vector<Id>& jobs) {
     // A statistic holds up nothing in its own sweep. So a variance shares the pass that replaces the mean it reads.
-    const auto holds_up = [&](Id id) { return graph[id].kind != Kind::statistic && std::ranges::binary_search(jobs, id); };
+    const auto holds_up = [&](Id id) {
+        return graph[id].kind != Kind::statistic && std::ranges::binary_search(jobs, id);
+    };
     std::vector<char> waits(graph.size());
     std::vector<Id> operands;
     for (const Id id : graph.reach(jobs)) {
-        waits[id] = static_cast<char>(
-            std::ranges::any_of(graph[id].operands, [&](Id operand) { return waits[operand] != 0 || holds_up(operand); }));
+        waits[id] = static_cast<char>(std::ranges::any_of(
+            graph[id].operands, [&](Id operand) { return waits[operand] != 0 || holds_up(operand); }));
         operands.insert(operands.end(), graph[id].operands.begin(), graph[id].operands.end());
     }
     std::map<Shape, Candidate> by_shape;
@@ -41,10 +43,11 @@ std::vector<Pass> order(const Graph& graph, std::vector<Id> jobs) {
     std::vector<Pass> passes;
     while (!jobs.empty()) {
         const auto by_shape = candidates(graph, jobs);
-        const Candidate& best = std::ranges::min_element(by_shape, {}, [](const auto& entry) {
-                                    const auto& [shape, it] = entry;
-                                    return std::tuple(it.ready.empty(), it.has_waiting, !it.is_awaited, point_count(shape));
-                                })->second;
+        const Candidate& best =
+            std::ranges::min_element(by_shape, {}, [](const auto& entry) {
+                const auto& [shape, it] = entry;
+                return std::tuple(it.ready.empty(), it.has_waiting, !it.is_awaited, point_count(shape));
+            })->second;
         passes.push_back(make_pass(graph, best.ready));
         std::erase_if(jobs, [&](Id job) { return std::ranges::count(best.ready, job) > 0; });
     }

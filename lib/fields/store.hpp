@@ -9,8 +9,8 @@
 
 namespace trajfield::fields {
 
-/// An array that outlasts a pass: in memory if there is room, and else in a nameless file in TMPDIR. It starts as zeros.
-/// Threads may read and write different parts at once.
+/// An array that outlasts a pass: in memory if there is room, and else in a nameless file in TMPDIR. It starts as
+/// zeros. Threads may read and write different parts at once.
 class Store {
 public:
     /// Takes its size from `spare_bytes` if it fits there.

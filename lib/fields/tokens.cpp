@@ -61,8 +61,9 @@ void Tokens::scan(Line line) {
     const std::string_view whole = lines_.back().text;
     const std::size_t number = lines_.size() - 1;
     if (bytes_ + whole.size() > max_bytes) {
-        fail_syntax({Token::Kind::end, "", number, max_bytes - std::min(bytes_, max_bytes)},
-                    fmt::format("the statements are longer than {} characters; split them over several runs", max_bytes));
+        fail_syntax(
+            {Token::Kind::end, "", number, max_bytes - std::min(bytes_, max_bytes)},
+            fmt::format("the statements are longer than {} characters; split them over several runs", max_bytes));
     }
     bytes_ += whole.size() + 1;
     const std::string_view text = whole.substr(0, whole.find('#'));
