@@ -2,6 +2,7 @@ add_executable(trajfield
   command_line.cpp
   convert_gauge.cpp
   dump.cpp
+  field_math.cpp
   gauge_options.cpp
   info.cpp
   main.cpp
