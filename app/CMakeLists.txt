@@ -1,4 +1,5 @@
 add_executable(trajfield
+  check_and_measure_gauge.cpp
   command_line.cpp
   convert_gauge.cpp
   dump.cpp

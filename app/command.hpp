@@ -26,6 +26,8 @@ struct CommonOptions {
 Command add_rmsd_matrix(CLI::App& app, CommonOptions& common);
 Command add_pme_grid(CLI::App& app, CommonOptions& common);
 Command add_convert_gauge(CLI::App& app, CommonOptions& common);
+Command add_check_gauge(CLI::App& app, CommonOptions& common);
+Command add_measure_gauge(CLI::App& app, CommonOptions& common);
 Command add_field_math(CLI::App& app, CommonOptions& common);
 Command add_info(CLI::App& app, CommonOptions& common);
 Command add_dump(CLI::App& app, CommonOptions& common);

@@ -65,6 +65,7 @@ target_sources(trajfield_tests PRIVATE
 # Gauge packing
 
 # Gauge measurements
+target_sources(trajfield_tests PRIVATE gauge/measure_test.cpp)
 
 # Field inputs and spectral elements
 target_sources(trajfield_tests PRIVATE

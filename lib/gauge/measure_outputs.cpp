@@ -127,9 +127,9 @@ struct Table {
     /// The table that is added last is the one of text and npy outputs.
     void add_to(io::ResultLayout& layout) const {
         const std::int64_t rows = std::ssize(files);
-        layout.arrays.push_back({group + "file", io::ElementType::int64, {rows}, "1"});
-        layout.table.arrays = layout.npy_arrays = {group + "file"};
-        std::vector<std::string> names{"file"};
+        layout.arrays.push_back({group + "input", io::ElementType::int64, {rows}, "1"});
+        layout.table.arrays = layout.npy_arrays = {group + "input"};
+        std::vector<std::string> names{"input"};
         for (const auto& [name, values, width] : columns) {
             layout.arrays.push_back({group + name, io::ElementType::float64, {rows}, units_of(name)});
             layout.table.arrays.push_back(group + name);
@@ -146,7 +146,7 @@ struct Table {
     }
 
     void write(io::Outputs& outputs) const {
-        outputs.append<std::int64_t>(group + "file", files);
+        outputs.append<std::int64_t>(group + "input", files);
         for (const Column& column : columns) outputs.append<double>(group + column.name, column.values);
     }
 
@@ -197,7 +197,7 @@ std::vector<std::byte> draw_history(const Table& table) {
     return io::draw_line_plot(
         files,
         {{"all", table.columns[0].values}, {"spatial", table.columns[1].values}, {"temporal", table.columns[2].values}},
-        {fmt::format("Plaquettes of {} files", files.size()), "file", "mean Re tr / 3"});
+        {fmt::format("Plaquettes of {} files", files.size()), "input", "mean Re tr / 3"});
 }
 
 }  // namespace
@@ -243,7 +243,7 @@ void MeasureOutputs::commit() {
         files.append(n, file_columns(each, options_.flow.has_value()));
         if (options_.flow) flows.append(n, flow_columns(each));
         dims.insert(dims.end(), each.lattice.dims.begin(), each.lattice.dims.end());
-        layout.table.comments.push_back(fmt::format("file {}: {}, {}{}{}", n, options_.inputs[n],
+        layout.table.comments.push_back(fmt::format("input {}: {}, {}{}{}", n, options_.inputs[n],
                                                     io::format_dims(each.lattice),
                                                     each.unflowed.open_boundary ? ", open boundary" : "",
                                                     options_.flow ? ", " + describe_scales(each.curve) : ""));

@@ -1,0 +1,76 @@
+#include "app/gauge_options.hpp"
+#include "app/values.hpp"
+#include "lib/gauge/check.hpp"
+#include "lib/gauge/measure.hpp"
+
+namespace trajfield::app {
+namespace {
+
+constexpr const char* files_help = "ILDG, SciDAC, NERSC, MILC, openQCD, HDF5 or npy files";
+
+double parse_tolerance(std::string_view text) {
+    const bool zero =
+        text.find('0') != std::string_view::npos && text.find_first_not_of("0.") == std::string_view::npos;
+    return zero ? 0 : parse_positive(text);
+}
+
+}  // namespace
+
+Command add_check_gauge(CLI::App& app, CommonOptions& common) {
+    auto options = std::make_shared<gauge::CheckOptions>();
+    CLI::App& parser =
+        *app.add_subcommand("check-gauge", "Whether SU(3) gauge files are intact, or hold the same field");
+    parser.add_option("file", options->inputs, files_help)->type_name("IN");
+    parser.add_flag("--json", options->json, "One JSON object a line");
+    auto* compare =
+        parser.add_flag("--compare", options->compare, "Also compare the links of each file with the first's");
+    OptionGroup{parser, "Options"}
+        .parsed("--tolerance", "E", options->tolerance, parse_tolerance,
+                "Of a compared number (default: 0; 1e-5 if precision or rows differ)")
+        ->needs(compare);
+    add_gauge_input_options(parser, options->input);
+    add_output_option(parser, common, "A file for the report; .json implies --json");
+    add_run_options(parser, common);
+    parser.footer(
+        "Checks length, checksum, the header's plaquette and link trace, finiteness, and unitarity to 1e-5.\n"
+        "Exits with 1 if any check of any file fails.\n\nExamples:\n  trajfield check-gauge ensemble/*.ildg --json\n"
+        "  trajfield check-gauge --compare lat.100.milc lat.100.ildg");
+    return {&parser, [options](Context& context) { gauge::run_check(*options, context); }};
+}
+
+Command add_measure_gauge(CLI::App& app, CommonOptions& common) {
+    using gauge::FlowAction;
+    auto options = std::make_shared<gauge::MeasureOptions>();
+    CLI::App& parser = *app.add_subcommand("measure-gauge", "Plaquette, energy, charge and flow of SU(3) gauge fields");
+    parser.add_option("file", options->inputs, files_help)->type_name("IN");
+    parser.add_flag("--json", options->json, "One JSON object a line on stdout, instead of the table");
+
+    const OptionGroup group{parser, "Flow"};
+    auto* flow = group.parsed("--flow", "wilson|symanzik", options->flow,
+                              one_of<FlowAction>({{"wilson", FlowAction::wilson}, {"symanzik", FlowAction::symanzik}}),
+                              "Measure along this gradient flow, and find t0 and w0");
+    group.parsed("--flow-step", "EPS", options->flow_step, parse_positive, "Runge-Kutta step, in a² (default: 0.02)")
+        ->needs(flow);
+    group
+        .parsed("--flow-time", "T", options->flow_time, parse_positive,
+                "End, in a² (default: the first whole number past t0 and w0², or L²/32)")
+        ->needs(flow);
+    parser.add_option("--flow-every", options->flow_every, "Measure after every N-th step (default: 1)")
+        ->transform(whole_number(1))
+        ->type_name("N")
+        ->group(group.heading)
+        ->needs(flow);
+
+    add_gauge_input_options(parser, options->input);
+    add_damage_option(parser, options->input.ignore_damage);
+    add_output_option(parser, common, ".h5, .npy, .txt, .csv, .json or .png; repeatable");
+    add_dump_option(parser, common, "plaquette, t0, flow/Q_clover, ...");
+    add_encoding_options(parser, common);
+    add_run_options(parser, common);
+    parser.footer(
+        "All results are in lattice units.\n\nExample:\n  trajfield measure-gauge lat.100.ildg --flow wilson "
+        "-o flow.txt -o flow.png");
+    return {&parser, [options](Context& context) { gauge::run_measure(*options, context); }};
+}
+
+}  // namespace trajfield::app
