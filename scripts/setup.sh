@@ -135,11 +135,11 @@ conda_client() {
 conda_specification() {
     cat environment.yml
     if [[ -n ${TRAJFIELD_CONDA_CUDA:-} ]]; then
-        printf '  - %s\n' "cuda-version=$TRAJFIELD_CONDA_CUDA" cuda-nvcc cuda-cudart-dev libcufft-dev
+        printf '  - %s\n' "cuda-version=$TRAJFIELD_CONDA_CUDA" cuda-nvcc cuda-cudart-dev libcufft-dev cuda-nvrtc
     elif [[ -x build/conda/bin/nvcc ]]; then
         sed -n '/^  - cuda-version/,$p' build/conda/environment.yml
     elif has_gpu_driver && ! has_nvcc; then
-        printf '  - %s\n' 'cuda-version>=12,<14' cuda-nvcc cuda-cudart-dev libcufft-dev
+        printf '  - %s\n' 'cuda-version>=12,<14' cuda-nvcc cuda-cudart-dev libcufft-dev cuda-nvrtc
     fi
 }
 

@@ -72,6 +72,8 @@ target_sources(trajfield_tests PRIVATE
   fields/geometry_test.cpp)
 
 # Field expressions
+target_sources(trajfield_tests PRIVATE
+  fields/kernel_test.cpp)
 
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -1,7 +1,6 @@
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 #include <cufftXt.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 
@@ -9,30 +8,14 @@
 #include "kernels/runtime/cuda_api.hpp"
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/fft.hpp"
+#include "kernels/runtime/shared_library.hpp"
 
 namespace trajfield::detail {
 namespace {
 
-/// cuFFT, loaded on first use and kept: a program linked to it could not start where it is missing.
-class Library {
-    static void* open() {
-        const std::string name = fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR);
-        for (const std::string& path : {name, TRAJFIELD_CUFFT_DIR "/" + name}) {
-            if (void* handle = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return handle;
-        }
-        throw Error("{} cannot be loaded; add CUDA's libraries to LD_LIBRARY_PATH, or use --device cpu", name);
-    }
+struct Library : SharedLibrary {
+    Library() : SharedLibrary(fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR), TRAJFIELD_CUFFT_DIR) {}
 
-    template <class Function>
-    Function* find(const char* name) const {
-        void* address = ::dlsym(handle_, name);
-        if (address == nullptr) throw Error("cuFFT lacks {}; use a newer CUDA, or --device cpu", name);
-        return reinterpret_cast<Function*>(address);
-    }
-
-    void* handle_ = open();
-
-public:
     static const Library& get() {
         static const Library library;
         return library;

@@ -132,7 +132,17 @@ def test_functions_and_precedence(device):
     expected |= {"a^b": a**b, "clip(a, .2, b + .2)": np.clip(a, 0.2, b + 0.2), "int(k/7)": np.fix(k / 7).astype(int)}
     expected |= {"0.2 < a <= b": (a > 0.2) & (a <= b), "a > .5 | b > .5 && ~(k == 3)": (a > 0.5) | (b > 0.5) & (k != 3)}
     expected |= {"mag([a, b])": np.hypot(a, b), "a*10**20 + 1D-3*pi": a * 1e20, "float(k)": k.astype(float)}
-    python = "-a**2", "2**-a**b", "a - b - a/b/a*b", "a**3 + a**0.5 - a**-2", "k//7", "k // -7", "k % -7", "k**5", "a//.1"
+    python = (
+        "-a**2",
+        "2**-a**b",
+        "a - b - a/b/a*b",
+        "a**3 + a**0.5 - a**-2",
+        "k//7",
+        "k // -7",
+        "k % -7",
+        "k**5",
+        "a//.1",
+    )
     expected |= {text: eval(text, dict(a=a, b=b, k=k)) for text in python}
     statements = (f"r{n} = {text}" for n, text in enumerate(expected))
     result = compute(*command(dict(a=a, b=b, k=k), *statements), "--device", device)
@@ -147,7 +157,11 @@ def test_reductions_and_places(device):
     expected = {"sum(u)": math.fsum(u.flat), "mean(u)": u.mean(), "norm([u, v])": np.linalg.norm([u, v])}
     expected |= {"integral(u*v)": 0.75 * np.vdot(u, v), "integral(1)": 0.75 * u.size, "argmin(u)": u.argmin()}
     expected |= {"dot([u, v], [v, v])": np.vdot(u + v, v), "unravel(argmax(u), u)": [2, 49, 100]}
-    expected |= {"v[argmax(u)]": v[2, 49, 100], "sqrt(mean((u - mean(u))**2))": u.std(), "sum(u[5:-2])": u.flat[5:-2].sum()}
+    expected |= {
+        "v[argmax(u)]": v[2, 49, 100],
+        "sqrt(mean((u - mean(u))**2))": u.std(),
+        "sum(u[5:-2])": u.flat[5:-2].sum(),
+    }
     expected |= {"sum(index(u))": u.size * (u.size - 1) // 2, "max(u > 8)": 1, "argmin(inf + 0*u)": 0}
     statements = (f"r{n} = {text}" for n, text in enumerate(expected))
     words = command(dict(u=u.astype(np.float32), v=v), *statements)
@@ -161,7 +175,9 @@ def test_values_that_are_not_finite_are_counted(device):
     u = normal(0, 3, POINTS)
     u[1, [5, 30_000]] = -np.inf
     u[2, [20_000, 39_999, 40_002]] = np.nan
-    words = command(dict(u=u), "top = max(u); k = argmin(u); total = sum(u); f = 2*u", "safe = sum(where(isfinite(u), u, 0))")
+    words = command(
+        dict(u=u), "top = max(u); k = argmin(u); total = sum(u); f = 2*u", "safe = sum(where(isfinite(u), u, 0))"
+    )
     log = run(*words, "--time-axis", 0, "--device", device, "-o", "out.h5").stderr
     with h5py.File("out.h5") as file:
         assert_array_equal(file["top"], u.max(axis=1))
@@ -176,7 +192,9 @@ def test_empty_and_single_masks(device):
     u = normal(0, 100)
     arrays = dict(u=u, none=np.zeros(0, int), one=[7], counted=[0])
     statements = "s = sum(u[none]); low = min(u[none]); same = masked_fill(u, none, 1); empty = u[counted[1:]]"
-    result = compute(*command(arrays, statements, "it = sum(u[one]); more = scatter_add(u, one, 2)"), "--device", device)
+    result = compute(
+        *command(arrays, statements, "it = sum(u[one]); more = scatter_add(u, one, 2)"), "--device", device
+    )
     assert (result["s"], result["it"], result["empty"].shape) == (0, u[7], (0,)) and np.isnan(result["low"])
     assert_array_equal(result["same"], u)
     assert_array_equal(result["more"], put(u, [7], u[7] + 2))
@@ -246,7 +264,9 @@ def test_passes_are_as_few_as_dependencies_allow(statements, count):
 def test_tables_and_arrays():
     u = np.array([[1, 2, 3], [4, 5, 6.5]], np.float32)
     words = *command(dict(u=u, time=[0.25, 0.5])), "--time-axis", 0, "--device", "cpu"
-    Path("s.txt").write_bytes(b"\xef\xbb\xbf# A title\r\n_c = 1/3\r\n\r\nV = sum([u,\t# both\r\n 2*u]); n = size(u)\r\n")
+    Path("s.txt").write_bytes(
+        b"\xef\xbb\xbf# A title\r\n_c = 1/3\r\n\r\nV = sum([u,\t# both\r\n 2*u]); n = size(u)\r\n"
+    )
     numbers = *words, "--script", "s.txt", "-e", "_c*max(u)"
     assert run(*numbers).stdout == f"# time V_0 V_1 n result\n0.25 6 12 3 1\n0.5 15.5 31 3 {6.5 * (1 / 3)}\n"
     run(*numbers, "-o", "out.csv")

@@ -46,13 +46,18 @@ def words(in_empty_folder):
 )
 def test_an_error_points_at_its_column(words, text, column, status, saying):
     marked = f"\n    {text}\n    {'^':>{column}}\n"
-    refuse(*words, "-e", "ok = 1", "-e", text, status=status, saying=[f"expression 2, column {column}: ", saying, marked])
+    refuse(
+        *words, "-e", "ok = 1", "-e", text, status=status, saying=[f"expression 2, column {column}: ", saying, marked]
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "saying"),
     [
-        ("a = u[m]", "column 6: entry 1 of the indices is 12, but must be a whole number from 0 to 11; if the indices count from 1"),
+        (
+            "a = u[m]",
+            "column 6: entry 1 of the indices is 12, but must be a whole number from 0 to 11; if the indices count from 1",
+        ),
         ("a = masked_fill(u, m, 0, base=1)", "entry 2 of the indices is 0, but must be a whole number from 1 to 12"),
         ("a = scatter_add(u, -m, 1)", "entry 0 of the indices is -1"),
         ("a = u[m/2]", "entry 0 of the indices is 0.5"),
