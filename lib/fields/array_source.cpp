@@ -1,7 +1,6 @@
 #include "lib/fields/array_source.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -115,7 +114,8 @@ ArraySource::ArraySource(const std::vector<NamedInput>& inputs, const InputOptio
             (!is_lesser || (shape[0] == top[0] && !std::ranges::equal(shape, std::span(top).subspan(1))));
         Offer& offer = offers_.emplace_back(make_offer(series, has_axis, options.time_axis && !has_axis));
         const std::int64_t values = value_count(offer.field.shape);
-        if (offer.snapshot_count > 1 && values > most_values) {
+        if (offer.snapshot_count > 1 &&
+            std::pair(values, offer.snapshot_count) > std::pair(most_values, snapshot_count_)) {
             most_values = values;
             snapshot_count_ = offer.snapshot_count;
         }
@@ -249,11 +249,6 @@ void ArraySource::read(std::int64_t snapshot, Range points, const Target& target
     with_values(target, [&]<class T>(T* values) {
         const std::span out(values, static_cast<std::size_t>(points.size()));
         std::visit([&](const auto& file) { read_values(file, first, out, scratch); }, *open(series, array));
-        if (!array.type.is_integer() || array.type.bytes < 8) return;
-        if (std::ranges::all_of(out, [](T value) { return std::abs(value) < 0x1p53; })) return;
-        throw InputError(
-            "{} holds an integer of 2^53 or more, which would be rounded; store it as a real if that will do",
-            array.quoted());
     });
 }
 

@@ -86,7 +86,7 @@ public:
     const std::vector<std::string>& paths() const;
 
     /// Reads the same points, counted in row-major order, of several fields on the calling thread. Ask for u, v and w,
-    /// or x, y and z, in one call: field files interleave them. An integer beyond 2^53 is an `InputError`.
+    /// or x, y and z, in one call: field files interleave them.
     void read(std::int64_t snapshot, Range points, std::span<const Target> targets, io::Scratch& scratch) const;
 
     /// The most scratch memory that one thread takes to read this field.

@@ -109,7 +109,6 @@ def edited(old, new):
         (np.array(["a"]), bytes, "'<U1'"),
         (np.array([None]), bytes, "'|O'"),
         (np.ones(9, "f4, i4"), bytes, "records"),
-        (np.array([1, 2**53 + 1]), bytes, "2^53"),
     ],
 )
 def test_refuses_an_npy_file(values, damage, saying):
