@@ -11,7 +11,7 @@ from nek import command, table
 from support import compute, refuse, run
 
 RANDOM = np.random.default_rng(5)
-TYPES = "? i1 u1 <i2 >u2 >i4 <u4 <i8 >u8 <f2 >f2 <f4 >f4 <f8 >f8".split()
+TYPES = ["?", "i1", "u1", "<i2", ">u2", ">i4", "<u4", "<i8", ">u8", "<f2", ">f2", "<f4", ">f4", "<f8", ">f8"]
 
 
 def save(path, attributes=None, **datasets):

@@ -29,8 +29,8 @@ FLOW = {
     "mean_ke_unweighted": "0.5 * sum(vdot(V, V)) / points",
 }
 HEADER_KEYS = {"lx": "lx", "elements": "elements_total", "time": "time", "step": "step", "file_count": "file_count"}
-CASES = "io_f32 io_f64_two_files ktau_2d ktau_2d_f64 lid_zero_based_ids cylinder cavity_0 cavity_3".split()
-CASES += [f"box_{n}" for n in range(4)]
+CASES = ["io_f32", "io_f64_two_files", "ktau_2d", "ktau_2d_f64", "lid_zero_based_ids", "cylinder", "cavity_0"]
+CASES += ["cavity_3", "box_0", "box_1", "box_2", "box_3"]
 
 
 @pytest.fixture
