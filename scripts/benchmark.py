@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import fields, gauge, gauge_measure, pme, rmsd
+from bench import fields, gauge, gauge_measure, nek, pme, rmsd
 from bench.common import Bench, Part, Skipped
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS: dict[str, Part] = {**rmsd.PARTS, **pme.PARTS, **gauge.PARTS, **gauge_measure.PARTS, **fields.PARTS}
+PARTS: dict[str, Part] = {**rmsd.PARTS, **pme.PARTS, **gauge.PARTS, **gauge_measure.PARTS, **fields.PARTS, **nek.PARTS}
 
 
 def main() -> int:
