@@ -38,7 +38,7 @@ TEST_P(GaugeMeasures, SurveyTheSampleAlikeInAnyBudget) {
     EXPECT_NEAR(whole.link_trace, reader.header().link_trace->value, 1e-10);
     EXPECT_LT(whole.unitarity_error, 1e-6);
 
-    for (const std::int64_t device_bytes : {330 * KiB, 500 * KiB}) {  // Slabs of one plane, and of three.
+    for (const std::int64_t device_bytes : {380 * KiB, 560 * KiB}) {  // Slabs of one plane, and of three.
         const Observables cut = survey(reader, SurveyOf::everything, context.stream(), {GiB, device_bytes}, context);
         EXPECT_EQ(numbers_of(cut), numbers_of(whole));
         EXPECT_EQ(cut.polyakov_loop.im, whole.polyakov_loop.im);
