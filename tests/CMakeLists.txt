@@ -61,6 +61,8 @@ target_sources(trajfield_tests PRIVATE
 # Sensors
 
 # Gauge files
+target_sources(trajfield_tests PRIVATE
+  io/gauge_file_test.cpp)
 
 # Gauge packing
 

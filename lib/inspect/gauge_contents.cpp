@@ -16,9 +16,10 @@ Value metadata_value(const io::GaugeMetadata& metadata) {
     if (metadata.entries().empty()) return {"{}", "none"};
     Report report;
     for (const auto& [key, text] : metadata.entries()) {
-        report.add(key, one_line(key), {Value::of_text(text).json, one_line(io::excerpt(text))});
+        report.add(key, {Value::of_text(text).json, one_line(io::excerpt(text))});
     }
-    return report.value();
+    const Value all = report.value();
+    return {all.json, '\n' + indent(all.text)};
 }
 
 }  // namespace
