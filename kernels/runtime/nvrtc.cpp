@@ -18,7 +18,14 @@ namespace trajfield {
 namespace {
 
 struct Nvrtc : SharedLibrary {
-    Nvrtc() : SharedLibrary("libnvrtc.so." TRAJFIELD_CUDA_MAJOR, TRAJFIELD_CUDA_DIR) {}
+    Nvrtc() : SharedLibrary("libnvrtc.so." TRAJFIELD_CUDA_MAJOR, TRAJFIELD_CUDA_DIR) {
+        // NVRTC seeks its other half on the library path alone, but also takes one that is loaded already.
+        int major = 0;
+        int minor = 0;
+        check(find<int(int*, int*)>("nvrtcVersion")(&major, &minor));
+        static_cast<void>(::dlopen(
+            fmt::format("{}/libnvrtc-builtins.so.{}.{}", TRAJFIELD_CUDA_DIR, major, minor).c_str(), RTLD_LAZY));
+    }
 
     static const Nvrtc& get() {
         if (!cuda_built) throw Error("{}", survey_gpus().why_none);
@@ -106,7 +113,7 @@ std::string compile_cuda(const std::string& source, int compute_capability) {
     const int card = nvrtc.nearest_card(compute_capability);
     const bool known = card == compute_capability;
     const std::string target = fmt::format("--gpu-architecture={}_{}", known ? "sm" : "compute", card);
-    const std::array options{target.c_str(), "--std=c++17", "--fmad=false"};
+    const std::array options{target.c_str(), "--std=c++17", "--device-as-default-execution-space", "--fmad=false"};
 
     void* program = nullptr;
     nvrtc.check(nvrtc.create(&program, source.c_str(), "generated.cu", 0, nullptr, nullptr));

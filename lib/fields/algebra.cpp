@@ -18,12 +18,13 @@ Algebra::Algebra(Graph& graph, const Inputs& inputs, std::vector<double> spacing
 Id Algebra::input(std::size_t field) {
     inputs_.require(field);
     const Field& found = inputs_.fields()[field];
-    const Id id = graph_.add({.kind = Kind::input,
-                              .shape = point_count(found.shape) == 1 ? std::nullopt : std::optional(found.shape),
-                              .number = static_cast<std::int64_t>(field),
-                              .varies = found.varies && inputs_.snapshot_count() > 1,
-                              .real_bytes = io::is_real(found.type) ? static_cast<int>(io::size_of(found.type)) : 0});
-    return io::is_real(found.type) ? id : graph_.compute(Op::exact, {id}, Type::integer);
+    const bool is_real = io::is_real(found.type);
+    return graph_.add({.kind = Kind::input,
+                       .type = is_real ? Type::real : Type::integer,
+                       .shape = point_count(found.shape) == 1 ? std::nullopt : std::optional(found.shape),
+                       .number = static_cast<std::int64_t>(field),
+                       .varies = found.varies && inputs_.snapshot_count() > 1,
+                       .real_bytes = is_real ? static_cast<int>(io::size_of(found.type)) : 0});
 }
 
 Id Algebra::time() {

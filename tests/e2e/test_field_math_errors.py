@@ -11,7 +11,7 @@ from support import BAD_USAGE, FAILURE, refuse, run
 @pytest.fixture
 def words(in_empty_folder):
     with h5py.File("in.h5", "w") as file:
-        file.update(dict(u=np.arange(12.0).reshape(3, 4), v=np.ones(12), m=[1, 12, 0], big=[2**53, 1]))
+        file.update(dict(u=np.arange(12.0).reshape(3, 4), v=np.ones(12), m=[1, 12, 0], big=[2**52, 1]))
     return "field-math", "in.h5", "--device", "cpu"
 
 
@@ -63,7 +63,7 @@ def test_an_error_points_at_its_column(words, text, column, status, saying):
         ("a = u[m/2]", "entry 0 of the indices is 0.5"),
         ("a = u[sqrt(-1)]", "nan"),
         ("a = 7 // m", "the integer 'a' is undefined at point 2"),
-        ("a = max(big)", "the integer 'a' is undefined"),
+        ("a = max(big + big)", "the integer 'a' is undefined"),
         ("a = sum((m + 2) * 2**49)", "the integer 'a' is undefined"),
     ],
 )
