@@ -32,6 +32,15 @@ std::optional<double> number_at_root(const io::hdf5::File& file, const std::stri
     return file.number_attribute("/", name);
 }
 
+/// h5py stores NumPy's booleans as an enumeration of FALSE and TRUE.
+StoredType type_or_boolean(const io::hdf5::File& file, const std::string& object, StoredType type) {
+    if (type.name != "enum" || type.bytes != 1) return type;
+    const auto held = io::hdf5::lock();
+    const io::hdf5::Handle stored(H5Dget_type(file.open(object)), "open " + file.quote(object));
+    if (H5Tget_nmembers(stored) == 2 && H5Tget_member_index(stored, "TRUE") >= 0) type.name = "bool";
+    return type;
+}
+
 /// Neko's checkpoint has neither coordinates nor ids, but says what elements it was written on.
 void check_checkpoint(const io::hdf5::File& file, const Elements& elements) {
     const auto lx = number_at_root(file, "Lx");
@@ -150,8 +159,8 @@ void ArraySource::add_hdf5(const NamedInput& input, const std::optional<Elements
         const auto units = file.attribute(object, "units");
         const bool has_units = units && units->type == "string" && units->values.size() == 1;
         add(objects.size() == 1 && !input.name.empty() ? input.name : input.prefixed(own),
-            {input.path, object, dataset.shape(), dataset.type(), dataset.grain(), dataset.scratch_per_thread(),
-             has_units ? file.units(object) : ""},
+            {input.path, object, dataset.shape(), type_or_boolean(file, object, dataset.type()), dataset.grain(),
+             dataset.scratch_per_thread(), has_units ? file.units(object) : ""},
             most_open_arrays);
     }
     auto time = number_at_root(file, "Time");
@@ -187,6 +196,8 @@ Offer ArraySource::make_offer(Series& series, bool has_time_axis, bool is_consta
     const Array& first = series.arrays.front();
     Offer offer{{series.name, type_of(first.type), of_snapshot(first.shape), first.quoted(), first.units}, 0};
     offer.field.grain = flat_grain(offer.field.shape, of_snapshot(first.grain));
+    offer.field.is_boolean =
+        std::ranges::all_of(series.arrays, [](const Array& array) { return array.type.name == "bool"; });
     for (Array& array : series.arrays) {
         array.first_snapshot = offer.snapshot_count;
         offer.snapshot_count += has_time_axis && !array.shape.empty() ? array.shape[0] : 1;

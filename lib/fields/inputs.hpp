@@ -30,6 +30,7 @@ struct Field {
     std::string units;
     bool varies = false;       ///< Has values of its own in each snapshot.
     bool on_elements = false;  ///< Has the shape [elements, (lz,) ly, lx], and the elements in their common order.
+    bool is_boolean = false;   ///< NumPy's `bool`, read as 0 or 1.
     std::int64_t grain = 1;    ///< Ranges of points that start at its multiples decode no chunk twice.
 };
 
