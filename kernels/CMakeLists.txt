@@ -37,6 +37,8 @@ endfunction()
 # Gauge files
 
 # Gauge packing
+target_sources(trajfield_kernels PRIVATE gauge/pack_cpu.cpp)
+add_cuda_sources(gauge/pack_cuda.cu)
 
 # Gauge measurements
 target_sources(trajfield_kernels PRIVATE gauge/measure_cpu.cpp)

@@ -1,0 +1,174 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/gauge/pack_links.hpp"
+#include "kernels/runtime/stream.hpp"
+
+namespace trajfield::gauge {
+
+/// Both back ends work on this many pairs of sites at once.
+inline constexpr int tile_pairs = 32;
+
+/// A run of pairs, packed as if it were a field of its own: both parities' planes, and then their phases.
+struct PackedBlock {
+    Range pairs;
+
+    constexpr std::int64_t stride() const { return round_up(pairs.size(), tile_pairs); }
+    constexpr std::int64_t bytes(const PackFormat& format) const { return stride() * format.pair_bytes(); }
+
+    /// In numbers.
+    constexpr std::int64_t phase_offset(const PackFormat& format) const {
+        return 2 * stride() * format.parity_planes() * format.width();
+    }
+};
+
+/// An error and a link of a block, in a word whose maximum is the first of the worst links. It starts as 0.
+using LinkError = std::uint64_t;
+
+/// NaN counts as infinity.
+HOST_DEVICE inline LinkError link_error(float error, std::int64_t link) {
+    const float size = error == error ? error : std::numeric_limits<float>::infinity();  // NOLINT(misc-redundant-*)
+    return LinkError{std::bit_cast<std::uint32_t>(size)} << 32 | ~static_cast<std::uint32_t>(link);
+}
+
+inline float error_of(LinkError word) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(word >> 32));
+}
+
+inline std::int64_t link_of(LinkError word) {
+    return ~static_cast<std::uint32_t>(word);
+}
+
+/// The largest of some differences. Unlike a plain maximum, it does not lose a NaN.
+template <class Real>
+struct LargestDifference {
+    Real largest = 0;
+    Real sum = 0;
+
+    HOST_DEVICE void add(Real difference) {
+        largest = std::abs(difference) > largest ? std::abs(difference) : largest;
+        sum += difference;
+    }
+    HOST_DEVICE float value() const { return static_cast<float>(largest + 0 * sum); }
+};
+
+/// In modulus, among a matrix's 18.
+inline double largest_real(const Matrix<double>& m) {
+    double largest = 0;
+    for (int k = 0; k < 18; ++k) largest = std::max(largest, std::abs(real_at(m, k)));
+    return largest;
+}
+
+/// Where some pairs of sites lie in a block, and how they are packed. Unpacked, they follow one another as
+/// [site][direction][reals]. `Real` is also the arithmetic's type, and must be double for a format of doubles.
+template <class Real>
+struct PackJob {
+    /// `part` starts a whole number of tiles into the block.
+    PackJob(const PackFormat& format, LinkForm form, const PackedBlock& block, Range part)
+        : codec(format),
+          pairs(part),
+          block_begin(block.pairs.begin),
+          stride(block.stride()),
+          phase_offset(block.phase_offset(format)),
+          precision(format.precision),
+          width(format.width()),
+          item_vectors(format.item_vectors()),
+          site_items(format.site_items()),
+          item_reals(format.item_reals()) {
+        const auto& dims = format.lattice.dims;
+        line_pairs = format.kind == FieldKind::links ? dims[0] / 2 : format.pairs;
+        plane_pairs = line_pairs * std::max(dims[1], 1);
+        slice_pairs = plane_pairs * std::max(dims[2], 1);
+        last_slice_begin = format.pairs - slice_pairs;
+        const auto factors_of = [&](int direction, bool last_slice) {
+            const auto [u, divisor] = link_factors(format, form, direction, last_slice);
+            // A phase takes up the boundary's sign.
+            return LinkFactors<Real>{static_cast<Real>(codec.has_phase ? std::abs(u) : u), static_cast<Real>(divisor)};
+        };
+        in_space = factors_of(0, false);
+        in_time = factors_of(time_direction, false);
+        at_boundary = factors_of(time_direction, true);
+    }
+
+    /// Of the pair's first site. All extents are even, so a count of lines has the parity of y, and so on.
+    HOST_DEVICE int first_parity(std::int64_t pair) const {
+        return static_cast<int>((pair / line_pairs ^ pair / plane_pairs ^ pair / slice_pairs) & 1);
+    }
+
+    HOST_DEVICE LinkFactors<Real> factors(std::int64_t pair, int direction) const {
+        return direction != time_direction ? in_space : pair < last_slice_begin ? in_time : at_boundary;
+    }
+
+    /// In the block, counted in vectors. The next lies `stride` further on.
+    HOST_DEVICE std::int64_t first_vector(std::int64_t pair, int parity, int direction) const {
+        return stride * ((parity * site_items + direction) * item_vectors) + (pair - block_begin);
+    }
+
+    /// In the block, counted in numbers.
+    HOST_DEVICE std::int64_t phase_place(std::int64_t pair, int parity, int direction) const {
+        return phase_offset + stride * (parity * directions + direction) + (pair - block_begin);
+    }
+
+    /// Counted from the block's first. `site` is 0 or 1.
+    HOST_DEVICE std::int64_t link(std::int64_t pair, int site, int direction) const {
+        return (2 * (pair - block_begin) + site) * site_items + direction;
+    }
+
+    /// Calls `visit(Stored{}, integral_constant<int, width>{})`.
+    template <class Visit>
+    HOST_DEVICE void with_vector_type(Visit visit) const {
+        if (precision == PackPrecision::half) return with_width<std::int16_t>(visit);
+        if (precision == PackPrecision::quarter) return with_width<std::int8_t>(visit);
+        if constexpr (sizeof(Real) == 8) {
+            if (precision == PackPrecision::float64) return visit(double{}, std::integral_constant<int, 2>{});
+        }
+        with_width<float>(visit);
+    }
+
+    Codec<Real> codec;
+    Range pairs;
+    std::int64_t block_begin;
+    std::int64_t stride;
+    std::int64_t phase_offset;
+    PackPrecision precision;
+    int width;
+    int item_vectors;
+    int site_items;
+    int item_reals;
+    std::int64_t line_pairs;
+    std::int64_t plane_pairs;
+    std::int64_t slice_pairs;
+    std::int64_t last_slice_begin;
+    LinkFactors<Real> in_space;
+    LinkFactors<Real> in_time;
+    LinkFactors<Real> at_boundary;
+
+private:
+    template <class Stored, class Visit>
+    HOST_DEVICE void with_width(Visit visit) const {
+        if constexpr (std::is_integral_v<Stored>) {
+            if (width == 8) return visit(Stored{}, std::integral_constant<int, 8>{});
+        }
+        if (width == 4) return visit(Stored{}, std::integral_constant<int, 4>{});
+        visit(Stored{}, std::integral_constant<int, 2>{});
+    }
+};
+
+/// Queues the packing of `links` into the block. Unless `worst` is null, each link is also unpacked again, and the word
+/// raised to the largest error of any real.
+template <class Real>
+void pack(Stream& stream, const PackJob<Real>& job, const Real* links, std::byte* block, LinkError* worst);
+
+template <class Real>
+void unpack(Stream& stream, const PackJob<Real>& job, const std::byte* block, Real* links);
+
+template <class Real>
+void pack_on_gpu(Stream& stream, const PackJob<Real>& job, const Real* links, std::byte* block, LinkError* worst);
+
+template <class Real>
+void unpack_on_gpu(Stream& stream, const PackJob<Real>& job, const std::byte* block, Real* links);
+
+}  // namespace trajfield::gauge

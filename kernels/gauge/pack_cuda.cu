@@ -1,0 +1,235 @@
+// A block moves a tile of pairs between device memory and shared memory in one coalesced sweep. Each warp then takes a
+// direction and each lane a pair, so that a warp's vectors are neighbours in their plane.
+
+#include <cuda_pipeline_primitives.h>
+
+#include "kernels/gauge/pack.hpp"
+#include "kernels/runtime/launch.cuh"
+
+namespace trajfield::gauge {
+namespace {
+
+constexpr int most_threads = tile_pairs * directions;
+
+/// As many as the shared memory of a multiprocessor holds in double, and its registers in float.
+template <class Real>
+#if __CUDA_ARCH__ == 750
+constexpr int resident_blocks = 1;
+#else
+constexpr int resident_blocks = sizeof(Real) == 8 ? 6 : 8;
+#endif
+
+template <class T, int width>
+struct alignas(sizeof(T) * width) Vector {
+    T numbers[width];
+};
+
+/// Of a link. The wider the vectors, the fewer numbers any format stores.
+template <int width>
+constexpr int most_vectors = (width == 2 ? 18 : width == 4 ? 12 : 8) / width;
+
+using Chunk = int4;
+
+/// The unpacked side of a tile. Each pair takes an odd number of chunks, which spreads the lanes over the banks.
+template <class Real>
+struct SharedTile {
+    explicit SharedTile(const PackJob<Real>& job)
+        : pair_chunks(2 * job.site_items * job.item_reals * static_cast<int>(sizeof(Real)) / 16),
+          pitch(pair_chunks | 1),
+          gap_rate(pitch == pair_chunks ? 0 : (1 << 20) / pair_chunks + 1) {}
+
+    std::int64_t bytes() const { return std::int64_t{16} * tile_pairs * pitch; }
+
+    __device__ static Chunk* chunks() {
+        extern __shared__ Chunk memory[];
+        return memory;
+    }
+
+    /// Calls `move(shared, global)` for each chunk of the block's tile.
+    template <class Global, class Move>
+    __device__ void sweep(const PackJob<Real>& job, Global* field, Move move) const {
+        const std::int64_t first = std::int64_t{blockIdx.x} * tile_pairs;
+        const int count = static_cast<int>(std::min(job.pairs.size() - first, std::int64_t{tile_pairs})) * pair_chunks;
+        field += first * pair_chunks;
+#pragma unroll 3
+        for (int n = static_cast<int>(threadIdx.x); n < count; n += static_cast<int>(blockDim.x)) {
+            move(chunks()[n + (n * gap_rate >> 20)], field[n]);
+        }
+    }
+
+    __device__ Vector<Real, 2>* item(const PackJob<Real>& job, int site, int direction) const {
+        auto* pair = reinterpret_cast<Vector<Real, 2>*>(&chunks()[cuda::Warp::lane() * pitch]);
+        return pair + (site * job.site_items + direction) * (job.item_reals >> 1);
+    }
+
+    int pair_chunks;
+    int pitch;
+    int gap_rate;  ///< Divides by `pair_chunks`, in fixed point.
+};
+
+/// Calls `visit(k)` for each two reals of an item. Momenta have the first five.
+template <class Visit>
+__device__ void for_each_entry(int item_reals, Visit visit) {
+    UNROLLED for (int k = 0; k < 5; ++k) visit(k);
+    if (item_reals < 18) return;
+    UNROLLED for (int k = 5; k < 9; ++k) visit(k);
+}
+
+/// A thread's link.
+template <class Real>
+struct Link {
+    __device__ explicit Link(const PackJob<Real>& job)
+        : pair(job.pairs.begin + std::int64_t{blockIdx.x} * tile_pairs + cuda::Warp::lane()),
+          direction(static_cast<int>(threadIdx.x / cuda::warp_size)),
+          first_parity(job.first_parity(pair)),
+          factors(job.factors(pair, direction)) {}
+
+    template <class Step>
+    __device__ void each(Step step) {
+        step(m, factors.u, phase);
+    }
+
+    /// Leaves the numbers as they would be loaded again.
+    __device__ void store(const PackJob<Real>& job, int parity, std::byte* block) {
+        job.with_vector_type([&]<class Stored>(Stored, auto width) {
+            const auto round = [&](Real& x) {
+                const auto stored = job.codec.template to_stored<Stored>(x);
+                x = job.codec.from_stored(stored);
+                return stored;
+            };
+            auto* planes = reinterpret_cast<Vector<Stored, width>*>(block) + job.first_vector(pair, parity, direction);
+            for_each_vector<width>(job, [&](int v) {
+                Vector<Stored, width> vector;
+                UNROLLED for (int n = 0; n < width; ++n) vector.numbers[n] = round(real_at(m, v * width + n));
+                planes[v * job.stride] = vector;
+            });
+            if (!job.codec.has_phase) return;
+            reinterpret_cast<Stored*>(block)[job.phase_place(pair, parity, direction)] = round(phase);
+        });
+    }
+
+    __device__ void load(const PackJob<Real>& job, int parity, const std::byte* block) {
+        job.with_vector_type([&]<class Stored>(Stored, auto width) {
+            using Loaded = Vector<Stored, width>;
+            const auto* planes = reinterpret_cast<const Loaded*>(block) + job.first_vector(pair, parity, direction);
+            const auto* phases = reinterpret_cast<const Stored*>(block);
+            // All loads start before any is waited for.
+            Loaded vectors[most_vectors<width>] = {};
+            for_each_vector<width>(job, [&](int v) { vectors[v] = planes[v * job.stride]; });
+            phase = job.codec.from_stored(job.codec.has_phase ? phases[job.phase_place(pair, parity, direction)]
+                                                              : Stored{});
+            UNROLLED for (int k = 0; k < most_vectors<width> * width; ++k) {
+                real_at(m, k) = job.codec.from_stored(vectors[k / width].numbers[k % width]);
+            }
+        });
+    }
+
+    template <int width, class Visit>
+    __device__ static void for_each_vector(const PackJob<Real>& job, Visit visit) {
+        UNROLLED for (int v = 0; v < most_vectors<width>; ++v) {
+            if (v * width < 8 || v < job.item_vectors) visit(v);
+        }
+    }
+
+    std::int64_t pair;
+    int direction;
+    int first_parity;
+    LinkFactors<Real> factors;
+    Matrix<Real> m;
+    Real phase;
+};
+
+/// Most warps see that they have nothing to add.
+__device__ void raise_to(LinkError* worst, LinkError seen, LinkError own) {
+    if (!__any_sync(cuda::whole_warp, own > seen)) return;
+    UNROLLED for (int step = cuda::warp_size / 2; step > 0; step /= 2) {
+        own = std::max(own, __shfl_xor_sync(cuda::whole_warp, own, step));
+    }
+    if (cuda::Warp::leader()) atomicMax(reinterpret_cast<unsigned long long*>(worst), own);
+}
+
+template <class Real>
+__global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
+    pack_tiles(PackJob<Real> job, SharedTile<Real> tile, const Real* links, std::byte* block, LinkError* worst) {
+    __shared__ LinkError seen;
+    tile.sweep(job, reinterpret_cast<const Chunk*>(links),
+               [](Chunk& shared, const Chunk& global) { __pipeline_memcpy_async(&shared, &global, sizeof(Chunk)); });
+    __pipeline_commit();
+    if (threadIdx.x == 0 && worst != nullptr) seen = __ldcg(worst);
+    Link<Real> link(job);
+    __pipeline_wait_prior(0);
+    __syncthreads();
+
+    LinkError own = 0;
+#pragma unroll 1
+    for (int parity = 0; parity < 2 && link.pair < job.pairs.end; ++parity) {
+        const int site = parity ^ link.first_parity;
+        const Vector<Real, 2>* item = tile.item(job, site, link.direction);
+        link.m = {};
+        link.phase = 0;
+        for_each_entry(job.item_reals, [&](int k) {
+            const Vector<Real, 2> entry = item[k];
+            link.m[k / 3][k % 3] = {entry.numbers[0], entry.numbers[1]};
+        });
+        const Real divisor = link.factors.divisor;
+        if (divisor != 1) {
+            UNROLLED for (int k = 0; k < 18; ++k) real_at(link.m, k) /= divisor;
+        }
+        job.codec.encode(link);
+        link.store(job, parity, block);
+        if (worst == nullptr) continue;
+
+        job.codec.decode(link);
+        asm volatile("" ::: "memory");  // Read the input again: holding it would double the registers.
+        LargestDifference<Real> error;
+        for_each_entry(job.item_reals, [&](int k) {
+            const Vector<Real, 2> entry = item[k];
+            UNROLLED for (int n = 0; n < 2; ++n) error.add(divisor * real_at(link.m, 2 * k + n) - entry.numbers[n]);
+        });
+        own = std::max(own, link_error(error.value(), job.link(link.pair, site, link.direction)));
+    }
+    if (worst != nullptr) raise_to(worst, seen, own);
+}
+
+template <class Real>
+__global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
+    unpack_tiles(PackJob<Real> job, SharedTile<Real> tile, const std::byte* block, Real* links) {
+    Link<Real> link(job);
+#pragma unroll 1
+    for (int parity = 0; parity < 2 && link.pair < job.pairs.end; ++parity) {
+        link.m = {};
+        link.load(job, parity, block);
+        job.codec.decode(link);
+        Vector<Real, 2>* item = tile.item(job, parity ^ link.first_parity, link.direction);
+        for_each_entry(job.item_reals, [&](int k) {
+            const Complex<Real> entry = link.factors.divisor * link.m[k / 3][k % 3];
+            item[k] = {entry.re, entry.im};
+        });
+    }
+    __syncthreads();
+    tile.sweep(job, reinterpret_cast<Chunk*>(links), [](const Chunk& shared, Chunk& global) { global = shared; });
+}
+
+template <class Real>
+cuda::Grid grid_for(const PackJob<Real>& job) {
+    return {job.pairs.piece_count(tile_pairs), tile_pairs * job.site_items, SharedTile(job).bytes()};
+}
+
+}  // namespace
+
+template <class Real>
+void pack_on_gpu(Stream& stream, const PackJob<Real>& job, const Real* links, std::byte* block, LinkError* worst) {
+    cuda::launch(stream, grid_for(job), pack_tiles<Real>, job, SharedTile(job), links, block, worst);
+}
+
+template <class Real>
+void unpack_on_gpu(Stream& stream, const PackJob<Real>& job, const std::byte* block, Real* links) {
+    cuda::launch(stream, grid_for(job), unpack_tiles<Real>, job, SharedTile(job), block, links);
+}
+
+template void pack_on_gpu(Stream&, const PackJob<float>&, const float*, std::byte*, LinkError*);
+template void pack_on_gpu(Stream&, const PackJob<double>&, const double*, std::byte*, LinkError*);
+template void unpack_on_gpu(Stream&, const PackJob<float>&, const std::byte*, float*);
+template void unpack_on_gpu(Stream&, const PackJob<double>&, const std::byte*, double*);
+
+}  // namespace trajfield::gauge

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "lib/gauge/pack_input.hpp"
+#include "lib/io/gauge/packed_file.hpp"
+
+namespace trajfield::gauge {
+
+/// What a set of options comes to for an input.
+struct Packing {
+    PackFormat format;
+    LinkForm form;
+    double max_error;
+};
+
+/// The input's format, changed as the options ask. It may be one that QUDA lacks.
+PackFormat requested_format(const PackOptions& options, PackFormat format);
+
+/// Passes over an input that pack each link and unpack it again.
+class Packer {
+public:
+    Packer(PackInput& input, Context& context, const Budget& budget)
+        : input_(input), context_(context), budget_(budget) {}
+
+    PackInput& input() const { return input_; }
+
+    /// Finding the scale of fat links takes a pass of its own.
+    Packing packing_for(const PackOptions& options);
+
+    /// The whole field. The writer, if there is one, gets no more blocks once the error is too large.
+    WorstLink pack(const Packing& packing, io::PackedWriter* writer);
+
+    /// Some pairs, but only until the error is too large.
+    WorstLink try_out(const Packing& packing, Range pairs);
+
+private:
+    enum class Extent { whole, until_failure };
+
+    template <class Real>
+    WorstLink pass_in(const Packing& packing, Range pairs, Extent extent, io::PackedWriter* writer);
+    WorstLink pass(const Packing& packing, Range pairs, Extent extent, io::PackedWriter* writer);
+
+    PackInput& input_;
+    Context& context_;
+    Budget budget_;
+};
+
+}  // namespace trajfield::gauge

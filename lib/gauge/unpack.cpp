@@ -1,0 +1,126 @@
+#include <spdlog/spdlog.h>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/gauge/pack.hpp"
+#include "lib/gauge/pack_plan.hpp"
+#include "lib/gauge/survey.hpp"
+#include "lib/io/gauge/packed_file.hpp"
+#include "lib/io/gauge/parity_array.hpp"
+#include "lib/run/byte_size.hpp"
+#include "lib/run/staging.hpp"
+
+namespace trajfield::gauge {
+namespace {
+
+io::PackedReader open_packed(const std::string& input) {
+    const auto [path, object] = io::hdf5::split_dataset_path(input);
+    if ((object.empty() || object == "/packed") && io::hdf5::is_hdf5(io::InputFile(path))) {
+        const io::hdf5::File file(path);
+        if (io::is_packed_file(file)) return io::PackedReader(file);
+    }
+    throw InputError("'{}' is not an HDF5 file that pack-gauge wrote; convert-gauge reads other gauge fields", input);
+}
+
+class Unpacker {
+public:
+    Unpacker(const UnpackOptions& options, Context& context)
+        : options_(options), context_(context), reader_(open_packed(options.input)), format_(reader_.header().format) {}
+
+    void run() { format_.kind == FieldKind::links ? write_links() : write_parity_array(); }
+
+private:
+    void write_links() {
+        const io::PackedHeader& header = reader_.header();
+        io::GaugeWriter writer(options_.writing, {options_.input}, context_);
+        Budget budget = context_.budget();
+        writer.open({format_.lattice, header.source_precision, 3, header.metadata});
+        budget.take_host(writer.buffer_bytes());
+        stream(writer.has_doubles(), budget, [&](Range, auto links) { writer.write(links); });
+        writer.commit([&](io::GaugeReader& written) { return averages(written, context_); });
+    }
+
+    void write_parity_array() {
+        const io::GaugeOutputOptions& writing = options_.writing;
+        if (writing.format || writing.rows || writing.order || writing.lfn || options_.scaled_links) {
+            throw InputError("'{}' is a {} field; leave out the options that describe links", options_.input,
+                             io::name_in(io::field_kind_names, format_.kind));
+        }
+        io::Outputs outputs(context_.settings().outputs, {options_.input}, context_.pool(),
+                            {.picture = false, .raw = true, .table = false});
+        Budget budget = context_.budget();
+        const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+        budget.take_host(scratch_bytes + MiB);
+        const auto array = io::parity_array(format_, writing.precision.value_or(reader_.header().source_precision));
+        outputs.open({{array}, context_.provenance(), {}, {array.name}}, scratch_bytes);
+        stream(array.type == io::ElementType::float64, budget,
+               [&](Range pairs, auto values) { io::write_pairs(outputs, array, pairs, values.data()); });
+        outputs.commit();
+    }
+
+    /// Calls `write(pairs, span of reals)` on another thread, in order. The arithmetic is that in which the packer
+    /// checked the links, or better.
+    template <class Write>
+    void stream(bool wants_doubles, Budget budget, const Write& write) {
+        budget.take_host(io::PackedReader::scratch_bytes);
+        spdlog::info("unpacking {}", io::describe(format_));
+        const bool doubles = wants_doubles || reader_.header().source_precision == io::ElementType::float64 ||
+                             format_.precision == PackPrecision::float64;
+        doubles ? stream_in<double>(budget, write) : stream_in<float>(budget, write);
+        verify();
+    }
+
+    template <class Real>
+    void stream_in(const Budget& budget, const std::function<void(Range, std::span<const Real>)>& write) {
+        const Range all{0, format_.pairs};
+        const std::int64_t pair_links = std::int64_t{2} * format_.site_items();
+        const LinkForm form = link_form(options_.scaled_links, options_.writing.order);
+        const PackPlan plan = plan_packing(format_, all.size(), sizeof(Real), budget);
+        Stream& stream = context_.stream();
+        Progress progress = context_.progress("Unpacking", static_cast<double>(all.size() * pair_links), "links");
+        Pacer pacer(stream, progress, context_.timings());
+        Inflow inflow(stream, plan.block_bytes, context_.timings());
+        Outflow outflow(stream, plan.batch_bytes, context_.timings());
+
+        const auto read = [&](std::int64_t n, std::byte* host) {
+            const PackedBlock block{all.piece(n, plan.block_pairs)};
+            reader_.read(block, host, context_.pool());
+            return block.bytes(format_);
+        };
+        inflow.run(all.piece_count(plan.block_pairs), read, [&](std::int64_t n, const std::byte* device) {
+            const PackedBlock block{all.piece(n, plan.block_pairs)};
+            for_each_piece(block.pairs, plan.batch_pairs, [&](Range batch) {
+                const PackJob<Real> job(format_, form, block, batch);
+                const auto produce = [&](Real* links) {
+                    pacer.run(static_cast<double>(batch.size() * pair_links), [&] { unpack(stream, job, device, links); });
+                };
+                outflow.send<Real>(batch.size() * format_.pair_reals(), produce,
+                                   [&write, batch](std::span<const Real> links) { write(batch, links); });
+            });
+        });
+        pacer.finish();
+        outflow.finish();
+    }
+
+    void verify() {
+        const std::uint32_t checksum = reader_.checksum(context_.pool());
+        if (checksum == reader_.stated_checksum()) return;
+        const std::string fault = fmt::format("'{}' is damaged: the checksum of /packed is {:08x}, but should be {:08x}",
+                                              options_.input, checksum, reader_.stated_checksum());
+        if (!options_.ignore_damage) throw InputError("{}; fetch it again, or give --ignore-damage", fault);
+        spdlog::warn("{}", fault);
+    }
+
+    const UnpackOptions& options_;
+    Context& context_;
+    io::PackedReader reader_;
+    PackFormat format_;
+};
+
+}  // namespace
+
+void run(const UnpackOptions& options, Context& context) {
+    context.start_device();
+    Unpacker(options, context).run();
+}
+
+}  // namespace trajfield::gauge
