@@ -14,9 +14,9 @@ namespace {
 
 io::PackedReader open_packed(const std::string& input) {
     const auto [path, object] = io::hdf5::split_dataset_path(input);
-    if ((object.empty() || object == "/packed") && io::hdf5::is_hdf5(io::InputFile(path))) {
+    if (io::hdf5::is_hdf5(io::InputFile(path))) {
         const io::hdf5::File file(path);
-        if (io::is_packed_file(file)) return io::PackedReader(file);
+        if (io::is_packed_file(file, object)) return io::PackedReader(file);
     }
     throw InputError("'{}' is not an HDF5 file that pack-gauge wrote; convert-gauge reads other gauge fields", input);
 }
@@ -104,10 +104,8 @@ private:
     void verify() {
         const std::uint32_t checksum = reader_.checksum(context_.pool());
         if (checksum == reader_.stated_checksum()) return;
-        const std::string fault = fmt::format("'{}' is damaged: the checksum of /packed is {:08x}, but should be {:08x}",
-                                              options_.input, checksum, reader_.stated_checksum());
-        if (!options_.ignore_damage) throw InputError("{}; fetch it again, or give --ignore-damage", fault);
-        spdlog::warn("{}", fault);
+        io::report_damage(options_.input, options_.ignore_damage,
+                          fmt::format("its checksum is {:08x}, but its numbers give {:08x}", reader_.stated_checksum(), checksum));
     }
 
     const UnpackOptions& options_;

@@ -135,8 +135,8 @@ PackedHeader PackedHeader::from_attributes(const hdf5::File& file) {
     return header;
 }
 
-bool is_packed_file(const hdf5::File& file) {
-    return file.attribute("/", "packed_field").has_value();
+bool is_packed_file(const hdf5::File& file, std::string_view object) {
+    return (object.empty() || object == "/packed") && file.attribute("/", "packed_field").has_value();
 }
 
 std::string why_no_such_format(const PackFormat& format) {

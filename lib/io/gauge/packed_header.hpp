@@ -38,7 +38,8 @@ struct PackedHeader {
     static PackedHeader from_attributes(const hdf5::File& file);
 };
 
-bool is_packed_file(const hdf5::File& file);
+/// `object` is what follows the file's name in `FILE.h5:/path`, if anything.
+bool is_packed_file(const hdf5::File& file, std::string_view object);
 
 /// Why QUDA has no such format, in the terms of the options; empty if it has.
 std::string why_no_such_format(const gauge::PackFormat& format);
