@@ -65,6 +65,8 @@ target_sources(trajfield_tests PRIVATE
   io/gauge_file_test.cpp)
 
 # Gauge packing
+target_sources(trajfield_tests PRIVATE
+  gauge/pack_test.cpp)
 
 # Gauge measurements
 target_sources(trajfield_tests PRIVATE gauge/measure_test.cpp)
