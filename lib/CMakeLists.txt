@@ -158,6 +158,17 @@ target_sources(trajfield_lib PRIVATE
   io/gauge/writer.cpp)
 
 # Gauge packing
+target_sources(trajfield_lib PRIVATE
+  gauge/pack.cpp
+  gauge/pack_input.cpp
+  gauge/pack_plan.cpp
+  gauge/pack_refusal.cpp
+  gauge/packer.cpp
+  gauge/unpack.cpp
+  io/gauge/packed_file.cpp
+  io/gauge/packed_header.cpp
+  io/gauge/packed_source.cpp
+  io/gauge/parity_array.cpp)
 
 # Gauge measurements
 target_sources(trajfield_lib PRIVATE

@@ -31,7 +31,9 @@ public:
 private:
     void write_links() {
         const io::PackedHeader& header = reader_.header();
-        io::GaugeWriter writer(options_.writing, {options_.input}, context_);
+        io::GaugeOutputOptions writing = options_.writing;
+        writing.already_rounded = format_.precision != PackPrecision::float64;
+        io::GaugeWriter writer(writing, {options_.input}, context_);
         Budget budget = context_.budget();
         writer.open({format_.lattice, header.source_precision, 3, header.metadata});
         budget.take_host(writer.buffer_bytes());

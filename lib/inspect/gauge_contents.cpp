@@ -27,7 +27,7 @@ Value metadata_value(const io::GaugeMetadata& metadata) {
 Value checksum_value(io::ChecksumKind kind, const std::optional<io::Checksum>& checksum) {
     if (!checksum || kind == io::ChecksumKind::none) return {"null", "none"};
     const std::string text = io::format_checksum(kind, *checksum);
-    if (kind == io::ChecksumKind::nersc) return Value::of_text(text);
+    if (kind == io::ChecksumKind::nersc || kind == io::ChecksumKind::packed) return Value::of_text(text);
     const bool milc = kind == io::ChecksumKind::milc;
     Report sums;
     sums.add(milc ? "sum29" : "suma", Value::of_text(text.substr(0, 8)));

@@ -10,6 +10,7 @@
 #include "lib/inspect/gauge_contents.hpp"
 #include "lib/inspect/hdf5_contents.hpp"
 #include "lib/inspect/report.hpp"
+#include "lib/io/gauge/packed_header.hpp"
 #include "lib/io/output/output_file.hpp"
 #include "lib/io/text_reader.hpp"
 #include "lib/io/topology/topology.hpp"
@@ -76,6 +77,15 @@ void add_residues_and_sums(Report& report, const io::Topology& topology) {
     report.add("mass", sum(mass_dalton, topology.masses_are_guessed ? "Da, guessed from the elements" : "Da"));
 }
 
+void add_packing(Report& report, const io::hdf5::File& file, Warnings& warnings) {
+    report.add("format", Value::of_text("packed"));
+    try {
+        report.add("packing", Value::of_text(io::describe(io::PackedHeader::from_attributes(file).format)));
+    } catch (const InputError& error) {
+        warnings.emplace_back(error.what());
+    }
+}
+
 void add_hdf5(Report& report, const io::hdf5::DatasetPath& path, Warnings& warnings) {
     const io::hdf5::File file(path.file);
     std::unique_ptr<io::TrajectoryFile> trajectory;
@@ -87,6 +97,8 @@ void add_hdf5(Report& report, const io::hdf5::DatasetPath& path, Warnings& warni
     }
     if (trajectory) {
         add_trajectory(report, *trajectory, warnings);
+    } else if (io::is_packed_file(file, path.object)) {
+        add_packing(report, file, warnings);
     } else {
         report.add("format", Value::of_text("HDF5"));
     }

@@ -74,6 +74,7 @@ void add_to_checksum(const GaugeHeader& header, std::int64_t first_site, std::sp
         case ChecksumKind::milc:
             add_milc(bytes, first_site * reals_per_site, swapped, sum);
             break;
+        case ChecksumKind::packed:
         case ChecksumKind::none:
             break;
     }

@@ -30,6 +30,9 @@ bool is_openqcd(std::string_view head, std::int64_t file_bytes);
 std::unique_ptr<GaugeSource> open_openqcd(InputFile file, const GaugeInputOptions& options);
 std::unique_ptr<GaugeSink> make_openqcd_sink(GaugeField field, OutputFile& file);
 
+/// What `pack-gauge` writes. Null for any other HDF5 file.
+std::unique_ptr<GaugeSource> try_open_packed(const hdf5::DatasetPath& path, const GaugeInputOptions& options);
+
 /// For decoding or compressing an array's chunks.
 inline constexpr std::int64_t array_scratch_bytes = 12 << 20;
 

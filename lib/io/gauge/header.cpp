@@ -5,7 +5,7 @@
 namespace trajfield::io {
 
 std::string_view name_of(GaugeFormat format) {
-    constexpr std::string_view names[] = {"ildg", "scidac", "nersc", "milc", "openqcd", "hdf5", "npy", "raw"};
+    constexpr std::string_view names[] = {"ildg", "scidac", "nersc", "milc", "openqcd", "hdf5", "npy", "raw", "packed"};
     return names[static_cast<int>(format)];
 }
 
@@ -37,7 +37,7 @@ std::string describe_link(const gauge::Lattice& lattice, std::int64_t link) {
 }
 
 std::string format_checksum(ChecksumKind kind, const Checksum& checksum) {
-    if (kind == ChecksumKind::nersc) return fmt::format("{:08x}", checksum[0]);
+    if (kind == ChecksumKind::nersc || kind == ChecksumKind::packed) return fmt::format("{:08x}", checksum[0]);
     return fmt::format("{:08x} {:08x}", checksum[0], checksum[1]);
 }
 

@@ -18,7 +18,7 @@ inline constexpr std::int64_t reals_per_link = 18;
 inline constexpr std::int64_t reals_per_site = gauge::directions * reals_per_link;
 
 /// `raw` is a payload with nothing around it.
-enum class GaugeFormat { ildg, scidac, nersc, milc, openqcd, hdf5, npy, raw };
+enum class GaugeFormat { ildg, scidac, nersc, milc, openqcd, hdf5, npy, raw, packed };
 
 /// Of a host array. `lexical` is [direction][site]; the rest have the even sites first.
 enum class SiteOrder { lexical, qdp, milc, cps };
@@ -47,9 +47,9 @@ struct GaugeField {
     std::int64_t bytes() const { return lattice.volume() * site_bytes(); }
 };
 
-enum class ChecksumKind { none, scidac, nersc, milc };
+enum class ChecksumKind { none, scidac, nersc, milc, packed };
 
-/// SciDAC's suma and sumb; MILC's sum29 and sum31; NERSC's one sum, and 0.
+/// SciDAC's suma and sumb; MILC's sum29 and sum31; NERSC's or a packed file's one sum, and 0.
 using Checksum = std::array<std::uint32_t, 2>;
 
 /// "37affb9c 2fc07bbf"

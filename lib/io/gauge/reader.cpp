@@ -126,6 +126,7 @@ GaugeIntegrity GaugeReader::integrity() {
         rest.begin = run.end;
     }
     GaugeIntegrity all = found_;
+    all.checksum = source_->own_checksum(pool_).value_or(all.checksum);
     if (header().checksum) all.checksum_ok = *header().checksum == all.checksum;
     if (all.posix_cksum) all.posix_cksum = posix_cksum_of_shares(*all.posix_cksum, header().bytes());
     return all;
@@ -152,12 +153,12 @@ std::string GaugeReader::describe_non_finite() const {
     return describe_link(lattice(), found_.first_non_finite_link) + " is not finite";
 }
 
-void GaugeReader::report_damage(const std::string& fault) const {
-    if (!ignore_damage_) {
-        throw InputError("'{}' is damaged: {}; get a good copy, or give --ignore-damage to use it as it is", input_,
+void report_damage(const std::string& input, bool ignore_damage, const std::string& fault) {
+    if (!ignore_damage) {
+        throw InputError("'{}' is damaged: {}; get a good copy, or give --ignore-damage to use it as it is", input,
                          fault);
     }
-    spdlog::warn("'{}' is damaged: {}", input_, fault);
+    spdlog::warn("'{}' is damaged: {}", input, fault);
 }
 
 template void GaugeReader::read(Range, float*);

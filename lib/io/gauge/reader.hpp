@@ -20,6 +20,9 @@ struct GaugeIntegrity {
     std::int64_t first_non_finite_link = -1;  ///< Site * 4 + direction.
 };
 
+/// Throws `InputError`, or only warns if damage is to be ignored.
+void report_damage(const std::string& input, bool ignore_damage, const std::string& fault);
+
 /// Streams the links of a file in any format, and checks them on the way. For one calling thread at a time.
 class GaugeReader {
 public:
@@ -57,7 +60,7 @@ private:
     std::pair<Range, bool> first_run(Range sites) const;
     void note_checked(Range sites);
     std::string describe_non_finite() const;
-    void report_damage(const std::string& fault) const;
+    void report_damage(const std::string& fault) const { io::report_damage(input_, ignore_damage_, fault); }
 
     std::string input_;
     bool ignore_damage_;

@@ -36,7 +36,10 @@ bool is_gauge_file(const InputFile& file) {
 std::unique_ptr<GaugeSource> open_gauge_source(const std::string& input, const GaugeInputOptions& options) {
     const auto path = hdf5::split_dataset_path(input);
     InputFile file(path.file);
-    if (!path.object.empty() || hdf5::is_hdf5(file)) return open_hdf5_links(path, options);
+    if (!path.object.empty() || hdf5::is_hdf5(file)) {
+        auto packed = try_open_packed(path, options);
+        return packed ? std::move(packed) : open_hdf5_links(path, options);
+    }
     if (is_npy(file)) return open_npy_links(input, options);
     if (const Open open = opener_for(file)) return open(std::move(file), options);
     if (file.size() == 0) throw InputError("'{}' is empty", input);

@@ -38,6 +38,9 @@ public:
     /// past the end of the file is zero. Many threads call this at once.
     virtual void load(Range sites, std::byte* out, Scratch& scratch) const = 0;
 
+    /// For a format whose checksum is not over what `load` gives.
+    virtual std::optional<Checksum> own_checksum(ThreadPool& /*pool*/) const { return std::nullopt; }
+
 protected:
     GaugeHeader header_;
 };

@@ -187,7 +187,7 @@ void GaugeWriter::refuse_losses(const GaugeSink& sink, Range sites, const Real* 
     const bool narrows = sink.header().precision == ElementType::float32 && field_.precision == ElementType::float64;
     const bool drops_row = sink.header().rows < field_.rows;
     if (!narrows && !drops_row) return;
-    const auto is_lost = [asked = options_.precision.has_value()](Real number) {
+    const auto is_lost = [asked = options_.precision || options_.already_rounded](Real number) {
         const auto narrow = static_cast<float>(number);
         return narrow != number && !std::isnan(number) && (!asked || std::isinf(narrow));
     };
