@@ -8,6 +8,7 @@ add_executable(trajfield
   info.cpp
   main.cpp
   options.cpp
+  pack_gauge.cpp
   pme_grid.cpp
   rmsd_matrix.cpp
   values.cpp)

@@ -75,7 +75,8 @@ Command add_unpack_gauge(CLI::App& app, CommonOptions& common) {
         ->type_name("IN.h5")
         ->check(not_empty())
         ->required();
-    parser.add_flag("--scaled-links", options->scaled_links, "Leave the anisotropy and the boundary's sign in the links");
+    parser.add_flag("--scaled-links", options->scaled_links,
+                    "Leave the anisotropy and the boundary's sign in the links");
     add_damage_option(parser, options->ignore_damage);
     add_gauge_output_options(parser, common, options->writing);
     add_run_options(parser, common);

@@ -38,8 +38,7 @@ HOST_DEVICE Real arctangent_tail(Real t) {
                           -0.05240323840202828, 0.04628960510483861, -0.03809129043446873, 0.025044133344559086,
                           -0.009240823931354789);
     } else {
-        return t * s *
-               polynomial(s, -0.333333329, 0.199998792, -0.14279927, 0.110082786, -0.0824185504, 0.0423579432);
+        return t * s * polynomial(s, -0.333333329, 0.199998792, -0.14279927, 0.110082786, -0.0824185504, 0.0423579432);
     }
 }
 
@@ -81,7 +80,7 @@ HOST_DEVICE Real alternating_series([[maybe_unused]] Real s) {
 /// exp(i angle), for angles within 5 pi / 4 of zero.
 template <class Real>
 HOST_DEVICE Complex<Real> phase_factor(Real angle) {
-    const Real quarters = (angle * (Real{0.5} / eighth_turn<Real>) + rounder<Real>) - rounder<Real>;
+    const Real quarters = (angle * (Real{0.5} / eighth_turn<Real>)+rounder<Real>)-rounder<Real>;
     const Real r = (angle - quarters * (2 * eighth_turn<Real>)) - quarters * (2 * eighth_turn_rest<Real>);
     const Complex<Real> i_to_the_quarters{1 - std::abs(quarters), quarters * (2 - std::abs(quarters))};
     const Real s = r * r;

@@ -122,7 +122,8 @@ LinkError compare(const PackJob<Real>& job, const Real (&input)[18][tile_pairs],
     }
     LinkError worst = 0;
     for (int lane = 0; lane < tile_pairs; ++lane) {
-        worst = std::max(worst, link_error(errors[lane], job.link(lanes.pair(lane), lanes.site(lane), lanes.direction)));
+        worst =
+            std::max(worst, link_error(errors[lane], job.link(lanes.pair(lane), lanes.site(lane), lanes.direction)));
     }
     return worst;
 }

@@ -26,7 +26,10 @@ struct alignas(sizeof(T) * width) Vector {
 
 /// Of a link. The wider the vectors, the fewer numbers any format stores.
 template <int width>
-constexpr int most_vectors = (width == 2 ? 18 : width == 4 ? 12 : 8) / width;
+constexpr int most_vectors = (width == 2   ? 18
+                              : width == 4 ? 12
+                                           : 8) /
+                             width;
 
 using Chunk = int4;
 

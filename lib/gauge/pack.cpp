@@ -75,7 +75,8 @@ void report(io::Outputs& outputs, const PackInput& input, const Packing& packing
     outputs.append<std::int64_t>("place", place);
     outputs.add_attributes("/", {{"largest_error", worst.size}, {"max_error", packing.max_error}});
     const PackFormat& format = packing.format;
-    spdlog::info("packed as {}: {}{}", io::describe(format), format_bytes(2 * static_cast<double>(format.parity_bytes())),
+    spdlog::info("packed as {}: {}{}", io::describe(format),
+                 format_bytes(2 * static_cast<double>(format.parity_bytes())),
                  format.scale != 1 ? fmt::format(", divided by {}", format.scale) : "");
     spdlog::info("largest error {:.3g}{}, of {:.3g} allowed", worst.size,
                  worst.size > 0 ? " in " + input.describe(worst.link) : "", packing.max_error);

@@ -14,7 +14,8 @@ PackPlan plan_packing(const PackFormat& format, std::int64_t pairs, std::int64_t
         };
         const std::int64_t two_slots = given.mirrored() / std::max(Inflow::slot_count, Outflow::slot_count);
         const std::int64_t batch = pairs_in(std::min(32 * MiB, two_slots / 3), unpacked_bytes);
-        const std::int64_t block = pairs_in(std::min(64 * MiB, two_slots / 3 * 2 - block_head_bytes), format.pair_bytes());
+        const std::int64_t block =
+            pairs_in(std::min(64 * MiB, two_slots / 3 * 2 - block_head_bytes), format.pair_bytes());
         return PackPlan{block, batch, block * format.pair_bytes(), batch * unpacked_bytes};
     };
     const auto suffices = [&](const Budget& given) { return plan_within(given).batch_pairs > 0; };

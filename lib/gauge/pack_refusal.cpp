@@ -37,8 +37,8 @@ std::optional<Diagnosis> diagnose_matrix(const Packing& packing, const Matrix<do
     }
     const int row = format.layout == PackLayout::v032 ? 0 : 1;
     if (format.has_angles() && norm(m[row][1]) + norm(m[row][2]) < 1e-2) {
-        return {{Fault::singular, fmt::format("It lies at or near this format's singularity, where |U[{}][0]| = 1{}", row,
-                                              row == 0 ? ", as the unit matrix does" : "")}};
+        return {{Fault::singular, fmt::format("It lies at or near this format's singularity, where |U[{}][0]| = 1{}",
+                                              row, row == 0 ? ", as the unit matrix does" : "")}};
     }
     return std::nullopt;
 }
@@ -57,8 +57,8 @@ Diagnosis diagnose(PackInput& input, const Packing& packing, const WorstLink& wo
     const auto [u, divisor] = link_factors(format, packing.form, static_cast<int>(worst.link % directions), last_slice);
     if (const double largest = largest_real(link) / std::abs(divisor); format.fixed_point() && largest > 1 + 1e-5) {
         return {Fault::overflow,
-                fmt::format("Its largest entry, {:.6g} as packed, overflows {}-bit fixed point, which ends at 1", largest,
-                            8 * format.number_bytes())};
+                fmt::format("Its largest entry, {:.6g} as packed, overflows {}-bit fixed point, which ends at 1",
+                            largest, 8 * format.number_bytes())};
     }
     if (format.reconstruct < format.item_reals()) {
         if (const auto found = diagnose_matrix(packing, scaled(u / divisor, link), worst.size)) return *found;
@@ -83,7 +83,8 @@ std::vector<PackOptions> alternatives(const PackOptions& asked, const PackFormat
             if (reconstruct == 18 && other.fixed_point() && !asked.fat_links) found.push_back(options);
         }
     }
-    std::ranges::stable_sort(found, {}, [&](const auto& other) { return requested_format(other, format).pair_bytes(); });
+    std::ranges::stable_sort(found, {},
+                             [&](const auto& other) { return requested_format(other, format).pair_bytes(); });
 
     if (!asked.scaled_links && (fault == Fault::not_unitary || fault == Fault::phase)) {
         PackOptions scaled = asked;

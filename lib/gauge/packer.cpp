@@ -81,7 +81,8 @@ WorstLink Packer::pass_in(const Packing& packing, Range pairs, Extent extent, io
         if (failed && extent == Extent::until_failure) return;
         const PackedBlock block{part};
         outflow.send<std::byte>(
-            block_head_bytes + (writer != nullptr ? block.bytes(format) : 0), [&](std::byte* slot) { fill(block, slot); },
+            block_head_bytes + (writer != nullptr ? block.bytes(format) : 0),
+            [&](std::byte* slot) { fill(block, slot); },
             [&, block](std::span<const std::byte> slot) {
                 const auto word = io::load<LinkError>(slot.data());
                 worst.add({error_of(word), block.pairs.begin * pair_links + link_of(word)});

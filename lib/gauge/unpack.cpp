@@ -93,7 +93,8 @@ private:
             for_each_piece(block.pairs, plan.batch_pairs, [&](Range batch) {
                 const PackJob<Real> job(format_, form, block, batch);
                 const auto produce = [&](Real* links) {
-                    pacer.run(static_cast<double>(batch.size() * pair_links), [&] { unpack(stream, job, device, links); });
+                    pacer.run(static_cast<double>(batch.size() * pair_links),
+                              [&] { unpack(stream, job, device, links); });
                 };
                 outflow.send<Real>(batch.size() * format_.pair_reals(), produce,
                                    [&write, batch](std::span<const Real> links) { write(batch, links); });
@@ -106,8 +107,9 @@ private:
     void verify() {
         const std::uint32_t checksum = reader_.checksum(context_.pool());
         if (checksum == reader_.stated_checksum()) return;
-        io::report_damage(options_.input, options_.ignore_damage,
-                          fmt::format("its checksum is {:08x}, but its numbers give {:08x}", reader_.stated_checksum(), checksum));
+        io::report_damage(
+            options_.input, options_.ignore_damage,
+            fmt::format("its checksum is {:08x}, but its numbers give {:08x}", reader_.stated_checksum(), checksum));
     }
 
     const UnpackOptions& options_;

@@ -58,7 +58,8 @@ protected:
     /// In two parts, the second ragged. The first link of the largest error must be the one that is reported.
     template <class Real>
     void expect_round_trip(const PackFormat& format, double tolerance) {
-        SCOPED_TRACE(fmt::format("{} numbers of {} bytes from {}", format.reconstruct, format.number_bytes(), sizeof(Real)));
+        SCOPED_TRACE(
+            fmt::format("{} numbers of {} bytes from {}", format.reconstruct, format.number_bytes(), sizeof(Real)));
         Stream& stream = context_->stream();
         std::vector<Real> input = special_unitary_reals<Real>(8 * format.pairs);
         input.resize(format.pairs * format.pair_reals());
@@ -98,8 +99,10 @@ TEST_P(Pack, ReportsTheErrorThatUnpackingHas) {
     for (const int reconstruct : {18, 13, 12, 9, 8}) {
         format.reconstruct = reconstruct;
         const auto within = [&](double step) { return 4 * (format.has_angles() ? std::sqrt(step) : 4 * step); };
-        for (const auto& [precision, step] : {std::pair{PackPrecision::float64, 2e-16}, {PackPrecision::float32, 1e-7},
-                                              {PackPrecision::half, 2e-5}, {PackPrecision::quarter, 5e-3}}) {
+        for (const auto& [precision, step] : {std::pair{PackPrecision::float64, 2e-16},
+                                              {PackPrecision::float32, 1e-7},
+                                              {PackPrecision::half, 2e-5},
+                                              {PackPrecision::quarter, 5e-3}}) {
             format.precision = precision;
             expect_round_trip<double>(format, within(step));
             if (precision != PackPrecision::float64) expect_round_trip<float>(format, within(step));

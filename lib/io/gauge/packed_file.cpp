@@ -34,7 +34,8 @@ std::vector<Plane> planes_of(const PackFormat& format) {
             const std::int64_t length = format.stride() * pair_bytes;
             for (int n = 0; n < count; ++n) {
                 const std::int64_t begin = parity_begin + within_parity.begin + n * length;
-                planes.push_back({begin, n + 1 < count ? begin + length : parity_begin + within_parity.end, pair_bytes});
+                planes.push_back(
+                    {begin, n + 1 < count ? begin + length : parity_begin + within_parity.end, pair_bytes});
             }
         }
     };
@@ -56,16 +57,16 @@ std::vector<Piece> pieces_of(const PackFormat& format, const PackedBlock& block,
     std::int64_t in_block = 0;
     for (const Plane& plane : planes_of(format)) {
         const Range whole = plane.bytes_of(block.pairs);
-        for_each_piece(whole, longest_bytes, [&](Range part) {
-            pieces.push_back({part, in_block + part.begin - whole.begin});
-        });
+        for_each_piece(whole, longest_bytes,
+                       [&](Range part) { pieces.push_back({part, in_block + part.begin - whole.begin}); });
         in_block += block.stride() * plane.pair_bytes;
     }
     return pieces;
 }
 
 std::uint32_t share_of(const PackFormat& format, Range in_file, const std::byte* bytes) {
-    return crc32_share(crc32({bytes, static_cast<std::size_t>(in_file.size())}), 2 * format.parity_bytes() - in_file.end);
+    return crc32_share(crc32({bytes, static_cast<std::size_t>(in_file.size())}),
+                       2 * format.parity_bytes() - in_file.end);
 }
 
 /// `bytes` lie in one plane.

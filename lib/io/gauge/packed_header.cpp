@@ -17,11 +17,11 @@ using gauge::PackPrecision;
 /// HDF5 does not guard attributes, and with another anisotropy, say, the same bytes would give other links.
 std::string format_checksum_of(const PackFormat& format) {
     const auto& dims = format.lattice.dims;
-    const std::string text = fmt::format(
-        "{} {} {} {} {} {} {} {} {} {} {} {:.17g} {:.17g}", name_in(field_kind_names, format.kind),
-        name_in(pack_layout_names, format.layout), name_in(pack_precision_names, format.precision),
-        name_in(boundary_names, format.antiperiodic), format.reconstruct, dims[0], dims[1], dims[2], dims[3],
-        format.pairs, format.pad, format.anisotropy, format.scale);
+    const std::string text =
+        fmt::format("{} {} {} {} {} {} {} {} {} {} {} {:.17g} {:.17g}", name_in(field_kind_names, format.kind),
+                    name_in(pack_layout_names, format.layout), name_in(pack_precision_names, format.precision),
+                    name_in(boundary_names, format.antiperiodic), format.reconstruct, dims[0], dims[1], dims[2],
+                    dims[3], format.pairs, format.pad, format.anisotropy, format.scale);
     return fmt::format("{:08x}", crc32(std::as_bytes(std::span(text))));
 }
 

@@ -48,8 +48,8 @@ public:
 
     void load(Range sites, std::byte* out, Scratch& /*scratch*/) const override {
         with_real(header_.precision, [&]<class Real>(Real) {
-            convert_links(&links_[(sites.begin - 2 * pairs_.begin) * reals_per_site], 3, reinterpret_cast<Real*>(out), 3,
-                          sites.size() * gauge::directions);
+            convert_links(&links_[(sites.begin - 2 * pairs_.begin) * reals_per_site], 3, reinterpret_cast<Real*>(out),
+                          3, sites.size() * gauge::directions);
         });
     }
 

@@ -96,7 +96,8 @@ ArraySpec parity_array(const gauge::PackFormat& format, ElementType precision) {
 
 template <class Real>
 void write_pairs(Outputs& outputs, const ArraySpec& array, Range pairs, const Real* values) {
-    (array.type == ElementType::float32 ? write_as<float, Real> : write_as<double, Real>)(outputs, array, pairs, values);
+    (array.type == ElementType::float32 ? write_as<float, Real> : write_as<double, Real>)(outputs, array, pairs,
+                                                                                          values);
 }
 
 template void ParityArray::read(Range, float*, ThreadPool&) const;
