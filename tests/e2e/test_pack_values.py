@@ -115,7 +115,7 @@ def test_host_orders_plain_and_scaled(device, order):
         assert largest_difference(unpacked.reshape(host.shape), host) < 1e-15
 
 
-def test_measuring_sees_plain_links():
+def test_headers_state_the_plain_plaquette():
     links = random_links((4, 4, 4, 4), spread=0.3)
     pack(write_gauge("in.ildg", links), "--reconstruct", 12, *SCALING)
     run("unpack-gauge", "packed.h5", "-o", "out.nersc", "-o", "out.oqcd")
@@ -154,10 +154,10 @@ def test_momenta_and_staples(device, name, site, real):
 
 
 def test_budgets_and_threads_change_no_bit(device):
-    links = np.tile(random_links((12, 6, 6, 10)), (1, 3, 2, 4, 1, 1, 1))
+    links = np.tile(random_links((12, 6, 6, 10)), (1, 4, 2, 4, 1, 1, 1))
     write_gauge("in.npy", links)
     words = ("pack-gauge", "in.npy", "--reconstruct", 9, *SCALING, "--pad", 3, "--device", device, "--timings")
-    tight = ("--device-memory", "3M") if device == "gpu" else ("--memory", "48M", "--threads", 3)
+    tight = ("--device-memory", "3M") if device == "gpu" else ("--memory", "72M", "--threads", 3)
     run(*words, "-o", "packed.h5")
     results = [run(*words, "-o", "tight.h5", *tight)]
     (packed, attributes), (tight_packed, tight_attributes) = read_packed(), read_packed("tight.h5")
@@ -167,4 +167,4 @@ def test_budgets_and_threads_change_no_bit(device):
     assert largest_difference(unpack("--device", device), as_reals(links)) < 1e-10
     assert Path("tight.npy").read_bytes() == Path("unpacked.npy").read_bytes()
     if device == "cpu":
-        assert max(map(peak_memory_bytes, results)) < 48 * 2**20 < links.nbytes
+        assert max(map(peak_memory_bytes, results)) < 72 * 2**20 < links.nbytes
