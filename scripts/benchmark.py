@@ -11,11 +11,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import fields, gauge, gauge_measure, nek, pme, rmsd
+from bench import fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd
 from bench.common import Bench, Part, Skipped
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS: dict[str, Part] = {**rmsd.PARTS, **pme.PARTS, **gauge.PARTS, **gauge_measure.PARTS, **fields.PARTS, **nek.PARTS}
+PARTS: dict[str, Part] = {
+    **rmsd.PARTS,
+    **pme.PARTS,
+    **gauge.PARTS,
+    **gauge_pack.PARTS,
+    **gauge_measure.PARTS,
+    **fields.PARTS,
+    **nek.PARTS,
+}
 
 
 def main() -> int:

@@ -87,4 +87,8 @@ def whole_command(bench: Bench) -> Iterator[Record]:
         }
 
 
-PARTS: dict[str, Part] = {"gauge-pack-gpu": on_gpu, "gauge-pack-cpu": on_one_thread, "gauge-pack-command": whole_command}
+PARTS: dict[str, Part] = {
+    "gauge-pack-gpu": on_gpu,
+    "gauge-pack-cpu": on_one_thread,
+    "gauge-pack-command": whole_command,
+}

@@ -61,7 +61,7 @@ def test_other_commands_see_the_plain_links():
     write_gauge("in.ildg", random_links((12, 12, 12, 10), spread=0.3))
     packed, attributes = pack("in.ildg", "--reconstruct", 12, "--anisotropy", 3, "--t-boundary", "antiperiodic")
     plain, ours = map(json.loads, run("measure-gauge", "in.ildg", "packed.h5", "--json").stdout.splitlines())
-    for key in ("plaquette", "link_trace", "polyakov"):
+    for key in ("plaquette", "link_trace", "polyakov_loop"):
         assert ours[key] == pytest.approx(plain[key], abs=1e-14)
     checked = json.loads(run("check-gauge", "packed.h5", "--json").stdout)
     assert (checked["format"], checked["checksum_ok"], checked["ok"]) == ("packed", True, True)
