@@ -21,7 +21,7 @@ SEED = 1
 
 def make_mesh() -> Values:
     """The cube [0, pi]^3, bent inside: [element, axis, k, j, i]."""
-    nodes = (np.array([-1, *Legendre.basis(LX - 1).deriv().roots(), 1]) + 1) / 2
+    nodes = (np.array([-1, *Legendre.basis(LX - 1).deriv().roots().real, 1]) + 1) / 2
     along = [[np.pi * (element + nodes) / count for element in range(count)] for count in ELEMENTS]
     mesh = np.array([np.meshgrid(z, y, x, indexing="ij")[::-1] for z in along[2] for y in along[1] for x in along[0]])
     bent: Values = mesh + BEND * np.sin(mesh) * np.sin(2 * np.roll(mesh, -1, axis=1))

@@ -34,7 +34,8 @@ public:
     void run(std::int64_t element) {
         const std::int64_t first = element * points_;
         for (int axis = 0; axis < dimensions; ++axis) differentiate(job_.coordinates[axis], first, metric + 3 * axis);
-        if (!invert_metric()) note_bad(job_.elements.begin + element);
+        if (!(job_.gradients.empty() ? find_determinants<false>() : find_determinants<true>()))
+            note_bad(job_.elements.begin + element);
         const double* determinant = array(determinants);
         if (job_.jacobian != nullptr) std::copy_n(determinant, points_, job_.jacobian + first);
         if (job_.mass != nullptr)
@@ -107,7 +108,9 @@ private:
         }
     }
 
-    bool invert_metric() {
+    /// False if the element is unsound.
+    template <bool also_inverts>
+    bool find_determinants() {
         double* const m = array(metric);
         double* const determinant = array(determinants);
         const std::int64_t pitch = pitch_;
@@ -117,7 +120,7 @@ private:
                 return Slopes{m[n * pitch + p], m[(n + 1) * pitch + p], is_3d ? m[(n + 2) * pitch + p] : 0};
             };
             const Metric point(row(0), row(3), row(6), is_3d);
-            UNROLLED for (int n = 0; n < 9; ++n) m[n * pitch + p] = point.inverse[n / 3][n % 3];
+            UNROLLED for (int n = 0; n < (also_inverts ? 9 : 0); ++n) m[n * pitch + p] = point.inverse[n / 3][n % 3];
             determinant[p] = point.determinant;
             return point.is_sound ? 0.0 : 1.0;
         };

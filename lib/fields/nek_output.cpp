@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/nek/index.hpp"
@@ -41,8 +42,8 @@ public:
             }
         }
         const auto place_vector = [&](auto name_of) {
-            std::vector<std::string> wanted;
-            for (int n = 0; n < dimensions; ++n) wanted.push_back(name_of(n));
+            std::vector<std::string> wanted(dimensions);
+            for (int n = 0; n < dimensions; ++n) wanted[n] = name_of(n);
             place(nek::block::velocity, wanted);
         };
         place_vector([](int n) { return nek::variable_name(nek::block::velocity, n); });
@@ -107,11 +108,12 @@ void refuse_inputs(std::span<const io::Destination> outputs, const std::vector<s
 }  // namespace
 
 std::vector<std::string> take_nek_paths(io::OutputRequest& request) {
-    const auto taken = std::ranges::stable_partition(request.paths, [](const std::string& path) {
-        return !counter_of(path) && !io::is_among(extension_of(path), ".FLD .NEK5000");
-    });
-    std::vector<std::string> paths(taken.begin(), taken.end());
-    request.paths.erase(taken.begin(), taken.end());
+    const auto is_ours = [](const std::string& path) {
+        return counter_of(path) || io::is_among(extension_of(path), ".FLD .NEK5000");
+    };
+    std::vector<std::string> paths;
+    std::ranges::copy_if(request.paths, std::back_inserter(paths), is_ours);
+    std::erase_if(request.paths, is_ours);
     return paths;
 }
 

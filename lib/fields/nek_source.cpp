@@ -209,6 +209,7 @@ void NekSource::read_block(const Matched& snapshot, int kind, Range points, std:
     const auto wanted_of = [&](std::int64_t begin, std::int64_t end) {
         return Range{std::max(points.begin, begin * size), std::min(points.end, end * size)};
     };
+    std::shared_ptr<const io::InputFile> file;
     // Each turn takes a stretch of elements that follow one another in one file too.
     for (std::int64_t first = points.begin / size, count = 0; first < end_element; first += count) {
         check_interrupt();
@@ -218,7 +219,9 @@ void NekSource::read_block(const Matched& snapshot, int kind, Range points, std:
         const std::int64_t most = std::min({longest, end_element - first, part.header.elements - in_part});
         for (count = 1; count < most && snapshot.place(first + count) == place + count;) ++count;
 
-        const auto file = files_.get(part.path, [&] { return std::make_shared<io::InputFile>(part.path); });
+        if (!file || file->path() != part.path) {
+            file = files_.get(part.path, [&] { return std::make_shared<io::InputFile>(part.path); });
+        }
         const std::int64_t offset = part.header.offset(kind) + in_part * components * common.element_bytes();
         const Target& only = targets.front();
         if (components == 1 && targets.size() == 1 && !part.header.swapped && size_of(only.type) == width) {

@@ -15,7 +15,7 @@ from .fields import THREADS, read_seconds
 LX = 8
 TILE_ELEMENTS = 256
 SNAPSHOTS = 4
-NODES = np.array([-1, *legendre.Legendre.basis(LX - 1).deriv().roots(), 1])
+NODES = np.array([-1, *legendre.Legendre.basis(LX - 1).deriv().roots().real, 1])
 
 
 def write_field_file(path: Path, time: int, ids: Array, code: str, tiles: list[Array]) -> None:

@@ -90,7 +90,7 @@ def write(path, snapshot, kind="<f8", part=(0, 1), total=None, more=""):
 
 
 def gll_nodes(lx):
-    return np.array([-1, *legendre.Legendre.basis(lx - 1).deriv().roots(), 1])
+    return np.array([-1, *legendre.Legendre.basis(lx - 1).deriv().roots().real, 1])
 
 
 def random_snapshot(seed, count=7, lx=4, dimensions=3, time=0.0):

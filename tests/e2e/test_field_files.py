@@ -63,7 +63,7 @@ def test_a_series_of_more_files_than_may_be_open():
     snapshot = random_snapshot(1, count=1, lx=2, dimensions=2)
     for n in range(160):
         nek.write(f"run0.f{n:05}", replace(snapshot, time=n))
-    words = command([write_index("run", 160)], ["a = 2 * u"])
+    words = command([write_index("run", 160)], ["a = 2 * u"]) + ["--device", "cpu"]  # A GPU opens files of its own.
     run(*words, "-o", "out.nek5000", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (150, 150)))
     assert table(["out.nek5000"], ["s = sum(s1)"])["s"] == pytest.approx([2 * snapshot.fields["u"].sum()] * 160)
 
