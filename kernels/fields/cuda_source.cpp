@@ -1,7 +1,8 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "kernels/fields/kernel.hpp"
 
@@ -95,16 +96,24 @@ extern "C" __global__ void __launch_bounds__(threads) run(const Batch batch) {{
 )";
 
 struct Parts {
+    std::set<Op> operations;
     std::string starts;
     std::string loads;
     std::string body;
     std::string ends;
 };
 
+/// Long routines are called, not inlined: a hundred copies of `pow` would take minutes to compile.
+std::string definition(Op op) {
+    const bool is_long = op == Op::quotient || op == Op::modulo || op >= Op::cbrt;
+    return fmt::format("__device__ {} double f{}(double a, double b = 0, double c = 0) {{ return {}; }}\n",
+                       is_long ? "__noinline__" : "__forceinline__", static_cast<int>(op),
+                       formulas[static_cast<int>(op)]);
+}
+
 std::string computation(const Step& step) {
-    const auto [a, b, c] = step.operands;
-    return fmt::format("[](double a, double b, double c) -> double {{ return {}; }}(v{}, v{}, v{})",
-                       formulas[static_cast<int>(step.op)], a, b < 0 ? a : b, c < 0 ? a : c);
+    const auto operands = std::span(step.operands.begin(), std::ranges::find(step.operands, -1));
+    return fmt::format("f{}(v{})", static_cast<int>(step.op), fmt::join(operands, ", v"));
 }
 
 void write_step(Parts& parts, const Program& program, std::size_t n) {
@@ -122,6 +131,7 @@ void write_step(Parts& parts, const Program& program, std::size_t n) {
         case Step::Kind::index:
             return define("double(batch.first + begin + i)");
         case Step::Kind::compute:
+            parts.operations.insert(step.op);
             return define(computation(step));
         case Step::Kind::load:
             parts.loads += fmt::format(
@@ -147,7 +157,7 @@ int points_in_flight(const Program& program) {
     if (program.steps.size() > 100) return 1;
     int bytes = 0;
     for (const Step& step : program.steps) bytes += step.kind != Step::Kind::load ? 0 : step.is_double ? 8 : 4;
-    return bytes <= 12 ? 8 : bytes <= 32 ? 4 : 2;
+    return program.steps.size() > 40 || bytes > 32 ? 2 : bytes > 12 ? 4 : 8;
 }
 
 }  // namespace
@@ -159,10 +169,11 @@ CudaSource cuda_source(const Program& program) {
     if (program.array_count > 0) slots += fmt::format("void* arrays[{}]; ", program.array_count);
     if (program.uniform_count > 0) slots += fmt::format("double uniforms[{}]; ", program.uniform_count);
     const int width = points_in_flight(program);
-    return {fmt::format("constexpr int threads = {};\n", CudaSource::block_threads) + prelude +
-                fmt::format(fmt::runtime(skeleton), fmt::arg("slots", slots), fmt::arg("starts", parts.starts),
-                            fmt::arg("loads", parts.loads), fmt::arg("body", parts.body), fmt::arg("ends", parts.ends),
-                            fmt::arg("width", width)),
+    std::string text = fmt::format("constexpr int threads = {};\n", CudaSource::block_threads) + prelude;
+    for (const Op op : parts.operations) text += definition(op);
+    return {text + fmt::format(fmt::runtime(skeleton), fmt::arg("slots", slots), fmt::arg("starts", parts.starts),
+                               fmt::arg("loads", parts.loads), fmt::arg("body", parts.body),
+                               fmt::arg("ends", parts.ends), fmt::arg("width", width)),
             width};
 }
 

@@ -93,8 +93,6 @@ public:
         }
     }
 
-    std::int64_t scratch_bytes() const override { return block_count_ * bytes_of<Block>; }
-
     void run(Stream& stream, const Batch& batch) const override {
         const Range tiles{0, batch.points.piece_count(batch.tile_points)};
         const std::int64_t length = std::max<std::int64_t>(4, tiles.size() / (std::int64_t{8} * stream.pool().size()));
@@ -177,6 +175,10 @@ private:
 };
 
 }  // namespace
+
+std::int64_t scratch_bytes(const Program& program) {
+    return std::ssize(program.steps) * bytes_of<Block>;
+}
 
 std::unique_ptr<Kernel> detail::make_interpreter(const Program& program) {
     return std::make_unique<Interpreter>(program);

@@ -55,7 +55,7 @@ Stream lane_stream(const Stream& stream, ThreadPool& alone) {
 }
 
 std::int64_t usual_batch_bytes(const Stream& stream) {
-    return stream.gpu() ? 2 << 20 : 512 << 10;
+    return stream.gpu() ? 4 << 20 : 512 << 10;
 }
 
 }  // namespace trajfield::fields

@@ -16,12 +16,12 @@ public:
 
     /// Queues the program. Several threads may call at once, each with its own stream on the same device.
     virtual void run(Stream& stream, const Batch& batch) const = 0;
-
-    /// The host memory that each thread takes while it runs.
-    virtual std::int64_t scratch_bytes() const { return 0; }
 };
 
 std::unique_ptr<Kernel> make_kernel(const Stream& stream, const Program& program);
+
+/// The most host memory that each thread takes to run it.
+std::int64_t scratch_bytes(const Program& program);
 
 /// A stream on the same device for one of many threads that each read and compute batches of their own. On the CPU its
 /// work stays on that thread, and so in its cache. `alone` is a pool of one.

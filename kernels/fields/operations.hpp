@@ -4,7 +4,7 @@
 
 /// The pointwise operations, as formulas in the doubles a, b and c. The CPU compiles each formula and the GPU's
 /// generated source quotes it, so it must be C that CUDA knows too. Integers are doubles as well: `exact` follows
-/// whatever could carry one beyond 2^53, and makes it NaN.
+/// whatever could carry one beyond 2^53, and makes it NaN. Those from `cbrt` on are long routines.
 #define FIELD_OPERATIONS(X)                                                       \
     X(copy, a)                                                                    \
     X(exact, fabs(a) < 9007199254740992.0 ? a + 0.0 : NAN)                        \

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <future>
 
 #include "kernels/fields/geometry.hpp"
 #include "kernels/fields/totals.hpp"
@@ -61,7 +62,9 @@ public:
           inputs_(inputs),
           report_(report),
           context_(context),
-          lanes_(make_lanes(compile(sweeps), budget)),
+          passes_(list_passes(sweeps)),
+          compiled_(std::async(std::launch::async, [this, &stream = context.stream()] { compile(stream); })),
+          lanes_(make_lanes(budget)),
           held_(graph, roots, inputs, context.pool(), budget.host()),
           progress_(context.progress("field-math", total_points_, "points")) {
         held_.warn_of_times();
@@ -81,7 +84,7 @@ public:
     }
 
 private:
-    std::vector<Runnable*> compile(const std::vector<Sweep>& sweeps) {
+    std::vector<Runnable*> list_passes(const std::vector<Sweep>& sweeps) {
         std::vector<Runnable*> all;
         const auto add = [&](const std::vector<Pass>& passes, std::int64_t times) {
             for (const Pass& pass : passes) {
@@ -95,21 +98,24 @@ private:
             add(sweep.first, 1);
             add(sweep.repeated, inputs_.snapshot_count());
         }
-        const Stream& stream = context_.stream();
-        const Stopwatch watch;
-        context_.pool().parallel_for(std::ssize(all), [&](std::int64_t n) {
-            for (std::size_t stage = 0; stage < all[n]->kernels.size(); ++stage) {
-                const Program& program = all[n]->pass.stages[stage].program;
-                if (!program.steps.empty()) all[n]->kernels[stage] = make_kernel(stream, program);
-            }
-        });
-        context_.timings().add("compile", watch.seconds());
         return all;
     }
 
-    Lanes make_lanes(const std::vector<Runnable*>& passes, Budget& budget) {
-        const LanePlan plan = plan_lanes(passes, context_.stream(), budget);
-        spdlog::debug("{} pass{}, in {} lane{} of {}", passes.size(), passes.size() == 1 ? "" : "es", plan.count,
+    void compile(const Stream& stream) {
+        const Stopwatch watch;
+        context_.pool().parallel_for(std::ssize(passes_), [&](std::int64_t n) {
+            Runnable& run = *passes_[n];
+            for (std::size_t stage = 0; stage < run.kernels.size(); ++stage) {
+                const Program& program = run.pass.stages[stage].program;
+                if (!program.steps.empty()) run.kernels[stage] = make_kernel(stream, program);
+            }
+        });
+        context_.timings().add("compile", watch.seconds());
+    }
+
+    Lanes make_lanes(Budget& budget) {
+        const LanePlan plan = plan_lanes(passes_, context_.stream(), budget);
+        spdlog::debug("{} pass{}, in {} lane{} of {}", passes_.size(), passes_.size() == 1 ? "" : "es", plan.count,
                       plan.count == 1 ? "" : "s", format_bytes(static_cast<double>(plan.bytes_each)));
         return {context_.stream(), plan.count, plan.bytes_each};
     }
@@ -123,6 +129,7 @@ private:
             const Range points = all.piece(batch, run.batch_points);
             const Work work{run, lane, points, {pass, points.size(), run.tile_points}};
             timed("read", static_cast<double>(work.layout.read_bytes), "B", [&] { read(work); });
+            compiled_.get();
             timed("compute", static_cast<double>(points.size()), "points", [&] { compute(work); });
             deliver(work, batch);
             const std::size_t partials = points.piece_count(run.tile_points) * pass.reductions.size();
@@ -231,6 +238,8 @@ private:
     std::map<const Pass*, Runnable> runnables_;
     std::optional<Geometry> geometry_;
     double total_points_ = 0;
+    std::vector<Runnable*> passes_;
+    std::shared_future<void> compiled_;  ///< Meanwhile the lanes get their memory and read their first batches.
     Lanes lanes_;
     Held held_;
     Progress progress_;

@@ -64,8 +64,8 @@ LanePlan plan_lanes(const std::vector<Runnable*>& passes, const Stream& stream, 
     std::int64_t most_batches = 1;
     for (const Runnable* run : passes) {
         least_bytes = std::max(least_bytes, tile_bytes(*run));
-        for (const auto& kernel : run->kernels) {
-            scratch_bytes = std::max(scratch_bytes, run->scratch_bytes + (kernel ? kernel->scratch_bytes() : 0));
+        for (const Stage& stage : run->pass.stages) {
+            scratch_bytes = std::max(scratch_bytes, run->scratch_bytes + fields::scratch_bytes(stage.program));
         }
         if (run->points > 0)
             most_batches = std::max(most_batches, ceil_div(run->points, wanted_tiles(*run, stream) * run->tile_points));

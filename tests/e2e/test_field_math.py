@@ -129,7 +129,7 @@ def test_functions_and_precedence(device):
     expected = {f"{name}(a)": getattr(np, name)(a) for name in same}
     expected |= {f"a{name}(a)": getattr(np, f"arc{name}")(a) for name in ("sin", "cos", "tan")}
     expected |= {"erf(a)": scipy.special.erf(a), "atan2(a, -b)": np.arctan2(a, -b), "hypot(a, b)": np.hypot(a, b)}
-    expected |= {"a^b": a**b, "clip(a, .2, b + .2)": np.clip(a, 0.2, b + 0.2), "int(k/7)": np.fix(k / 7).astype(int)}
+    expected |= {"a^b": a**b, "clip(a, .2, b + .2)": np.clip(a, 0.2, b + 0.2), "int(k/7)": np.trunc(k / 7).astype(int)}
     expected |= {"0.2 < a <= b": (a > 0.2) & (a <= b), "a > .5 | b > .5 && ~(k == 3)": (a > 0.5) | (b > 0.5) & (k != 3)}
     expected |= {"mag([a, b])": np.hypot(a, b), "a*10**20 + 1D-3*pi": a * 1e20, "float(k)": k.astype(float)}
     python = (
