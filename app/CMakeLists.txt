@@ -11,6 +11,7 @@ add_executable(trajfield
   pack_gauge.cpp
   pme_grid.cpp
   rmsd_matrix.cpp
+  sample_sensors.cpp
   values.cpp)
 target_link_libraries(trajfield PRIVATE trajfield_lib CLI11::CLI11)
 # Nothing here is hot, and CLI11 compiles twice as fast so.

@@ -31,10 +31,6 @@ std::set<pme::Quantity> parse_quantities(std::string_view text) {
     return quantities;
 }
 
-int parse_axis(std::string_view text) {
-    return one_of<int>({{"x", 0}, {"y", 1}, {"z", 2}})(text);
-}
-
 void add_solver_options(CLI::App& parser, Options& options) {
     const OptionGroup group{parser, "Solver"};
     group.text("--cell", "CELL", options.cell,

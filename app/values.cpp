@@ -7,17 +7,6 @@
 namespace trajfield::app {
 namespace {
 
-/// Nothing if any is not a number of a sane size.
-std::vector<double> numbers_in(std::string_view text) {
-    std::vector<double> numbers;
-    for (const std::string_view word : split_commas(text)) {
-        const std::optional<double> number = io::parse_real(word);
-        if (!number || !(std::abs(*number) < 1e18)) return {};
-        numbers.push_back(*number);
-    }
-    return numbers;
-}
-
 bool all_positive(const std::vector<double>& numbers) {
     return std::ranges::all_of(numbers, [](double number) { return number > 1e-18; });
 }
@@ -34,25 +23,39 @@ std::vector<std::string_view> split_commas(std::string_view text) {
     return words;
 }
 
+std::vector<double> parse_numbers(std::string_view text) {
+    std::vector<double> numbers;
+    for (const std::string_view word : split_commas(text)) {
+        const std::optional<double> number = io::parse_real(word);
+        if (!number || !(std::abs(*number) < 1e18)) return {};
+        numbers.push_back(*number);
+    }
+    return numbers;
+}
+
 double parse_positive(std::string_view text) {
-    const std::vector<double> numbers = numbers_in(text);
+    const std::vector<double> numbers = parse_numbers(text);
     if (numbers.size() != 1 || !all_positive(numbers))
         throw UsageError("'{}' is not a positive number, like 0.25, between 1e-18 and 1e18", text);
     return numbers.front();
 }
 
 Point parse_vector(std::string_view text) {
-    const std::vector<double> numbers = numbers_in(text);
+    const std::vector<double> numbers = parse_numbers(text);
     if (numbers.size() != 3) throw UsageError("'{}' is not three numbers below 1e18, like 0,0,-0.1", text);
     return {numbers[0], numbers[1], numbers[2]};
 }
 
 Point parse_sizes(std::string_view text) {
-    std::vector<double> numbers = numbers_in(text);
+    std::vector<double> numbers = parse_numbers(text);
     if (numbers.size() == 1) numbers = std::vector(3, numbers.front());
     if (numbers.size() != 3 || !all_positive(numbers))
         throw UsageError("'{}' is not one or three positive numbers, like 64,64,96", text);
     return {numbers[0], numbers[1], numbers[2]};
+}
+
+int parse_axis(std::string_view text) {
+    return one_of<int>({{"x", 0}, {"y", 1}, {"z", 2}})(text);
 }
 
 }  // namespace trajfield::app

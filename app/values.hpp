@@ -13,6 +13,9 @@ namespace trajfield::app {
 
 std::vector<std::string_view> split_commas(std::string_view text);
 
+/// None if any is not a number of a sane size.
+std::vector<double> parse_numbers(std::string_view text);
+
 double parse_positive(std::string_view text);
 
 /// Three numbers.
@@ -20,6 +23,9 @@ Point parse_vector(std::string_view text);
 
 /// Three positive numbers, or one for all three.
 Point parse_sizes(std::string_view text);
+
+/// x, y or z, as 0, 1 or 2.
+int parse_axis(std::string_view text);
 
 /// A parser for these words, in any case.
 template <class Value>

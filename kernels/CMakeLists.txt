@@ -33,6 +33,11 @@ function(add_cuda_sources)
 endfunction()
 
 # Sensors
+target_sources(trajfield_kernels PRIVATE
+  sensors/line_filter.cpp
+  sensors/reductions.cpp
+  sensors/sampling.cpp)
+add_cuda_sources(sensors/cuda.cu)
 
 # Gauge files
 

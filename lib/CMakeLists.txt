@@ -34,6 +34,7 @@ target_sources(trajfield_lib PRIVATE
 
 # HDF5 input
 target_sources(trajfield_lib PRIVATE
+  io/hdf5/chunk_index.cpp
   io/hdf5/dataset.cpp
   io/hdf5/dataset_read.cpp
   io/hdf5/file.cpp
@@ -135,6 +136,26 @@ target_sources(trajfield_lib PRIVATE
   rmsd/slab_blocks.cpp)
 
 # Sensors
+target_sources(trajfield_lib PRIVATE
+  sensors/description.cpp
+  sensors/focus.cpp
+  sensors/grid.cpp
+  sensors/intensity.cpp
+  sensors/job.cpp
+  sensors/kwave.cpp
+  sensors/mask.cpp
+  sensors/mask_sources.cpp
+  sensors/nodes.cpp
+  sensors/picture.cpp
+  sensors/plan.cpp
+  sensors/recording.cpp
+  sensors/report.cpp
+  sensors/sample_sensors.cpp
+  sensors/series.cpp
+  sensors/store.cpp
+  sensors/sweep.cpp
+  sensors/table.cpp
+  sensors/tiles.cpp)
 
 # Gauge files
 target_sources(trajfield_lib PRIVATE

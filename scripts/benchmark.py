@@ -11,13 +11,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd
+from bench import fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd, sensors
 from bench.common import Bench, Part, Skipped
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS: dict[str, Part] = {
     **rmsd.PARTS,
     **pme.PARTS,
+    **sensors.PARTS,
     **gauge.PARTS,
     **gauge_pack.PARTS,
     **gauge_measure.PARTS,

@@ -59,6 +59,8 @@ target_sources(trajfield_tests PRIVATE
   rmsd/pipeline_test.cpp)
 
 # Sensors
+target_sources(trajfield_tests PRIVATE
+  sensors/kernels_test.cpp)
 
 # Gauge files
 target_sources(trajfield_tests PRIVATE

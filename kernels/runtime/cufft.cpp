@@ -59,8 +59,9 @@ public:
         const bool dense = shape.grid_stride() == shape.nodes() && shape.spectrum_stride() == shape.modes();
         std::size_t work_bytes = 0;
         check(library.set_auto_allocation(handle_, 0), "start");
-        check(library.make_plan(handle_, 3, size, dense ? nullptr : in, 1, in_distance, dense ? nullptr : out, 1,
-                                out_distance, type, batch, &work_bytes),
+        const int skipped = shape.nodes() == shape.size[2] ? 2 : 0;
+        check(library.make_plan(handle_, 3 - skipped, size + skipped, dense ? nullptr : in + skipped, 1, in_distance,
+                                dense ? nullptr : out + skipped, 1, out_distance, type, batch, &work_bytes),
               "plan for this grid");
         check(library.set_stream(handle_, stream.native()), "start");
         return static_cast<std::int64_t>(work_bytes);

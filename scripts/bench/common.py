@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ import numpy as np
 
 Array = Any  # NumPy's or CuPy's
 Record = dict[str, Any]
+
+THREADS = len(os.sched_getaffinity(0))
 
 
 class Skipped(Exception):
@@ -85,6 +88,18 @@ def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def read_seconds(path: Path) -> float:
+    """The ceiling of a command that reads one file: each thread reads its share into a buffer that stays in cache."""
+
+    def read(thread: int) -> None:
+        buffer = bytearray(1 << 20)
+        for offset in range(thread * len(buffer), path.stat().st_size, THREADS * len(buffer)):
+            os.preadv(file.fileno(), [buffer], offset)
+
+    with open(path, "rb") as file, ThreadPoolExecutor(THREADS) as pool:
+        return median_seconds(lambda: list(pool.map(read, range(THREADS))))
 
 
 def write_and_sync_seconds(path: Path, size: int) -> float:

@@ -26,6 +26,20 @@ std::vector<Point> points_in(const std::string& content) {
     return read_points(dir.write("points", content));
 }
 
+TEST(Points, MayBeInMetresAndInAPlane) {
+    const test::TempDir dir;
+    const auto read = [&](const std::string& content, bool planar) {
+        return read_points(dir.write("points", content), LengthUnit::metre, planar);
+    };
+    EXPECT_EQ(read("1 2 3\n", false), (std::vector<Point>{{1, 2, 3}}));
+    EXPECT_EQ(read("A line, in m\n1 2\n3 4\n", true), (std::vector<Point>{{1, 2, 0}, {3, 4, 0}}));
+    EXPECT_EQ(read("name,y (cm),x_mm\ntip,100,2000\n", true), (std::vector<Point>{{2, 1, 0}}));
+    EXPECT_THAT(error_of<InputError>([&] { read("1 2\n", false); }), HasSubstr("found 2 columns"));
+    EXPECT_THAT(error_of<InputError>([&] { read("# in mm\n1 2 3\n", false); }), HasSubstr("a unit other than m;"));
+    EXPECT_THAT(error_of<InputError>([&] { read("x(nm) y(nm) z(nm)\n1 2 3\n", false); }),
+                HasSubstr("other than m, cm, mm"));
+}
+
 TEST(CellOption, TakesNumbers) {
     EXPECT_EQ(read_cell("8e1").cell.vectors, (Vectors{{{80, 0, 0}, {0, 80, 0}, {0, 0, 80}}}));
     for (const char* text : {"1,2,3", "1, 2, 3", " 1 2  3", "1,2,3,90,90,90"}) {

@@ -213,6 +213,33 @@ TEST(Hdf5Dataset, NamesADamagedChunkAndAMissingFilter) {
     EXPECT_THROW(damaged.read<float>({{0, 3, 512}}), Error);
 }
 
+TEST(Hdf5Dataset, ReadsAnyPartOfLevelZeroChunksAndChecksThem) {
+    const TempDir dir;
+    const std::string path = dir.path("level0.h5");
+    const Extents shape{70, 3, 12'000};
+    const std::vector<double> values = counting(std::size_t{70} * 3 * 12'000);
+    Hdf5Writer(path).dataset("data", shape, values, {.chunk = {1, 2, 12'000}, .deflate = 0});
+    EXPECT_EQ(read_whole(path, "data"), values);
+    RandomDatasets random;
+    for (int trial = 0; trial < 20; ++trial) {
+        const Slab slab = random.slab(shape);
+        const auto read = Dataset(File(path), "data").read<float>(slab);
+        for (std::int64_t i = 0; i < std::ssize(read); ++i) {
+            const std::int64_t row = i / slab[2].count;
+            ASSERT_EQ(read[i], (slab[0].at(row / slab[1].count) * 3 + slab[1].at(row % slab[1].count)) * 12'000 +
+                                   slab[2].at(i % slab[2].count));
+        }
+    }
+
+    // A changed value outside the part that is read still fails the checksum.
+    std::string bytes = test::read_file(path);
+    const std::array<float, 2> pair{23'000, 23'001};
+    bytes.at(bytes.find(std::string_view(reinterpret_cast<const char*>(pair.data()), sizeof pair))) ^= 1;
+    const Dataset damaged(File(dir.write("damaged.h5", bytes)), "data");
+    EXPECT_THAT(error_of<InputError>([&] { damaged.read<float>({{0, 1, 1}, {0, 1, 1}, {0, 10, 1}}); }),
+                HasSubstr("the chunk at [0, 0, 0]"));
+}
+
 TEST(Hdf5Dataset, SaturatesIntegers) {
     const TempDir dir;
     Hdf5Writer(dir.path("a.h5"))

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/hdf5/chunk_index.hpp"
 
 namespace trajfield::io::hdf5 {
 namespace {
@@ -72,7 +73,8 @@ std::string file_name(hid_t object, const std::string& action) {
 
 }  // namespace
 
-Dataset::Dataset(const File& file, const std::string& name) : quoted_(file.quote(name)), handle_(file.open(name)) {
+Dataset::Dataset(const File& file, const std::string& name)
+    : quoted_(file.quote(name)), handle_(file.open(name)), file_(file.bytes()) {
     const auto held = lock();
     if (H5Iget_type(handle_) != H5I_DATASET) {
         const auto inside = file.has_group(name) ? file.datasets(name) : std::vector<std::string>{};
@@ -115,10 +117,14 @@ void Dataset::choose_access(hid_t space, hid_t creation, const std::string& acti
         if ((options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0 || !can_decode(filters_, type_.bytes)) return;
         const Handle file(H5Iget_file_id(handle_), action);
         access_ = finds_addresses_quickly(space, file, action) ? Access::chunk_address : Access::chunk_copy;
+        index_ = std::make_shared<ChunkIndex>(handle_, shape_, chunk_shape_, chunk_bytes());
     } else {
         return;
     }
-    file_.emplace(file_name(handle_, action));  // An external link may have led to another file.
+    // An external link may have led to another file.
+    if (const std::string name = file_name(handle_, action); name != file_->path()) {
+        file_ = std::make_shared<InputFile>(name);
+    }
 }
 
 /// The alternative is to let the library copy each stored chunk, which is always right but serves one thread at a time.
@@ -133,10 +139,7 @@ bool Dataset::finds_addresses_quickly(hid_t space, hid_t file, const std::string
     check(H5Sget_simple_extent_dims(space, nullptr, limits.data()), action);
     if (limits[0] != H5S_UNLIMITED && std::ranges::count(limits, H5S_UNLIMITED) == 1) return false;
 
-    // A look-up walks through the whole index: in HDF5 1.10.8, 40 µs for 2,000 chunks and 14 ms for 100,000. Passing
-    // one entry takes about as long as copying this many bytes.
-    constexpr std::int64_t bytes_per_entry = 256;
-    return tile_count(whole_slab(shape_), chunk_shape_) <= chunk_bytes() / bytes_per_entry;
+    return ChunkIndex::is_quick(tile_count(whole_slab(shape_), chunk_shape_), chunk_bytes());
 }
 
 Shape Dataset::grain() const {

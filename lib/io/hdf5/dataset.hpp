@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +14,8 @@
 #include "lib/io/scratch.hpp"
 
 namespace trajfield::io::hdf5 {
+
+class ChunkIndex;
 
 struct Filter {
     int id = 0;
@@ -85,8 +87,9 @@ private:
     Shape chunk_shape_;
     std::vector<Filter> filters_;
     Access access_ = Access::library;
-    std::optional<InputFile> file_;  ///< Unless access is through the library.
-    std::int64_t offset_ = 0;        ///< Of contiguous data.
+    std::shared_ptr<const InputFile> file_;
+    std::shared_ptr<ChunkIndex> index_;  ///< If access is by the addresses of chunks.
+    std::int64_t offset_ = 0;            ///< Of contiguous data.
 };
 
 /// "[98, 214, 3]"

@@ -6,6 +6,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/hdf5/chunk_index.hpp"
 #include "lib/io/hdf5/dataset.hpp"
 #include "lib/io/hdf5/inflate.hpp"
 #include "lib/run/byte_size.hpp"
@@ -140,22 +141,13 @@ void check_filter_plugins(const Dataset& dataset) {
 }
 
 /// A chunk as the file holds it.
-struct StoredChunk {
-    std::int64_t address = 0;
-    std::int64_t size = 0;
-    unsigned skipped_filters = 0;  ///< A bit for each.
-    std::span<std::byte> copy;     ///< Its bytes, if the library has fetched them.
+struct StoredChunk : ChunkPlace {
+    std::span<std::byte> copy;  ///< Its bytes, if the library has fetched them.
 };
 
-std::optional<StoredChunk> find_chunk(hid_t dataset, const Shape& origin) {
-    const auto held = lock();
-    unsigned skipped = 0;
-    haddr_t address = HADDR_UNDEF;
-    hsize_t size = 0;
-    if (H5Dget_chunk_info_by_coord(dataset, to_extents(origin).data(), &skipped, &address, &size) < 0)
-        return std::nullopt;
-    if (size == 0 || std::max<hsize_t>(address, size) > hsize_t{1} << 60) return std::nullopt;
-    return StoredChunk{static_cast<std::int64_t>(address), static_cast<std::int64_t>(size), skipped, {}};
+std::optional<StoredChunk> find_chunk(ChunkIndex& index, const Shape& origin) {
+    const auto place = index.find(origin);
+    return place ? std::optional(StoredChunk{*place, {}}) : std::nullopt;
 }
 
 std::optional<StoredChunk> copy_chunk(hid_t dataset, const Shape& origin, std::int64_t file_size, Scratch& scratch) {
@@ -173,7 +165,7 @@ std::optional<StoredChunk> copy_chunk(hid_t dataset, const Shape& origin, std::i
     const herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, offset.data(), &skipped, copy.data());
 #endif
     if (status < 0) return std::nullopt;
-    return StoredChunk{0, std::ssize(copy), skipped, copy};
+    return StoredChunk{{0, std::ssize(copy), skipped}, copy};
 }
 
 }  // namespace
@@ -226,7 +218,7 @@ private:
             return true;
         }
         const auto chunk = access_ == Access::chunk_address
-                               ? find_chunk(dataset_.handle_, tile.origin)
+                               ? find_chunk(*dataset_.index_, tile.origin)
                                : copy_chunk(dataset_.handle_, tile.origin, dataset_.file_->size(), scratch);
         if (chunk) read_chunk(*chunk, tile, placement, scratch);
         return chunk.has_value();
@@ -249,12 +241,29 @@ private:
         });
     }
 
-    void read_unfiltered(std::int64_t block_offset, const Placement& placement, Scratch& scratch) const {
+    /// Calls `fetch(offset, bytes)` for the bytes of the block from the first wanted to the last. False if that is.
+    template <class Fetch>
+    bool read_wanted(const Placement& placement, Scratch& scratch, Fetch fetch) const {
         const std::int64_t width = dataset_.type_.bytes;
         const auto direct = landing(placement);
         const auto bytes = direct.empty() ? scratch.get(placement.stored().size() * width) : direct;
-        dataset_.file_->read(block_offset + placement.stored().begin * width, bytes);
+        if (!fetch(placement.stored().begin * width, bytes)) return false;
         if (direct.empty()) spread(bytes.data(), placement);
+        return true;
+    }
+
+    void read_unfiltered(std::int64_t block_offset, const Placement& placement, Scratch& scratch) const {
+        read_wanted(placement, scratch, [&](std::int64_t offset, std::span<std::byte> bytes) {
+            dataset_.file_->read(block_offset + offset, bytes);
+            return true;
+        });
+    }
+
+    bool read_level_zero(const StoredChunk& chunk, const Placement& placement, Scratch& scratch) const {
+        const StoredStream stream{{chunk.address, chunk.address + chunk.size}, dataset_.chunk_bytes()};
+        return stream.is_likely() && read_wanted(placement, scratch, [&](std::int64_t offset, auto bytes) {
+                   return stream.read(*dataset_.file_, offset, bytes, scratch.next());
+               });
     }
 
     bool passed_filter(const StoredChunk& chunk, int id) const {
@@ -278,6 +287,7 @@ private:
             read_unfiltered(chunk.address, placement, scratch);
             return;
         }
+        if (chunk.copy.empty() && !shuffled && read_level_zero(chunk, placement, scratch)) return;
         std::span<std::byte> bytes = chunk.copy;
         if (bytes.empty()) {
             bytes = scratch.get(chunk.size);

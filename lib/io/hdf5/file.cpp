@@ -141,8 +141,8 @@ bool is_hdf5(const InputFile& file) {
     return false;
 }
 
-File::File(std::string path) : path_(std::move(path)) {
-    if (!is_hdf5(InputFile(path_))) throw InputError("'{}' is not an HDF5 file", path_);
+File::File(std::string path) : path_(std::move(path)), bytes_(std::make_shared<InputFile>(path_)) {
+    if (!is_hdf5(*bytes_)) throw InputError("'{}' is not an HDF5 file", path_);
     handle_ = open_where_locks_may_fail(path_);
 }
 

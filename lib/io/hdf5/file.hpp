@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,6 +39,9 @@ public:
 
     const std::string& path() const { return path_; }
 
+    /// The file's bytes. Its datasets share them, so that thousands take one descriptor.
+    const std::shared_ptr<const InputFile>& bytes() const { return bytes_; }
+
     bool has_dataset(const std::string& name) const { return kind_of(name) == H5I_DATASET; }
     bool has_group(const std::string& name) const { return kind_of(name) == H5I_GROUP; }
 
@@ -69,6 +73,7 @@ private:
     H5I_type_t kind_of(const std::string& name) const;
 
     std::string path_;
+    std::shared_ptr<const InputFile> bytes_;
     Handle handle_;
 };
 

@@ -6,6 +6,9 @@
 #include <zlib.h>
 #endif
 
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <memory>
 #include <new>
 
@@ -19,7 +22,70 @@ void interleave(const unsigned char* __restrict in, unsigned char* __restrict ou
     }
 }
 
+std::uint32_t extend_adler32(std::uint32_t sum, std::span<const std::byte> bytes) {
+#ifdef TRAJFIELD_HAS_LIBDEFLATE
+    return libdeflate_adler32(sum, bytes.data(), bytes.size());
+#else
+    return static_cast<std::uint32_t>(::adler32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+#endif
+}
+
+constexpr std::int64_t largest_block = 65535;
+
+/// What stands before a stored block (RFC 1951), or the checksum after the last (RFC 1950).
+struct Seam {
+    static constexpr std::int64_t header_bytes = 5;
+    static constexpr std::int64_t checksum_bytes = 4;
+    std::array<std::uint8_t, header_bytes> bytes;
+
+    std::int64_t length() const { return bytes[1] | bytes[2] << 8; }
+    bool is_stored() const { return (bytes[0] & 6) == 0 && (length() ^ (bytes[3] | bytes[4] << 8)) == 0xffff; }
+    bool is_last() const { return (bytes[0] & 1) != 0; }
+    std::uint32_t checksum() const { return std::uint32_t{bytes[0]} << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3]; }
+};
+
 }  // namespace
+
+bool StoredStream::is_likely() const {
+    // Tiny blocks would each cost a system call.
+    return size > largest_block && in_file.size() > size + 10 && in_file.size() < size + size / 512;
+}
+
+bool StoredStream::read(const InputFile& file, std::int64_t offset, std::span<std::byte> out, Scratch& scratch) const {
+    struct {
+        std::uint8_t method;
+        std::uint8_t flags;
+        Seam seam;
+    } head{};
+    file.read(in_file.begin, std::as_writable_bytes(std::span(&head, 1)));
+    if ((head.method & 0x8f) != 8 || (head.flags & 0x20) != 0 || (head.method << 8 | head.flags) % 31 != 0)
+        return false;
+
+    const Range wanted{offset, offset + std::ssize(out)};
+    Seam& seam = head.seam;
+    std::uint32_t sum = 1;
+    Range block;
+    std::int64_t position = in_file.begin + 2 + Seam::header_bytes;
+    for (bool last = false; !last;) {
+        last = seam.is_last();
+        block = {block.end, block.end + seam.length()};
+        // Each read takes the next seam along, and the block after that covers it up.
+        const std::int64_t count = block.size() + (last ? Seam::checksum_bytes : Seam::header_bytes);
+        if (!seam.is_stored() || block.end > size || position + count > in_file.end) return false;
+        const bool lands = wanted.contains({block.begin, block.begin + count});
+        const auto bytes =
+            lands ? out.subspan(block.begin - offset, count) : scratch.get(largest_block + 5).first(count);
+        file.read(position, bytes);
+        position += count;
+        sum = extend_adler32(sum, bytes.first(block.size()));
+        std::memcpy(seam.bytes.data(), &bytes[block.size()], count - block.size());
+        const Range shared{std::max(block.begin, wanted.begin), std::min(block.end, wanted.end)};
+        if (!lands && !shared.empty()) {
+            std::memcpy(&out[shared.begin - offset], &bytes[shared.begin - block.begin], shared.size());
+        }
+    }
+    return block.end == size && seam.checksum() == sum;
+}
 
 #ifdef TRAJFIELD_HAS_LIBDEFLATE
 bool inflate(std::span<const std::byte> in, std::span<std::byte> out) {

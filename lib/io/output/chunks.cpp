@@ -7,6 +7,8 @@
 #endif
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <memory>
 #include <new>
 
@@ -78,7 +80,8 @@ std::int64_t ChunkGrid::used_bytes(std::int64_t chunk) const {
 }
 
 void shuffle_and_deflate(std::vector<std::byte>& chunk, std::int64_t value_bytes, int level) {
-    const std::vector<std::byte> planes = value_bytes == 4 ? shuffled<4>(chunk) : shuffled<8>(chunk);
+    constexpr std::array by_width{shuffled<1>, shuffled<2>, shuffled<4>, shuffled<8>};
+    const std::vector<std::byte> planes = by_width.at(std::countr_zero(static_cast<unsigned>(value_bytes)))(chunk);
     chunk.clear();
     deflate_into(chunk, planes, level);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <cstdlib>
 
 #include "kernels/runtime/error.hpp"
 
@@ -103,6 +104,15 @@ Destination find_destination(const std::string& path) {
         examine_file(destination);
     }
     return destination;
+}
+
+Destination temporary_destination(const std::string& what) {
+    const char* variable = std::getenv("TMPDIR");
+    const fs::path directory = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+    struct stat private_file{};
+    private_file.st_mode = S_IFREG | 0600;
+    return {fmt::format("a temporary copy of {} in '{}' (TMPDIR)", what, directory.string()), directory / "trajfield",
+            -1, private_file};
 }
 
 void fail_to_write(const Destination& destination, int code) {

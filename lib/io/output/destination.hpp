@@ -27,6 +27,9 @@ struct Destination {
 /// Throws `Error` for a directory, a missing parent, a write-protected file or a descriptor that is not open.
 Destination find_destination(const std::string& path);
 
+/// For a private copy of `what` in TMPDIR. It is never to be committed, so its name is only a prefix.
+Destination temporary_destination(const std::string& what);
+
 /// Throws `Error` for a failed system call on an output, with the way out where there is one.
 [[noreturn]] void fail_to_write(const Destination& destination, int code);
 

@@ -1,7 +1,6 @@
 #include "lib/io/output/outputs.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 
@@ -52,16 +51,6 @@ ArraySpec dumped_array(const ResultLayout& layout, std::string_view name) {
                      matches.empty() ? "no" : "more than one", name, known);
 }
 
-/// A private file in the temporary directory. It is never committed, so its name is only a prefix.
-Destination spool_for(const Destination& destination) {
-    const char* variable = std::getenv("TMPDIR");
-    const std::filesystem::path directory = variable != nullptr && *variable != '\0' ? variable : "/tmp";
-    struct stat private_file{};
-    private_file.st_mode = S_IFREG | 0600;
-    return {fmt::format("a temporary copy of {} in '{}' (TMPDIR)", destination.name, directory.string()),
-            directory / "trajfield", -1, private_file};
-}
-
 void read_spool(const OutputFile& spool, const std::function<void(std::span<const std::byte>)>& take) {
     const InputFile source(spool.temporary_path());
     std::vector<std::byte> buffer(MiB);
@@ -79,7 +68,7 @@ void read_spool(const OutputFile& spool, const std::function<void(std::span<cons
 struct Outputs::Output {
     explicit Output(const PlannedOutput& plan) : format(plan.format), name(plan.name), file(plan.destination) {
         const bool seeks = format == OutputFormat::hdf5 || format == OutputFormat::own;
-        if (seeks && plan.destination.in_place()) spool.emplace(spool_for(plan.destination));
+        if (seeks && plan.destination.in_place()) spool.emplace(temporary_destination(plan.destination.name));
     }
 
     /// What the writer writes to.
@@ -190,7 +179,7 @@ void Outputs::open_spools() {
             if (!array.scattered || output.writer->plain_offset(i) || spools_.contains(array.name)) continue;
             // Beside the output if possible: the temporary directory is often small.
             const Destination& own = output.file.destination();
-            const RoomNeeded need{own.in_place() ? spool_for(own) : own, static_cast<double>(array.bytes())};
+            const RoomNeeded need{own.in_place() ? temporary_destination(own.name) : own, static_cast<double>(array.bytes())};
             check_room({&need, 1}, layout_.size_hint);
             spools_.try_emplace(array.name, need.destination);
         }

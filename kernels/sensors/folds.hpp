@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/runtime/fft.hpp"
+#include "kernels/sensors/sampling.hpp"
+
+/// A fold takes each point's values in the order of time, so its bits do not depend on how the frames are batched.
+namespace trajfield::sensors {
+
+/// What is known of each point so far. The last two are null unless a mean or a time of peak is wanted.
+struct Tallies {
+    double* squares;
+    float* max;
+    float* min;
+    double* sum;
+    std::int32_t* peak_frame;
+    std::int64_t* first_non_finite;  ///< One for all: the least `frame * points + point`.
+};
+
+HOST_DEVICE inline void lower_to(std::int64_t& least, std::int64_t value) {
+#if defined(__CUDA_ARCH__)
+    if (value < least) atomicMin(reinterpret_cast<long long*>(&least), static_cast<long long>(value));
+#else
+    const std::atomic_ref shared(least);
+    for (std::int64_t seen = shared.load(); value < seen && !shared.compare_exchange_weak(seen, value);) {
+    }
+#endif
+}
+
+template <bool extended>
+struct TallyFold {
+    Frames in;
+    std::int32_t first_frame;
+    Tallies tallies;
+
+    struct State {
+        double squares = 0;
+        float max = -std::numeric_limits<float>::infinity();
+        float min = std::numeric_limits<float>::infinity();
+        double sum = 0;
+        std::int32_t peak_frame = 0;
+    };
+
+    HOST_DEVICE State load(std::int64_t point) const {
+        return {tallies.squares[point], tallies.max[point], tallies.min[point], extended ? tallies.sum[point] : 0,
+                extended ? tallies.peak_frame[point] : 0};
+    }
+
+    HOST_DEVICE void add(State& state, float value, std::int64_t frame) const {
+        if constexpr (extended) {
+            state.sum += value;
+            state.peak_frame = value > state.max ? first_frame + static_cast<std::int32_t>(frame) : state.peak_frame;
+        }
+        state.squares += static_cast<double>(value) * value;
+        state.max = value > state.max ? value : state.max;
+        state.min = value < state.min ? value : state.min;
+    }
+
+    HOST_DEVICE void store(std::int64_t point, const State& state) const {
+        tallies.squares[point] = state.squares;
+        tallies.max[point] = state.max;
+        tallies.min[point] = state.min;
+        if constexpr (extended) {
+            tallies.sum[point] = state.sum;
+            tallies.peak_frame[point] = state.peak_frame;
+        }
+    }
+
+    /// Squares of floats cannot overflow a double, so their sum is finite exactly if all the values are.
+    HOST_DEVICE bool is_suspect(const State& state) const {
+        return !(state.squares <= std::numeric_limits<double>::max());
+    }
+
+    HOST_DEVICE void inspect(std::int64_t point) const {
+        for (std::int64_t frame = 0; frame < in.count; ++frame) {
+            if (std::isfinite(in.at(frame, point))) continue;
+            return lower_to(*tallies.first_non_finite, (first_frame + frame) * in.points + point);
+        }
+    }
+};
+
+/// One term of a windowed Fourier transform.
+struct HarmonicFold {
+    Frames in;
+    std::int32_t first_frame;
+    const Complex<double>* weights;  ///< For each frame of the whole series.
+    double* real;
+    double* imaginary;
+
+    struct State {
+        double real = 0;
+        double imaginary = 0;
+    };
+
+    HOST_DEVICE State load(std::int64_t point) const { return {real[point], imaginary[point]}; }
+
+    HOST_DEVICE void add(State& state, float value, std::int64_t frame) const {
+        state.real += value * weights[first_frame + frame].re;
+        state.imaginary += value * weights[first_frame + frame].im;
+    }
+
+    HOST_DEVICE void store(std::int64_t point, const State& state) const {
+        real[point] = state.real;
+        imaginary[point] = state.imaginary;
+    }
+
+    HOST_DEVICE static bool is_suspect(const State&) { return false; }
+    HOST_DEVICE static void inspect(std::int64_t) {}
+};
+
+enum class Reduction { rms, max, min, mean, time_of_peak, amplitude, phase };
+
+/// Turns what the folds have left into a result.
+struct FinishReduction {
+    Reduction reduction;
+    Tallies tallies;
+    const double* real;
+    const double* imaginary;
+    double frames;
+    double first_seconds;
+    double seconds_per_frame;
+    std::int64_t first_point;
+    float* out;
+
+    HOST_DEVICE double value(std::int64_t point) const {
+        const double squares = tallies.squares[point];
+        // Comparisons pass over a NaN, but the sum has kept it.
+        if (std::isnan(squares)) return std::numeric_limits<double>::quiet_NaN();
+        switch (reduction) {
+            case Reduction::rms:
+                return std::sqrt(squares / frames);
+            case Reduction::max:
+                return tallies.max[point];
+            case Reduction::min:
+                return tallies.min[point];
+            case Reduction::mean:
+                return tallies.sum[point] / frames;
+            case Reduction::time_of_peak:
+                return first_seconds + tallies.peak_frame[point] * seconds_per_frame;
+            case Reduction::amplitude:
+                return std::sqrt(real[point] * real[point] + imaginary[point] * imaginary[point]);
+            default:
+                return std::atan2(imaginary[point], real[point]);
+        }
+    }
+
+    HOST_DEVICE void operator()(std::int64_t i) const { out[i] = static_cast<float>(value(first_point + i)); }
+};
+
+namespace detail {
+/// Defined in `cuda.cu`.
+template <class Fold>
+void fold_on_gpu(Stream& stream, const Fold& fold);
+}  // namespace detail
+
+}  // namespace trajfield::sensors

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/fft.hpp"
+#include "kernels/sensors/sampling.hpp"
+
+namespace trajfield::sensors {
+
+/// A factor for each mode of a periodic line, from 0 to half its length.
+using Response = std::vector<Complex<double>>;
+
+/// Gives the values `cells` further along the line.
+Response shift_response(std::int64_t length, double cells);
+Response derivative_response(std::int64_t length, double spacing);
+
+/// Where a line of the grid lies in a frame.
+struct Line {
+    std::int32_t first;
+    std::int32_t stride;
+};
+
+/// Some lines in each of several frames. Without a table they are the columns of one matrix, `pitch` values wide.
+struct Lines {
+    const Line* table;
+    std::int64_t per_frame;
+    std::int64_t pitch;
+
+    struct Place {
+        std::int64_t first;
+        std::int64_t stride;
+    };
+
+    HOST_DEVICE Place operator[](std::int64_t i) const {
+        if (table == nullptr) return {i, pitch};
+        const Line line = table[i % per_frame];
+        return {i / per_frame * pitch + line.first, line.stride};
+    }
+};
+
+/// The lines that are being transformed, one after another.
+struct LineBatch {
+    Lines lines;
+    std::int64_t first_line;
+    std::int64_t length;
+    std::int64_t stride;
+    double* values;
+};
+
+struct LoadLines {
+    LineBatch batch;
+    const float* in;
+
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t i) const {
+        const Lines::Place line = batch.lines[batch.first_line + i];
+        double* to = batch.values + i * batch.stride;
+        team.for_each(batch.length, [&](std::int64_t k) { to[k] = in[line.first + k * line.stride]; });
+    }
+};
+
+struct ApplyResponse {
+    Complex<double>* spectra;
+    const Complex<double>* response;
+    std::int64_t modes;
+    std::int64_t stride;
+
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t i) const {
+        Complex<double>* spectrum = spectra + i * stride;
+        team.for_each(modes, [&](std::int64_t k) { spectrum[k] = spectrum[k] * response[k]; });
+    }
+};
+
+struct StoreLines {
+    LineBatch batch;
+    float* out;
+
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t i) const {
+        const Lines::Place line = batch.lines[batch.first_line + i];
+        const double* from = batch.values + i * batch.stride;
+        team.for_each(batch.length,
+                      [&](std::int64_t k) { out[line.first + k * line.stride] = static_cast<float>(from[k]); });
+    }
+};
+
+struct MeanProducts {
+    LineBatch batch;
+    const float* other;
+    float* out;
+
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t i) const {
+        const Lines::Place line = batch.lines[batch.first_line + i];
+        const double* from = batch.values + i * batch.stride;
+        const auto total = team.sum(batch.length, [&](std::int64_t k) {
+            return std::array<double, 1>{from[k] * other[line.first + k * line.stride]};
+        });
+        if (team.leader()) out[batch.first_line + i] = static_cast<float>(total[0] / static_cast<double>(batch.length));
+    }
+};
+
+/// Filters periodic lines of floats through their spectra, in float64.
+class LineFilter {
+public:
+    /// The device memory that it takes, with an allowance for the transform's own.
+    static std::int64_t bytes_for(std::int64_t length);
+
+    LineFilter(Stream& stream, std::int64_t length, const Response& response);
+
+    /// Filters `count` lines. `out` is laid out like `in`.
+    void apply(const Lines& lines, std::int64_t count, const float* in, float* out);
+
+    /// For each line, the mean of its filtered values times those of `other`.
+    void mean_products(const Lines& lines, std::int64_t count, const float* in, const float* other, float* out);
+
+private:
+    LineBatch filter(const Lines& lines, Range batch, const float* in);
+
+    Stream& stream_;
+    FftShape shape_;
+    std::int64_t batch_lines_;
+    Buffer<double> values_;
+    Buffer<Complex<double>> spectra_;
+    Buffer<Complex<double>> response_;
+    std::unique_ptr<Fft<double>> fft_;
+};
+
+}  // namespace trajfield::sensors

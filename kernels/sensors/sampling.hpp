@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "kernels/runtime/host_device.hpp"
+#include "kernels/runtime/range.hpp"
+#include "kernels/runtime/stream.hpp"
+
+namespace trajfield::sensors {
+
+/// The values of some points at some times, in device memory.
+struct Frames {
+    const float* values;
+    std::int64_t count;
+    std::int64_t points;
+    std::int64_t pitch;  ///< From one frame to the next.
+
+    HOST_DEVICE float at(std::int64_t frame, std::int64_t point) const { return values[frame * pitch + point]; }
+
+    Frames slice(Range frames, Range columns) const {
+        return {values + frames.begin * pitch + columns.begin, frames.size(), columns.size(), pitch};
+    }
+};
+
+/// How far a point lies into its cell, from 0 to 1 along x, y and z.
+using Fractions = std::array<double, 3>;
+
+/// Where each sensor finds its value in a frame.
+struct Taps {
+    const std::int32_t* offsets;  ///< One each; eight with `fractions`, for the corners of a cell with x fastest.
+    const Fractions* fractions;
+    std::int64_t sensors;
+
+    HOST_DEVICE float interpolate(const float* frame, std::int64_t sensor) const {
+        double corners[8];
+        UNROLLED for (int n = 0; n < 8; ++n) corners[n] = frame[offsets[8 * sensor + n]];
+        UNROLLED for (int axis = 0; axis < 3; ++axis) {
+            const double share = fractions[sensor][axis];
+            UNROLLED for (int n = 0; n < 4 >> axis; ++n) {
+                // On a node the value stays as it is, even an infinite one.
+                corners[n] = share == 0 ? corners[2 * n] : (1 - share) * corners[2 * n] + share * corners[2 * n + 1];
+            }
+        }
+        return static_cast<float>(corners[0]);
+    }
+};
+
+/// A team's share of a frame.
+inline constexpr std::int64_t points_per_team = 1024;
+
+/// Without offsets it copies.
+struct SampleFrames {
+    Frames in;
+    Taps taps;
+    float* out;
+
+    HOST_DEVICE std::int64_t teams_per_frame() const { return ceil_div(taps.sensors, points_per_team); }
+
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t item) const {
+        const std::int64_t frame = item / teams_per_frame();
+        const Range part = Range{0, taps.sensors}.piece(item % teams_per_frame(), std::int64_t{points_per_team});
+        const float* from = in.values + frame * in.pitch;
+        float* to = out + frame * taps.sensors + part.begin;
+        if (taps.fractions != nullptr) {
+            team.for_each(part.size(), [&](std::int64_t i) { to[i] = taps.interpolate(from, part.begin + i); });
+        } else if (taps.offsets != nullptr) {
+            team.for_each(part.size(), [&](std::int64_t i) { to[i] = from[taps.offsets[part.begin + i]]; });
+        } else {
+            team.for_each(part.size(), [&](std::int64_t i) { to[i] = from[part.begin + i]; });
+        }
+    }
+};
+
+/// Both fill `out` with frames that follow one another without gaps, and return them.
+Frames sample(Stream& stream, const Frames& in, const Taps& taps, float* out);
+inline Frames copy(Stream& stream, const Frames& in, float* out) {
+    return sample(stream, in, {nullptr, nullptr, in.points}, out);
+}
+
+}  // namespace trajfield::sensors

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+
+#include "lib/sensors/job.hpp"
+
+namespace trajfield::sensors {
+
+/// The highest or lowest value of a map, and how far it reaches.
+struct Focus {
+    static constexpr std::array levels_db{-3, -6};
+
+    /// Of the region where the map stays beyond a level.
+    struct Extent {
+        Point widths_metres;  ///< On the lines through the peak. NaN where the sensors end before the level is met.
+        double volume;        ///< Of the nodes that connect to the peak by faces: m³, or m² in two dimensions.
+        bool is_cut_off;      ///< Whether it reaches the end of the sensors.
+    };
+
+    float peak;
+    std::int64_t node;
+    std::array<Extent, levels_db.size()> extents;
+};
+
+/// The sensor with the highest value times `sign`, or the first with a NaN. A sign of 0 stands for the magnitude.
+std::int64_t find_peak(const Result& map, int sign);
+
+/// `sign` is 1 for a map of maxima, and -1 for one of minima.
+Focus find_focus(const Result& map, const Grid& grid, int sign);
+
+/// The memory that it takes.
+std::int64_t focus_bytes(const Mask& mask, const Grid& grid);
+
+}  // namespace trajfield::sensors

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/geometry/point.hpp"
+
+namespace trajfield::sensors {
+
+enum class Quantity { raw, rms, max, min, mean, time_of_peak, final, amplitude, phase, intensity, heat };
+
+/// A word of `--record`.
+struct Record {
+    Quantity quantity = Quantity::raw;
+    bool everywhere = false;  ///< Over the whole domain, whatever the mask.
+
+    friend bool operator==(Record, Record) = default;
+};
+
+/// One of k-Wave's flags, such as `--u_max_all`. "u" stands for each component.
+struct FieldRecord {
+    std::string field;
+    Record record;
+};
+
+struct InputOptions {
+    std::vector<std::string> paths;
+    std::string recorded_mask;
+    bool has_time_axis = false;
+    std::optional<Point> spacing_metres;
+    std::optional<double> dt_seconds;
+    bool crop_pml = false;
+};
+
+/// At most one kind is given. Indices count from 1.
+struct MaskOptions {
+    std::string file;
+    std::vector<std::vector<double>> cuboids;
+    std::vector<double> indices;
+    std::string points_file;
+    std::vector<std::vector<double>> points_metres;
+    bool linear = false;
+    bool index_layout = false;
+};
+
+struct Options {
+    InputOptions input;
+    MaskOptions mask;
+
+    std::vector<std::string> fields;
+    std::vector<Record> records;
+    std::vector<FieldRecord> field_records;
+    std::vector<double> frequencies_hertz;
+    int harmonics = 1;
+    bool focus = false;
+
+    std::optional<std::int64_t> first_step;
+    std::optional<std::int64_t> last_step;
+    std::int64_t stride = 1;
+
+    std::string plotted;
+    std::optional<int> slice_axis;
+};
+
+}  // namespace trajfield::sensors

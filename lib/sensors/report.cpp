@@ -1,0 +1,232 @@
+#include "lib/sensors/report.hpp"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+#include <cmath>
+
+#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/error.hpp"
+#include "lib/run/byte_size.hpp"
+#include "lib/sensors/description.hpp"
+#include "lib/sensors/picture.hpp"
+
+namespace trajfield::sensors {
+namespace {
+
+using Shape = std::vector<std::int64_t>;
+
+constexpr const char* size_hint = "use fewer sensors, or fewer frames with -s, --end or --stride";
+
+/// With an axis of frames or frequencies first, if the result has one.
+Shape with_rows(const Result& result, Shape shape) {
+    if (result.is_series() || result.is_harmonic()) shape.insert(shape.begin(), result.rows);
+    return shape;
+}
+
+Shape shape_of(const Box& box) {
+    return {box.size[2], box.size[1], box.size[0]};
+}
+
+/// For NumPy, which has no groups and no need of three axes.
+Shape plain_shape(const Result& result, const Grid& grid) {
+    if (result.record.everywhere) return shape_of(grid.view);
+    const std::vector<Box>& cuboids = result.mask->cuboids;
+    return with_rows(result, cuboids.size() == 1 ? shape_of(cuboids.front()) : Shape{result.points()});
+}
+
+std::string npy_name(const Result& result) {
+    return "npy/" + result.name;
+}
+
+}  // namespace
+
+Report::Report(Job& job, io::Outputs& outputs, io::Attributes provenance, Budget& budget)
+    : job_(job), outputs_(outputs) {
+    layout_.attributes = std::move(provenance);
+    layout_.size_hint = size_hint;
+    for (const Result& result : job.results()) {
+        io::check_countable({result.name, io::ElementType::float32, {result.rows, result.points()}, ""}, size_hint);
+        if (result.need != Result::Need::another_result) add_arrays(result);
+    }
+    add_description(layout_, job);
+    if (outputs.has_table()) table_.emplace(job).describe(layout_);
+    if (outputs.has(io::OutputFormat::npy)) choose_npy_results();
+    if (outputs.has(io::OutputFormat::png)) {
+        plotted_ = &plotted_result(job);
+        budget.take_host(16 * MiB);
+    }
+    if (job.options().focus) budget.take_host(focus_bytes(job.sensors(), job.grid()));
+    const std::int64_t scratch_bytes = std::clamp(budget.host() / 16, MiB, 64 * MiB);
+    budget.take_host(scratch_bytes);
+    outputs.open(layout_, scratch_bytes);
+    for (auto& [result, parts] : parts_)
+        std::erase_if(parts, [&](const Part& part) { return !outputs.wants(part.array); });
+    make_stores(budget);
+    warn_of_unwritten();
+}
+
+void Report::add_arrays(const Result& result) {
+    const auto add = [&](std::string name, Shape shape, Range points, bool dump_only) {
+        layout_.arrays.push_back({name, io::ElementType::float32, std::move(shape), result.units, false, dump_only});
+        parts_[&result].push_back({std::move(name), points});
+    };
+    const Range all{0, result.points()};
+    if (result.record.everywhere) return add(result.name, shape_of(job_.grid().view), all, false);
+    const std::vector<Box>& cuboids = result.mask->cuboids;
+    add(result.name, {1, result.rows, result.points()}, all, !cuboids.empty());
+    Range points;
+    for (std::size_t i = 0; i < cuboids.size(); ++i) {
+        points = {points.end, points.end + cuboids[i].count()};
+        add(fmt::format("{}/{}", result.name, i + 1), with_rows(result, shape_of(cuboids[i])), points, false);
+    }
+}
+
+/// The first result, and those of its shape as further fields of a structured array.
+void Report::choose_npy_results() {
+    for (Result& result : job_.results()) {
+        const Shape shape = plain_shape(result, job_.grid());
+        if (result.need == Result::Need::another_result) continue;
+        if (!npy_results_.empty() && shape != plain_shape(*npy_results_.front(), job_.grid())) continue;
+        npy_results_.push_back(&result);
+        layout_.arrays.push_back({npy_name(result), io::ElementType::float32, shape, "", true});
+        layout_.npy_arrays.push_back(npy_name(result));
+    }
+    if (npy_results_.size() > 1) return;
+    const Result& only = *npy_results_.front();
+    parts_[&only].push_back({npy_name(only), {0, only.points()}});
+    npy_results_.clear();
+}
+
+void Report::make_stores(Budget& budget) {
+    if (plotted_ != nullptr) plotted_->is_kept = true;
+    for (Result* result : npy_results_) result->is_kept = true;
+    for (Result* result : table_ ? table_->results() : std::vector<Result*>()) result->is_kept = true;
+    std::vector<Result*> kept;
+    for (Result& result : job_.results()) {
+        if (result.is_kept) kept.push_back(&result);
+    }
+    std::ranges::stable_sort(kept, {}, &Result::size);
+    std::int64_t allowed_bytes = budget.host() / 3;
+    for (Result* result : kept) {
+        const std::int64_t bytes = result->size() * bytes_of<float>;
+        if (bytes > allowed_bytes) {
+            keep_on_disk(*result);
+            continue;
+        }
+        result->store = std::make_unique<Store>(result->size());
+        allowed_bytes -= bytes;
+        budget.take_host(bytes);
+    }
+}
+
+void Report::keep_on_disk(Result& result) {
+    on_disk_.push_back({io::temporary_destination(result.name), static_cast<double>(result.size() * bytes_of<float>)});
+    io::check_room(on_disk_, "point TMPDIR at a larger disk, or raise --memory");
+    spdlog::info("{} of memory is lacking, so there will be {}", format_bytes(on_disk_.back().bytes),
+                 on_disk_.back().destination.name);
+    result.store = std::make_unique<Store>(on_disk_.back().destination);
+}
+
+void Report::warn_of_unwritten() const {
+    std::vector<std::string> written;
+    std::vector<std::string> unwritten;
+    for (const Result& result : job_.results()) {
+        if (result.need != Result::Need::user) continue;
+        const bool is_written = !parts_.at(&result).empty() || &result == plotted_ ||
+                                std::ranges::count(npy_results_, &result) > 0 ||
+                                (table_ && std::ranges::count(table_->results(), &result) > 0);
+        (is_written ? written : unwritten).push_back(result.name);
+    }
+    if (!written.empty()) spdlog::info("writing {}", fmt::join(written, ", "));
+    if (unwritten.empty()) return;
+    spdlog::warn("no output holds {}: a table, an npy file or a picture takes one kind of result; add -o FILE.h5",
+                 fmt::join(unwritten, ", "));
+}
+
+void Report::expect_out_of_order(Result& result) {
+    if (parts_[&result].empty()) return;
+    out_of_order_.push_back(&result);
+    if (!result.store) keep_on_disk(result);
+}
+
+void Report::put(Result& result, Range rows, Range points, std::span<const float> values) {
+    if (std::ranges::count(out_of_order_, &result) == 0) append(result, rows, points, values);
+    if (!result.store) return;
+    if (points.size() == result.points()) return result.store->write(rows.begin * result.points(), values);
+    for (std::int64_t n = 0; n < rows.size(); ++n) {
+        result.store->write((rows.begin + n) * result.points() + points.begin,
+                            values.subspan(n * points.size(), points.size()));
+    }
+}
+
+void Report::append(const Result& result, Range rows, Range points, std::span<const float> values) {
+    std::vector<float> gathered;
+    for (const Part& part : parts_[&result]) {
+        const Range shared{std::max(part.points.begin, points.begin), std::min(part.points.end, points.end)};
+        if (shared.empty()) continue;
+        std::span<const float> own = values.subspan(shared.begin - points.begin, rows.size() * shared.size());
+        if (rows.size() > 1 && shared != points) {
+            gathered.resize(own.size());
+            for (std::int64_t n = 0; n < rows.size(); ++n) {
+                std::copy_n(own.data() + n * points.size(), shared.size(), &gathered[n * shared.size()]);
+            }
+            own = gathered;
+        }
+        outputs_.append(part.array, own);
+    }
+}
+
+std::vector<Focus> Report::report_foci() {
+    std::vector<Focus> foci;
+    const Grid& grid = job_.grid();
+    for (const auto& [quantity, side] : {std::pair{Quantity::max, "positive"}, std::pair{Quantity::min, "negative"}}) {
+        const Result& map = job_.result(job_.focus_field(), quantity);
+        const Focus& focus = foci.emplace_back(find_focus(map, grid, quantity == Quantity::max ? 1 : -1));
+        const Index index = grid.user_index(focus.node);
+        const Index at = grid.whole.index_of(focus.node);
+        const std::string prefix = fmt::format("focus_{}_", side);
+        outputs_.add_attributes(
+            "/",
+            {{prefix + "peak", static_cast<double>(focus.peak)},
+             {prefix + "index", std::vector(index.begin(), index.end())},
+             {prefix + "position", std::vector{grid.metres(0, at[0]), grid.metres(1, at[1]), grid.metres(2, at[2])}}});
+        spdlog::info("peak {} {}: {:.6g} {} at {}", side, map.field, focus.peak, map.units, grid.quote(focus.node));
+        if (!grid.interior().contains(at))
+            spdlog::warn("the {} peak lies in the PML; --crop-pml leaves that out", side);
+        for (std::size_t i = 0; i < focus.extents.size(); ++i) {
+            const auto& [widths, volume, is_cut_off] = focus.extents[i];
+            const int level = Focus::levels_db[i];
+            outputs_.add_attributes(
+                "/", {{fmt::format("{}widths_{}dB", prefix, -level), std::vector(widths.begin(), widths.end())},
+                      {fmt::format("{}volume_{}dB", prefix, -level), volume}});
+            if (is_cut_off && (i == 0 || !focus.extents[i - 1].is_cut_off)) {
+                spdlog::warn("the {} focus reaches the end of the sensors above {} dB, so its volume is a lower bound",
+                             side, level);
+            }
+        }
+    }
+    return foci;
+}
+
+void Report::finish() {
+    for (const Result* result : out_of_order_) {
+        for (std::int64_t row = 0; row < result->rows; ++row) {
+            const std::int64_t start = row * result->points();
+            result->store->for_each_piece(
+                {start, start + result->points()}, [&](std::int64_t first, const auto& values) {
+                    append(*result, {row, row + 1}, {first - start, first - start + std::ssize(values)}, values);
+                });
+        }
+    }
+    for_each_piece({0, npy_results_.empty() ? 0 : npy_results_.front()->size()}, Store::piece_values, [&](Range piece) {
+        for (const Result* result : npy_results_) outputs_.append<float>(npy_name(*result), result->store->read(piece));
+    });
+    write_description(outputs_, layout_, job_);
+    const std::vector<Focus> foci = job_.options().focus ? report_foci() : std::vector<Focus>();
+    if (plotted_ != nullptr) outputs_.write_png(draw_result(*plotted_, job_));
+    if (table_) table_->write(outputs_, foci);
+    outputs_.commit();
+}
+
+}  // namespace trajfield::sensors

@@ -1,0 +1,92 @@
+#include "lib/sensors/sample_sensors.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <map>
+
+#include "lib/sensors/intensity.hpp"
+#include "lib/sensors/sweep.hpp"
+
+namespace trajfield::sensors {
+namespace {
+
+std::vector<std::string> input_files(const Options& options) {
+    std::vector<std::string> files = options.input.paths;
+    for (const std::string& other : {options.input.recorded_mask, options.mask.file, options.mask.points_file}) {
+        if (!other.empty()) files.push_back(other);
+    }
+    for (std::string& file : files) file = io::hdf5::split_dataset_path(file).file;
+    return files;
+}
+
+/// Known before the input is open, so that the device can start meanwhile.
+bool may_need_fft(const Options& options) {
+    const auto is_derived = [](Record record) { return record.quantity >= Quantity::intensity; };
+    const auto is_shifted = [](const std::string& field) { return field.ends_with(kwave::non_staggered); };
+    return std::ranges::any_of(options.records, is_derived) || std::ranges::any_of(options.fields, is_shifted) ||
+           std::ranges::any_of(options.field_records, [&](const FieldRecord& flag) {
+               return is_derived(flag.record) || is_shifted(flag.field);
+           });
+}
+
+void log_job(const Job& job) {
+    const Grid& grid = job.grid();
+    const Index inside = grid.interior().size;
+    spdlog::info("grid of {}{}; {} sensor{} of {} recorded; {} frame{}, from step {} to {}",
+                 format_size(grid.whole.size),
+                 inside == grid.whole.size ? "" : fmt::format(", or {} without the PML", format_size(inside)),
+                 job.sensors().size(), job.sensors().size() == 1 ? "" : "s", job.recording().layout().size(),
+                 job.steps().count, job.steps().count == 1 ? "" : "s", job.steps().start, job.steps().last());
+}
+
+void report_non_finite(const std::map<std::string, NonFinite>& by_field, const Job& job, io::Outputs& outputs) {
+    for (const auto& [field, found] : by_field) {
+        const std::string where =
+            job.recording().is_placed() ? job.grid().quote(found.node) : fmt::format("sensor {}", found.node + 1);
+        spdlog::warn("{} is not finite (NaN or Inf), first at step {}, at {}; the simulation may have diverged", field,
+                     found.step, where);
+        outputs.add_attributes("/", {{field + "_first_non_finite_step", found.step}});
+    }
+}
+
+}  // namespace
+
+void run(const Options& options, Context& context) {
+    io::Outputs outputs(context.settings().outputs, input_files(options), context.pool());
+    context.start_device(may_need_fft(options) ? load_gpu_fft : nullptr);
+    Job job(options, context.host_budget());
+    std::deque<Pass> passes = make_passes(job);
+    log_job(job);
+
+    Budget budget = context.budget();
+    // Most of what the masks lead to is yet to come.
+    budget.take_host((job.sensors().nodes.run_count() + job.recording().layout().nodes.run_count()) *
+                     NodeList::bytes_per_run / 2);
+    Report report(job, outputs, context.provenance(), budget);
+    Intensities intensities(job, budget);
+    std::vector<Plan> plans;
+    for (const Pass& pass : passes) {
+        const Plan& plan = plans.emplace_back(make_plan(job, pass, budget, context.pool().size()));
+        for (const Group& group : pass.groups) {
+            for (Result* result : group.results) {
+                if (plan.tiles.size() > 1 && result->rows > 1) report.expect_out_of_order(*result);
+            }
+        }
+    }
+
+    std::map<std::string, NonFinite> non_finite;
+    for (const Plan& plan : plans) {
+        if (const auto found = sweep(job, passes.front(), plan, report, context)) {
+            NonFinite& first = non_finite.try_emplace(passes.front().field, *found).first->second;
+            if (found->step < first.step) first = *found;
+        }
+        passes.pop_front();  // And with it the memory for reading.
+    }
+    intensities.run(report, context);
+    report_non_finite(non_finite, job, outputs);
+    const Stopwatch watch;
+    report.finish();
+    context.timings().add("finish", watch.seconds());
+}
+
+}  // namespace trajfield::sensors

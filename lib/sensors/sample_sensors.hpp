@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lib/run/context.hpp"
+#include "lib/sensors/options.hpp"
+
+namespace trajfield::sensors {
+
+void run(const Options& options, Context& context);
+
+}  // namespace trajfield::sensors

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "lib/sensors/recording.hpp"
+
+namespace trajfield::sensors {
+
+/// One recorded field. It reads any nodes of any frames on the pool's threads, decoding only the chunks that hold them,
+/// and each of those once.
+class Series {
+public:
+    /// What is wanted of one chunk, or of one block of a dataset without chunks.
+    struct Piece {
+        struct Copy {
+            std::int64_t from;  ///< In the box.
+            std::int64_t to;    ///< In the frame that is read.
+            std::int64_t count;
+        };
+
+        std::size_t region = 0;
+        Box box;
+        std::vector<Copy> copies;
+    };
+
+    Series(const Recording& recording, std::string field);
+
+    /// The attribute, if there is one.
+    const std::string& units() const { return units_; }
+
+    /// What is decoded whole, in the largest region: its nodes, and its frames.
+    std::int64_t block_values() const { return block_values_; }
+    std::int64_t block_frames() const { return block_frames_; }
+    bool decodes_blocks() const { return decodes_blocks_; }
+
+    /// The stored values around one that no block shares with others.
+    Range layer_at(std::int64_t stored) const;
+
+    std::int64_t scratch_per_thread() const { return scratch_per_thread_; }
+
+    /// What `cut` returns takes about this much.
+    std::int64_t bytes_of_pieces(const NodeList& nodes) const;
+
+    /// All the nodes must have been recorded.
+    std::vector<Piece> cut(const NodeList& nodes) const;
+
+    /// Fills a row of `width` values for each frame.
+    void read(const std::vector<Piece>& pieces, io::Steps frames, std::int64_t width, float* out, ThreadPool& pool,
+              std::int64_t threads);
+
+private:
+    struct Task;
+
+    std::size_t region_at(std::int64_t stored) const;
+    void read_task(const Task& task, std::int64_t width, io::Scratch& scratch) const;
+
+    const Recording& recording_;
+    std::string field_;
+    std::vector<io::hdf5::Dataset> first_part_;
+    std::string units_;
+    std::vector<std::int64_t> region_starts_{0};
+    std::vector<Index> blocks_;  ///< By region.
+    std::int64_t block_values_ = 0;
+    std::int64_t block_frames_ = 1;
+    bool decodes_blocks_ = false;
+    std::int64_t scratch_per_thread_ = 0;
+
+    std::mutex mutex_;
+    std::vector<io::Scratch> idle_scratch_;  ///< Kept, since fresh pages cost more than reading does.
+};
+
+}  // namespace trajfield::sensors

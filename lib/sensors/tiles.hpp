@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/sensors/line_filter.hpp"
+#include "lib/sensors/mask.hpp"
+
+namespace trajfield::sensors {
+
+/// Some consecutive sensors of a mask.
+struct MaskPart {
+    const Mask* mask;
+    Range sensors;
+};
+
+/// The nodes that some sensors need. A frame on the device holds just those, in ascending order.
+class Tile {
+public:
+    /// With an axis, it takes the whole line of the grid through each node.
+    Tile(const Grid& grid, const std::vector<MaskPart>& parts, std::optional<int> line_axis);
+
+    const NodeList& nodes() const { return nodes_; }
+    const NodeIndex& index() const { return index_; }
+    std::int64_t width() const { return nodes_.size(); }
+
+    /// Where the sensors start, if the frame holds their values one after another.
+    std::optional<std::int64_t> start_of(const MaskPart& part) const;
+
+    /// Of each of their taps in the frame.
+    std::vector<std::int32_t> offsets_of(const MaskPart& part) const;
+
+    std::int64_t line_count() const { return line_starts_.size(); }
+    std::vector<Line> lines() const;
+
+private:
+    NodeList line_starts_;
+    std::int64_t line_stride_;  ///< In the grid; 0 for lines of one node.
+    NodeList nodes_;
+    NodeIndex index_;
+};
+
+}  // namespace trajfield::sensors
