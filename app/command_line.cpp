@@ -211,7 +211,7 @@ private:
     }
 
     static const CLI::Option* option_named(const CLI::App& parser, std::string key) {
-        std::ranges::replace(key, '_', '-');
+        if (parser.get_option_no_throw("--" + key) == nullptr) std::ranges::replace(key, '_', '-');
         if (key == "config" || key == "help") return nullptr;
         const CLI::Option* named = parser.get_option_no_throw("--" + key);
         return named != nullptr ? named : parser.get_option_no_throw(key);

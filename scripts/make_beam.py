@@ -32,7 +32,7 @@ def simulate() -> dict[str, Array]:
         return np.fft.ifft2(np.fft.fft2(field) * factor).real
 
     x, y = np.meshgrid(np.arange(NX) - NX // 2, np.arange(NY) - NY // 2)
-    arc = np.exp(-((np.hypot(x - 2, y) - 23) ** 2)) * (x < 0) * np.exp(-((y / 13) ** 8))
+    arc = np.exp(-((np.hypot(x + 8, y) - 14) ** 2)) * np.exp(-((np.arctan2(y, -8 - x) / 1.15) ** 8))
     velocity, density, pressure = np.zeros((2, NY, NX)), np.zeros((2, NY, NX)), np.zeros((NY, NX))
     frames: dict[str, list[Array]] = {"p": [], "ux": [], "uy": []}
     for step in range(STEPS):

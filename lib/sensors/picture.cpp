@@ -132,7 +132,8 @@ private:
             });
         }
         const io::AxisLabels sensors{"sensor", 1, 1};
-        return io::draw_heat_map(matrix, {title(), sensors, time_axis(), scale_.label(result_.name)}, {.diverging = true});
+        return io::draw_heat_map(matrix, {title(), sensors, time_axis(), scale_.label(result_.name)},
+                                 {.diverging = true});
     }
 
     std::vector<std::byte> by_sensor() const {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/text_reader.hpp"
 
 namespace trajfield::sensors {
 namespace {
@@ -15,6 +16,11 @@ constexpr auto level_count = std::ssize(Focus::levels_db);
 
 std::string array_name(std::size_t block) {
     return fmt::format("table/{}", block);
+}
+
+/// The 0.00025 that someone meant, for the float32 nearest to it. Multiples of it then print without stray digits.
+double as_typed(double value) {
+    return static_cast<float>(value) == value ? io::parse_real(fmt::to_string(static_cast<float>(value))).value_or(value) : value;
 }
 
 }  // namespace
@@ -46,10 +52,10 @@ void Table::add_position_columns(const std::function<std::int64_t(std::int64_t, 
              }});
     }
     for (int axis = 0; axis < 3 && grid.has_spacing(); ++axis) {
-        blocks_.push_back(
-            {{"xyz"[axis]}, ElementType::float32, 1, [&grid, node, axis](std::int64_t row, const Foci& foci) {
-                 return grid.metres(axis, grid.whole.index_of(node(row, foci))[axis]);
-             }});
+        const auto metres = [&grid, node, axis, spacing = as_typed(grid.spacing_metres[axis])](std::int64_t row, const Foci& foci) {
+            return static_cast<double>(grid.whole.index_of(node(row, foci))[axis] - grid.centre(axis)) * spacing;
+        };
+        blocks_.push_back({{"xyz"[axis]}, ElementType::float32, 1, metres});
     }
 }
 
@@ -98,9 +104,11 @@ void Table::add_series_columns() {
     rows_ = steps.count;
     blocks_.push_back({"step", ElementType::int64, 1,
                        [steps](std::int64_t row, auto&) { return static_cast<double>(steps.at(row)); }});
-    if (job_.recording().dt_seconds()) {
-        blocks_.push_back(
-            {"time", ElementType::float32, 1, [this](std::int64_t row, auto&) { return job_.seconds(row); }});
+    if (const auto dt = job_.recording().dt_seconds()) {
+        const auto seconds = [steps, dt = as_typed(*dt)](std::int64_t row, const Foci&) {
+            return static_cast<double>(steps.at(row) - 1) * dt;
+        };
+        blocks_.push_back({"time", ElementType::float32, 1, seconds});
     }
     for (const Result* result : results_)
         blocks_.push_back({result->name, ElementType::float32, result->points(), {}, result, 0});

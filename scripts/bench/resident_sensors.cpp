@@ -23,7 +23,8 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
     for (std::int64_t n = 0; n < frames; ++n) {
         stream.copy(field.device() + n * points, source.device() + n, points * bytes_of<float>);
     }
-    const double copy_seconds = bench::median_seconds(stream, [&] { stream.copy(spare.device(), field.device(), field.bytes()); });
+    const double copy_seconds =
+        bench::median_seconds(stream, [&] { stream.copy(spare.device(), field.device(), field.bytes()); });
 
     const Frames all{field.device(), frames, points, points};
     const Buffer<float> results(stream, 3 * points);
@@ -31,7 +32,8 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
         Reductions reductions(stream, {frames, 0, 0, false, {}}, tile_points);
         return bench::median_seconds(stream, [&] {
             for_each_piece({0, points}, tile_points, [&](Range tile) {
-                for_each_piece({0, frames}, batch_frames, [&](Range rows) { reductions.add(all.slice(rows, tile), rows.begin); });
+                for_each_piece({0, frames}, batch_frames,
+                               [&](Range rows) { reductions.add(all.slice(rows, tile), rows.begin); });
                 float* out = results.device() + tile.begin;
                 for (const Reduction reduction : {Reduction::rms, Reduction::max, Reduction::min}) {
                     reductions.finish(reduction, 0, {0, tile.size()}, out);
@@ -51,7 +53,8 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
         double squares = 0;
         for (const double value : series) squares += value * value;
         right = right && found[point] == static_cast<float>(std::sqrt(squares / static_cast<double>(frames))) &&
-                found[points + point] == std::ranges::max(series) && found[2 * points + point] == std::ranges::min(series);
+                found[points + point] == std::ranges::max(series) &&
+                found[2 * points + point] == std::ranges::min(series);
     }
     const auto bytes = static_cast<double>(field.bytes() + results.bytes());
     fmt::print(R"({{"device": "{}", "copy_GBps": {}, "GBps": {}, "in_batches_GBps": {}, "right": {}}})",

@@ -49,7 +49,9 @@ def write_kwave(path, fields, cuboids=None, indices=None, store_mask=True, chunk
             file["sensor_mask_index"] = np.array([[indices]], "u8")
         for name, field in fields.items():
             if indices is not None:
-                file.create_dataset(name, data=pick(field, indices)[None], chunks=(1, 1, len(indices)), compression=level)
+                file.create_dataset(
+                    name, data=pick(field, indices)[None], chunks=(1, 1, len(indices)), compression=level
+                )
                 continue
             for number, corners in enumerate(cuboids, 1):
                 part = cut(field, corners)

@@ -60,7 +60,7 @@ def test_bad_requests(words, saying):
         ("whole.h5 --index 1 --mask part.h5", ["excludes"]),
         ("whole.h5 --interpolate linear", ["--points"]),
         ("whole.h5 -s 0", ["from 1 up"]),
-        ("whole.h5 --mask part.h5 -o part.h5", ["also an input"]),
+        ("whole.h5 --mask part.h5 -o part.h5", ["would destroy the input"]),
         ("whole.h5 --p_rms --plot p_max -o a.png", ["the results are p_rms"]),
     ],
 )

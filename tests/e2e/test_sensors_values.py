@@ -1,6 +1,8 @@
 """sample-sensors against NumPy, on seeded fields."""
 
 import re
+import shlex
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -24,7 +26,7 @@ from acoustics import (
     write_plain,
 )
 from scipy.interpolate import RegularGridInterpolator
-from support import peak_memory_bytes, read_hdf5, run
+from support import DATA, ROOT, peak_memory_bytes, read_hdf5, run
 
 REDUCTIONS = "raw,rms,max,min,mean,time_of_peak"
 
@@ -138,7 +140,9 @@ def test_points_in_metres(device, size):
     np.savetxt("points.txt", np.vstack([points[:-2], ends.round(9)]))
     for method in ("nearest", "linear"):
         expected = RegularGridInterpolator(axes, field.T.squeeze().astype(float), method)(points).T
-        result = sense("in.h5", "--points", "points.txt", "--interpolate", method, "--record", "raw,max", "--device", device)
+        result = sense(
+            "in.h5", "--points", "points.txt", "--interpolate", method, "--record", "raw,max", "--device", device
+        )
         np.testing.assert_allclose(result["p"][0], expected, rtol=0, atol=2e-7)
         assert_same_bits(result["p_max"][0, 0], result["p"][0].max(axis=0))
 
@@ -209,8 +213,12 @@ def test_focus_of_a_gaussian_beside_a_side_lobe_and_a_louder_pml():
     np.testing.assert_allclose([focus[axis][0] for axis in "xyz"], SPACING * [-5, -1, -1], rtol=1e-6)
     levels = 10 ** (focus["level_dB"] / 20)
     for axis, sigma, spacing in zip("xyz", sigmas, SPACING, strict=True):
-        np.testing.assert_allclose(focus[f"width_{axis}"], 2 * sigma * spacing * np.sqrt(-2 * np.log(levels)), rtol=0.01)
-    np.testing.assert_allclose(focus["volume"], [((spot >= level).sum() - 2) * SPACING.prod() for level in levels], 1e-6)
+        np.testing.assert_allclose(
+            focus[f"width_{axis}"], 2 * sigma * spacing * np.sqrt(-2 * np.log(levels)), rtol=0.01
+        )
+    np.testing.assert_allclose(
+        focus["volume"], [((spot >= level).sum() - 2) * SPACING.prod() for level in levels], 1e-6
+    )
     assert np.isnan(table("in.h5", "--focus", "--cuboid", "20,1,12,40,30,12")["width_z"]).all()
 
     cropped = sense("in.h5", "--crop-pml", "--record", "max_all,min")
@@ -227,7 +235,9 @@ def test_tables_arrays_and_dumps_hold_the_same_numbers():
     columns = table(*words, "--field", "p,ux")
     assert list(columns) == ["step", "time", *(f"{name}_{n}" for name in ("p", "ux") for n in range(1, 6))]
     assert_same_bits(np.float32([columns[f"ux_{n}"] for n in range(1, 6)]).T, -series)
-    columns = table(*words, "--record", "max,min", "-o", "-", "-o", "both.npy", "--dump", "p_min=min.txt", "--dump-exact")
+    columns = table(
+        *words, "--record", "max,min", "-o", "-", "-o", "both.npy", "--dump", "p_min=min.txt", "--dump-exact"
+    )
     assert [columns[name][-1] for name in ("sensor", "i", "j", "k")] == [5, 1, 3, 2]
     for lowest in (columns["p_min"], np.load("both.npy")["p_min"], np.loadtxt("min.txt")):
         assert_same_bits(lowest.astype("f4"), series.min(axis=0))
@@ -255,8 +265,32 @@ def test_a_small_budget_and_other_threads_change_no_bit(device):
     for words in (everything, [*everything, "--cuboid", "2,2,2,159,127,47"], ["--I_avg", "--cuboid", "9,9,9,99,99,40"]):
         roomy = sense("in.h5", *words, "--device", device)
         budget = ["--memory", "90M"] if device == "cpu" else ["--device-memory", "50M"]
-        result = run("sample-sensors", "in.h5", *words, *budget, "--threads", 3, "--device", device, "-v", "--timings", "-o", "tight.h5")
+        result = run(
+            "sample-sensors",
+            "in.h5",
+            *words,
+            *budget,
+            "--threads",
+            3,
+            "--device",
+            device,
+            "-v",
+            "--timings",
+            "-o",
+            "tight.h5",
+        )
         assert device == "gpu" or peak_memory_bytes(result) <= 90 * 2**20
         assert "--I_avg" in words or int(re.search(r"p: (\d+) tiles", result.stderr)[1]) > 1
         for name, values in read_hdf5("tight.h5").items():
             assert_same_bits(values, roomy[name])
+
+
+def test_the_manuals_examples():
+    Path("data").symlink_to(DATA)
+    examples = re.findall(r"^trajfield (.*)", (ROOT / "docs/sample-sensors.md").read_text(), re.MULTILINE)
+    focus = np.loadtxt([run(*shlex.split(example)).stdout for example in examples][1].splitlines())
+    assert focus[0, 2].astype("f4") == read_hdf5("beam.h5")["p_max/1"].max()
+    assert np.loadtxt("traces.csv", delimiter=",", skiprows=1).shape == (30, 4)
+    assert np.loadtxt("axis.txt").shape == (48, 11)
+    assert read_hdf5("heating.h5")["Ix_avg/1"][0, 20, 30] > 0
+    assert all(Path(name).read_bytes().startswith(b"\x89PNG") for name in ("beam.png", "traces.png"))

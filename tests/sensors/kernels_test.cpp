@@ -50,8 +50,12 @@ TEST_P(SensorKernels, ReduceInBatchesOfAnyLength) {
         return out.to_vector(stream);
     };
     using enum Reduction;
-    const std::array results{result(plain, rms),       result(plain, max),            result(reductions, min),
-                             result(reductions, mean), result(reductions, time_of_peak), result(reductions, amplitude),
+    const std::array results{result(plain, rms),
+                             result(plain, max),
+                             result(reductions, min),
+                             result(reductions, mean),
+                             result(reductions, time_of_peak),
+                             result(reductions, amplitude),
                              result(reductions, phase)};
     for (const auto& some : results) EXPECT_TRUE(std::isnan(some[2]) && std::isnan(some[5]));
     for (std::int64_t point = 6; point < points; ++point) {
@@ -65,13 +69,14 @@ TEST_P(SensorKernels, ReduceInBatchesOfAnyLength) {
             weight += window;
         }
         const auto peak = std::ranges::max_element(series);
-        const std::array expected{std::sqrt(std::inner_product(series.begin(), series.end(), series.begin(), 0.0) / frames),
-                                  *peak,
-                                  std::ranges::min(series),
-                                  std::reduce(series.begin(), series.end()) / frames,
-                                  10 + 0.5 * static_cast<double>(peak - series.begin()),
-                                  std::abs(term) / weight,
-                                  std::arg(term)};
+        const std::array expected{
+            std::sqrt(std::inner_product(series.begin(), series.end(), series.begin(), 0.0) / frames),
+            *peak,
+            std::ranges::min(series),
+            std::reduce(series.begin(), series.end()) / frames,
+            10 + 0.5 * static_cast<double>(peak - series.begin()),
+            std::abs(term) / weight,
+            std::arg(term)};
         for (std::size_t i = 0; i < expected.size(); ++i) {
             ASSERT_NEAR(results[i][point], expected[i], 6e-8 * std::abs(expected[i])) << "result " << i;
         }
@@ -101,7 +106,10 @@ TEST_P(SensorKernels, ShiftAndDifferentiateWaves) {
     for (const std::int64_t length : {1, 15, 16, 131}) {
         const std::int64_t count = length == 131 ? 4000 : 7;
         const double wave = length == 1 ? 0 : turn * 3 / static_cast<double>(length);
-        const auto angle = [&](std::int64_t i) { return wave * std::floor(static_cast<double>(i) / static_cast<double>(count)) + static_cast<double>(i % count % 100); };
+        const auto angle = [&](std::int64_t i) {
+            return wave * std::floor(static_cast<double>(i) / static_cast<double>(count)) +
+                   static_cast<double>(i % count % 100);
+        };
         std::vector<float> values(length * count);
         for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(std::cos(angle(i)));
         values[2] = std::nanf("");
@@ -113,7 +121,8 @@ TEST_P(SensorKernels, ShiftAndDifferentiateWaves) {
         shift.apply(columns, count, input.device(), output.device());
         const std::vector<float> shifted = output.to_vector(stream);
         shift.mean_products(columns, count, input.device(), input.device(), means.device());
-        LineFilter(stream, length, derivative_response(length, 2)).apply(columns, count, input.device(), output.device());
+        LineFilter(stream, length, derivative_response(length, 2))
+            .apply(columns, count, input.device(), output.device());
         const std::vector<float> slopes = output.to_vector(stream);
         for (std::int64_t i = 0; i < std::ssize(values); ++i) {
             if (i % count == 2) continue;
