@@ -273,8 +273,9 @@ void Job::choose_results() {
             require_nodes("Q_term");
             if (grid().axisymmetric) throw InputError("Q_term needs a Cartesian grid, not an axisymmetric one");
             if (sensors_.size() < grid().whole.count()) {
-                spdlog::warn("as in k-Wave, Q_term takes the intensity as 0 outside the sensors and rings near their edge; "
-                             "it is best over the whole grid, PML included");
+                spdlog::warn(
+                    "as in k-Wave, Q_term takes the intensity as 0 outside the sensors and rings near their edge; "
+                    "it is best over the whole grid, PML included");
             }
             add_intensities(Need::another_result);
             for (Result& part : results_) part.is_kept |= part.record.quantity == Quantity::intensity;

@@ -20,7 +20,9 @@ std::string array_name(std::size_t block) {
 
 /// The 0.00025 that someone meant, for the float32 nearest to it. Multiples of it then print without stray digits.
 double as_typed(double value) {
-    return static_cast<float>(value) == value ? io::parse_real(fmt::to_string(static_cast<float>(value))).value_or(value) : value;
+    return static_cast<float>(value) == value
+               ? io::parse_real(fmt::to_string(static_cast<float>(value))).value_or(value)
+               : value;
 }
 
 }  // namespace
@@ -52,7 +54,8 @@ void Table::add_position_columns(const std::function<std::int64_t(std::int64_t, 
              }});
     }
     for (int axis = 0; axis < 3 && grid.has_spacing(); ++axis) {
-        const auto metres = [&grid, node, axis, spacing = as_typed(grid.spacing_metres[axis])](std::int64_t row, const Foci& foci) {
+        const auto metres = [&grid, node, axis, spacing = as_typed(grid.spacing_metres[axis])](std::int64_t row,
+                                                                                               const Foci& foci) {
             return static_cast<double>(grid.whole.index_of(node(row, foci))[axis] - grid.centre(axis)) * spacing;
         };
         blocks_.push_back({{"xyz"[axis]}, ElementType::float32, 1, metres});
