@@ -39,6 +39,11 @@ void reject_unquoted_selection(const std::vector<std::string>& words) {
                      next);
 }
 
+/// CLI11 gives none for an option that the help leaves out.
+std::string name_of(const CLI::Option& option) {
+    return option.get_lnames().empty() ? option.get_name() : "--" + option.get_lnames().front();
+}
+
 /// Says so in the user's terms if a word is no option of the subcommand.
 void reject_unknown_option(const CLI::App& parser) {
     for (const std::string& word : parser.remaining()) {
@@ -47,10 +52,10 @@ void reject_unknown_option(const CLI::App& parser) {
         std::string hint = fmt::format("see 'trajfield {} --help'", parser.get_name());
         int nearest = 3;
         for (const CLI::Option* option : parser.get_options()) {
-            const int distance = io::selection::edit_distance(typed, option->get_name());
+            const int distance = io::selection::edit_distance(typed, name_of(*option));
             if (option->get_positional() || distance >= nearest) continue;
             nearest = distance;
-            hint = fmt::format("did you mean {}?", option->get_name());
+            hint = fmt::format("did you mean {}?", name_of(*option));
         }
         if (typed != "--") throw UsageError("{} has no option {}; {}", parser.get_name(), typed, hint);
     }
@@ -139,8 +144,8 @@ private:
             // CLI11 names the options at fault only in its text.
             const std::string fault = fmt::format("{} ", error.what());
             for (const auto& [option, entry] : entries) {
-                if (fault.find(option->get_name() + ":") == std::string::npos &&
-                    fault.find(option->get_name() + " ") == std::string::npos) {
+                if (fault.find(name_of(*option) + ":") == std::string::npos &&
+                    fault.find(name_of(*option) + " ") == std::string::npos) {
                     continue;
                 }
                 throw UsageError("'{}', line {}: {}", path, entry.line, error.what());
@@ -196,9 +201,9 @@ private:
                 if (option->get_positional()) {
                     files.push_back(value);
                 } else if (option->get_expected_max() > 0) {
-                    options.insert(options.end(), {option->get_name(), value});
+                    options.insert(options.end(), {name_of(*option), value});
                 } else if (value == "true") {
-                    options.push_back(option->get_name());
+                    options.push_back(name_of(*option));
                 } else if (value != "false") {
                     throw UsageError("'{}', line {}: {} must be true or false", common_.config_path, entry->second.line,
                                      entry->second.key);

@@ -13,10 +13,11 @@ struct InfoOptions {
     std::vector<std::string> inputs;
     bool json = false;
     std::string output = "-";
-    io::GaugeInputOptions gauge = {};
 
     /// Build options and devices, as keys and values. They are what is listed if there are no inputs.
     std::vector<std::pair<std::string, std::string>> facts;
+
+    io::GaugeInputOptions gauge = {};
 };
 
 /// Says what each input holds. One that cannot be read is an error, but only after the others have been described.
