@@ -142,6 +142,13 @@ struct Link {
     Real phase;
 };
 
+/// x / divisor, correctly rounded, in a third of the instructions: Markstein's correction of a product.
+template <class Real>
+__device__ Real quotient(Real x, Real divisor, Real inverse) {
+    const Real close = x * inverse;
+    return std::copysign(std::fma(std::fma(-close, divisor, x), inverse, close), close);
+}
+
 /// Most warps see that they have nothing to add.
 __device__ void raise_to(LinkError* worst, LinkError seen, LinkError own) {
     if (!__any_sync(cuda::whole_warp, own > seen)) return;
@@ -176,7 +183,8 @@ __global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
         });
         const Real divisor = link.factors.divisor;
         if (divisor != 1) {
-            UNROLLED for (int k = 0; k < 18; ++k) real_at(link.m, k) /= divisor;
+            const Real inverse = 1 / divisor;
+            UNROLLED for (int k = 0; k < 18; ++k) real_at(link.m, k) = quotient(real_at(link.m, k), divisor, inverse);
         }
         job.codec.encode(link);
         link.store(job, parity, block);

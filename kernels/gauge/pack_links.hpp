@@ -25,8 +25,14 @@ HOST_DEVICE Real not_negative(Real x) {
 
 /// Rows b, a, -c have the same determinant. This moves the singularity of `from_angles` away from the unit matrix.
 template <class Real>
-HOST_DEVICE void exchange_rows(Matrix<Real>& m) {
-    m = matrix_of<Real>([&](int i, int j) { return i == 2 ? -m[2][j] : m[1 - i][j]; });
+HOST_DEVICE Matrix<Real> with_rows_exchanged(const Matrix<Real>& m) {
+    return matrix_of<Real>([&](int i, int j) { return i == 2 ? -m[2][j] : m[1 - i][j]; });
+}
+
+/// Eight numbers need only the first row and column, so the rest of `from` is never computed.
+template <class Real>
+HOST_DEVICE void take_border(Matrix<Real>& m, const Matrix<Real>& from) {
+    m = matrix_of<Real>([&](int i, int j) { return i == 0 || j == 0 ? from[i][j] : m[i][j]; });
 }
 
 /// With rows a, b, c: from arg a0, arg c0, a1, a2 and b0. Singular where a1 = a2 = 0.
@@ -85,9 +91,12 @@ struct Codec {
         }
         if (!has_angles) return;
         if (has_phase) {
-            links.each([](Matrix<Real>& m, Real, Real& phase) { m = scaled(phase_factor(-turn * phase), m); });
+            links.each([](Matrix<Real>& m, Real, Real& phase) {
+                take_border(m, with_rows_exchanged(scaled(phase_factor(-turn * phase), m)));
+            });
+        } else if (exchanges_rows) {
+            links.each([](Matrix<Real>& m, Real, Real&) { take_border(m, with_rows_exchanged(m)); });
         }
-        if (exchanges_rows) links.each([](Matrix<Real>& m, Real, Real&) { exchange_rows(m); });
         links.each([unit = units_per_radian](Matrix<Real>& m, Real, Real&) {
             m[0][0] = {unit * argument(m[0][0]), unit * argument(m[2][0])};
         });
@@ -97,9 +106,12 @@ struct Codec {
     HOST_DEVICE void decode(Links& links) const {
         if (has_angles) {
             links.each([unit = radians_per_unit](Matrix<Real>& m, Real u, Real&) { from_angles(m, u, unit); });
-            if (exchanges_rows) links.each([](Matrix<Real>& m, Real, Real&) { exchange_rows(m); });
             if (has_phase) {
-                links.each([](Matrix<Real>& m, Real, Real& phase) { m = scaled(phase_factor(turn * phase), m); });
+                links.each([](Matrix<Real>& m, Real, Real& phase) {
+                    m = scaled(phase_factor(turn * phase), with_rows_exchanged(m));
+                });
+            } else if (exchanges_rows) {
+                links.each([](Matrix<Real>& m, Real, Real&) { m = with_rows_exchanged(m); });
             }
         } else if (has_phase) {
             links.each([](Matrix<Real>& m, Real u, Real& phase) { complete(m, u * phase_factor(3 * turn * phase)); });
