@@ -30,7 +30,7 @@ using LinkError = std::uint64_t;
 
 /// NaN counts as infinity.
 HOST_DEVICE inline LinkError link_error(float error, std::int64_t link) {
-    const float size = error == error ? error : std::numeric_limits<float>::infinity();  // NOLINT(misc-redundant-*)
+    const float size = error >= 0 ? error : std::numeric_limits<float>::infinity();
     return LinkError{std::bit_cast<std::uint32_t>(size)} << 32 | ~static_cast<std::uint32_t>(link);
 }
 
@@ -49,7 +49,7 @@ struct LargestDifference {
     Real sum = 0;
 
     HOST_DEVICE void add(Real difference) {
-        largest = std::abs(difference) > largest ? std::abs(difference) : largest;
+        largest = larger(std::abs(difference), largest);
         sum += difference;
     }
     HOST_DEVICE float value() const { return static_cast<float>(largest + 0 * sum); }
@@ -78,11 +78,12 @@ struct PackJob {
           item_vectors(format.item_vectors()),
           site_items(format.site_items()),
           item_reals(format.item_reals()) {
-        const auto& dims = format.lattice.dims;
-        line_pairs = format.kind == FieldKind::links ? dims[0] / 2 : format.pairs;
-        plane_pairs = line_pairs * std::max(dims[1], 1);
-        slice_pairs = plane_pairs * std::max(dims[2], 1);
-        last_slice_begin = format.pairs - slice_pairs;
+        if (format.kind == FieldKind::links) {
+            const auto& dims = format.lattice.dims;
+            const double line = 2.0 / dims[0];
+            per_pair = {line, line / dims[1], line / dims[1] / dims[2]};
+            last_slice_begin = format.pairs - format.lattice.slice_volume() / 2;
+        }
         const auto factors_of = [&](int direction, bool last_slice) {
             const auto [u, divisor] = link_factors(format, form, direction, last_slice);
             // A phase takes up the boundary's sign.
@@ -95,7 +96,11 @@ struct PackJob {
 
     /// Of the pair's first site. All extents are even, so a count of lines has the parity of y, and so on.
     HOST_DEVICE int first_parity(std::int64_t pair) const {
-        return static_cast<int>((pair / line_pairs ^ pair / plane_pairs ^ pair / slice_pairs) & 1);
+        // Cheaper than dividing. The half keeps rounding errors from crossing a whole number.
+        const auto count = [&](int n) {
+            return static_cast<std::int64_t>((static_cast<double>(pair) + 0.5) * per_pair[n]);
+        };
+        return static_cast<int>((count(0) ^ count(1) ^ count(2)) & 1);
     }
 
     HOST_DEVICE LinkFactors<Real> factors(std::int64_t pair, int direction) const {
@@ -138,10 +143,8 @@ struct PackJob {
     int item_vectors;
     int site_items;
     int item_reals;
-    std::int64_t line_pairs;
-    std::int64_t plane_pairs;
-    std::int64_t slice_pairs;
-    std::int64_t last_slice_begin;
+    std::array<double, 3> per_pair{};  ///< Lines, planes and time slices. 0 for fields that are sorted already.
+    std::int64_t last_slice_begin = 0;
     LinkFactors<Real> in_space;
     LinkFactors<Real> in_time;
     LinkFactors<Real> at_boundary;

@@ -9,15 +9,11 @@
 namespace trajfield::gauge {
 namespace {
 
-constexpr int most_threads = tile_pairs * directions;
+constexpr int threads = tile_pairs * directions;
 
-/// As many as the shared memory of a multiprocessor holds in double, and its registers in float.
+/// As many as the shared memory of Hopper's multiprocessors holds in double, and their registers in float.
 template <class Real>
-#if __CUDA_ARCH__ == 750
-constexpr int resident_blocks = 1;
-#else
 constexpr int resident_blocks = sizeof(Real) == 8 ? 6 : 8;
-#endif
 
 template <class T, int width>
 struct alignas(sizeof(T) * width) Vector {
@@ -53,10 +49,16 @@ struct SharedTile {
     __device__ void sweep(const PackJob<Real>& job, Global* field, Move move) const {
         const std::int64_t first = std::int64_t{blockIdx.x} * tile_pairs;
         const int count = static_cast<int>(std::min(job.pairs.size() - first, std::int64_t{tile_pairs})) * pair_chunks;
-        field += first * pair_chunks;
-#pragma unroll 3
-        for (int n = static_cast<int>(threadIdx.x); n < count; n += static_cast<int>(blockDim.x)) {
-            move(chunks()[n + (n * gap_rate >> 20)], field[n]);
+        const auto thread = static_cast<int>(threadIdx.x);
+        Global* global = field + first * pair_chunks + thread;
+        Chunk* shared = chunks() + thread;
+        constexpr int most_chunks = tile_pairs * 2 * directions * sizeof(Matrix<Real>) / sizeof(Chunk);
+        const auto move_at = [&](int n) { move(shared[n + ((n + thread) * gap_rate >> 20)], global[n]); };
+        if (count == most_chunks) {
+            UNROLLED for (int n = 0; n < most_chunks; n += threads) move_at(n);
+        } else {
+#pragma unroll 1
+            for (int n = 0; n + thread < count; n += threads) move_at(n);
         }
     }
 
@@ -86,6 +88,10 @@ struct Link {
           direction(static_cast<int>(threadIdx.x / cuda::warp_size)),
           first_parity(job.first_parity(pair)),
           factors(job.factors(pair, direction)) {}
+
+    __device__ bool exists(const PackJob<Real>& job) const {
+        return pair < job.pairs.end && direction < job.site_items;
+    }
 
     template <class Step>
     __device__ void each(Step step) {
@@ -159,7 +165,7 @@ __device__ void raise_to(LinkError* worst, LinkError seen, LinkError own) {
 }
 
 template <class Real>
-__global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
+__global__ void __launch_bounds__(threads, resident_blocks<Real>)
     pack_tiles(PackJob<Real> job, SharedTile<Real> tile, const Real* links, std::byte* block, LinkError* worst) {
     __shared__ LinkError seen;
     tile.sweep(job, reinterpret_cast<const Chunk*>(links),
@@ -172,7 +178,7 @@ __global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
 
     LinkError own = 0;
 #pragma unroll 1
-    for (int parity = 0; parity < 2 && link.pair < job.pairs.end; ++parity) {
+    for (int parity = 0; parity < 2 && link.exists(job); ++parity) {
         const int site = parity ^ link.first_parity;
         const Vector<Real, 2>* item = tile.item(job, site, link.direction);
         link.m = {};
@@ -203,11 +209,11 @@ __global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
 }
 
 template <class Real>
-__global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
+__global__ void __launch_bounds__(threads, resident_blocks<Real>)
     unpack_tiles(PackJob<Real> job, SharedTile<Real> tile, const std::byte* block, Real* links) {
     Link<Real> link(job);
 #pragma unroll 1
-    for (int parity = 0; parity < 2 && link.pair < job.pairs.end; ++parity) {
+    for (int parity = 0; parity < 2 && link.exists(job); ++parity) {
         link.m = {};
         link.load(job, parity, block);
         job.codec.decode(link);
@@ -223,7 +229,7 @@ __global__ void __launch_bounds__(most_threads, resident_blocks<Real>)
 
 template <class Real>
 cuda::Grid grid_for(const PackJob<Real>& job) {
-    return {job.pairs.piece_count(tile_pairs), tile_pairs * job.site_items, SharedTile(job).bytes()};
+    return {job.pairs.piece_count(tile_pairs), threads, SharedTile(job).bytes()};
 }
 
 }  // namespace

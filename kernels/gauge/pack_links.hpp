@@ -18,9 +18,29 @@ HOST_DEVICE auto& real_at(Link& m, int k) {
     return k % 2 == 0 ? entry.re : entry.im;
 }
 
+/// `bound` if `x` is NaN. A GPU has `fmax` for floats as one instruction; on a CPU it would not vectorise.
 template <class Real>
-HOST_DEVICE Real not_negative(Real x) {
-    return x > 0 ? x : 0;
+HOST_DEVICE Real larger(Real x, Real bound) {
+#if defined(__CUDA_ARCH__)
+    if constexpr (sizeof(Real) == 4) return std::fmax(x, bound);
+#endif
+    return x > bound ? x : bound;
+}
+
+/// Rounds if `nearest` is `rounder`, and truncates if it is 0. NaN gives some number. Neither version lets the compiler
+/// fuse the addition with a product that made `x`, which would move ties.
+template <class Integer, class Real>
+HOST_DEVICE Integer saturated(Real x, Real nearest) {
+    constexpr int lowest = std::numeric_limits<Integer>::min();
+    constexpr int highest = std::numeric_limits<Integer>::max();
+#if defined(__CUDA_ARCH__)
+    const int whole = sizeof(Real) == 4 ? __float2int_rz(__fadd_rn(x, nearest) - nearest)
+                                        : __double2int_rz(__dadd_rn(x, nearest) - nearest);
+    return static_cast<Integer>(min(max(whole, lowest), highest));
+#else
+    const Real raised = larger<Real>(x, lowest);
+    return static_cast<Integer>(static_cast<int>(((raised < highest ? raised : highest) + nearest) - nearest));
+#endif
 }
 
 /// Rows b, a, -c have the same determinant. This moves the singularity of `from_angles` away from the unit matrix.
@@ -43,8 +63,8 @@ HOST_DEVICE void from_angles(Matrix<Real>& m, Real u, Real radians_per_unit) {
     const Complex<Real> b0 = m[1][0];
     const Real length = 1 / (u * u);  // Of any row or column, squared.
     const Real n = norm(a1) + norm(a2);
-    const Real a0_norm = not_negative(length - n);
-    const Real c0_norm = not_negative(length - a0_norm - norm(b0));
+    const Real a0_norm = larger<Real>(length - n, 0);
+    const Real c0_norm = larger<Real>(length - a0_norm - norm(b0), 0);
     const Complex<Real> a0 = std::sqrt(a0_norm) * phase_factor(m[0][0].re * radians_per_unit);
     const Complex<Real> c0 = std::sqrt(c0_norm) * phase_factor(m[0][0].im * radians_per_unit);
 
@@ -120,17 +140,13 @@ struct Codec {
         }
     }
 
-    /// Fixed point saturates, and takes NaN for its lowest value. The comparison with the input then tells.
+    /// What does not fit fixed point shows in the comparison with the input.
     template <class Stored>
     HOST_DEVICE Stored to_stored(Real x) const {
         if constexpr (std::is_floating_point_v<Stored>) {
             return static_cast<Stored>(x);
         } else {
-            constexpr Real highest = std::numeric_limits<Stored>::max();
-            constexpr Real lowest = std::numeric_limits<Stored>::min();
-            const Real exact = (x + shift) * counts;
-            const Real raised = exact > lowest ? exact : lowest;
-            return static_cast<Stored>(static_cast<int>(((raised < highest ? raised : highest) + nearest) - nearest));
+            return saturated<Stored>((x + shift) * counts, nearest);
         }
     }
 
