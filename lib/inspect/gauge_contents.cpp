@@ -37,11 +37,12 @@ Value checksum_value(io::ChecksumKind kind, const std::optional<io::Checksum>& c
 
 void add_gauge_layout(Report& report, const io::GaugeHeader& header) {
     std::vector<Value> dims;
+    dims.reserve(gauge::directions);
     for (const int extent : header.lattice.dims) dims.push_back(Value::of_integer(extent));
     report.add("format", Value::of_text(name_of(header.format)));
     report.add("dims", {Value::list(dims).json, io::format_dims(header.lattice)});
     report.add("bits", Value::of_integer(8 * size_of(header.precision)));
-    report.add("endian", Value::of_text(header.big_endian ? "big" : "little"));
+    if (header.data_offset) report.add("endian", Value::of_text(header.big_endian ? "big" : "little"));
     report.add("rows", Value::of_integer(header.rows));
     if (header.order) report.add("order", Value::of_text(name_of(*header.order)));
     if (header.data_offset) report.add("data_offset", "", Value::of_integer(*header.data_offset));

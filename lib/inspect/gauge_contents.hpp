@@ -10,7 +10,7 @@ namespace trajfield::inspect {
 /// NERSC's is a string, and the others are objects such as {"suma": "37affb9c", "sumb": "2fc07bbf"}. Null for none.
 Value checksum_value(io::ChecksumKind kind, const std::optional<io::Checksum>& checksum);
 
-/// `format`, `dims`, `bits`, `endian`, `rows`, and `order` or `data_offset`.
+/// `format`, `dims`, `bits`, `rows`, and an array's `order` or a payload's `endian` and `data_offset`.
 void add_gauge_layout(Report& report, const io::GaugeHeader& header);
 
 /// The layout, `checksum_stored`, `header_plaquette`, `header_link_trace` and `metadata`.
