@@ -105,7 +105,7 @@ public:
         return {sites.begin, std::min(sites.end, block.end)};
     }
 
-    void load(Range sites, std::byte* out, Scratch& /*scratch*/) const override {
+    void load(Range sites, std::byte* out) const override {
         with_real(header_.precision, [&]<class Real>(Real) {
             layout_.for_each_link(block_, sites, [&](std::int64_t to, std::int64_t from) {
                 layout_.copy_link(&values_[from], reinterpret_cast<Real*>(out) + to);

@@ -91,7 +91,7 @@ public:
         return {sites.begin, std::min(sites.end, (t + 1) * slice_volume)};
     }
 
-    void load(Range sites, std::byte* out, Scratch& /*scratch*/) const override {
+    void load(Range sites, std::byte* out) const override {
         layout_.for_each_link(
             sites, [&](std::int64_t to, std::int64_t from) { std::memcpy(out + to, &slice_[from], link_bytes); });
     }

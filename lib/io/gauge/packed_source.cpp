@@ -46,7 +46,7 @@ public:
         return {sites.begin, std::min(sites.end, 2 * pairs_.end)};
     }
 
-    void load(Range sites, std::byte* out, Scratch& /*scratch*/) const override {
+    void load(Range sites, std::byte* out) const override {
         with_real(header_.precision, [&]<class Real>(Real) {
             convert_links(&links_[(sites.begin - 2 * pairs_.begin) * reals_per_site], 3, reinterpret_cast<Real*>(out),
                           3, sites.size() * gauge::directions);

@@ -16,7 +16,7 @@ public:
         header_ = std::move(header);
     }
 
-    void load(Range sites, std::byte* out, Scratch& /*scratch*/) const override {
+    void load(Range sites, std::byte* out) const override {
         const std::int64_t site_bytes = header_.site_bytes();
         read_padded(file_, *header_.data_offset + sites.begin * site_bytes, end_,
                     {out, static_cast<std::size_t>(sites.size() * site_bytes)});

@@ -42,7 +42,7 @@ void read_piece(const GaugeSource& source, Range sites, Real* links, GaugeIntegr
     const bool in_place = std::is_same_v<Stored, Real> && header.rows == 3 && links != nullptr;
     const auto stored = in_place ? std::span(reinterpret_cast<Stored*>(links), count) : scratch.get<Stored>(count);
     const auto bytes = std::as_writable_bytes(stored);
-    source.load(sites, bytes.data(), scratch.next());
+    source.load(sites, bytes.data());
     if (share) add_to_checksum(header, sites.begin, bytes, share->checksum);
     if (share && share->posix_cksum) {
         *share->posix_cksum ^= posix_cksum_share(bytes, header.bytes() - sites.end * header.site_bytes());

@@ -36,7 +36,7 @@ public:
 
     /// Puts a few prepared sites one after another, with the precision, rows and byte order of the header. What lies
     /// past the end of the file is zero. Many threads call this at once.
-    virtual void load(Range sites, std::byte* out, Scratch& scratch) const = 0;
+    virtual void load(Range sites, std::byte* out) const = 0;
 
     /// For a format whose checksum is not over what `load` gives.
     virtual std::optional<Checksum> own_checksum(ThreadPool& /*pool*/) const { return std::nullopt; }

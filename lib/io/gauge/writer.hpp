@@ -22,8 +22,9 @@ struct GaugeOutputOptions {
     std::optional<SiteOrder> order;
     std::optional<std::string> lfn;
     bool drop_metadata = false;
-    bool already_rounded =
-        false;  ///< The field has lost more than single precision would take, so that needs no leave.
+
+    /// The field has lost more than single precision would take, so that needs no leave.
+    bool already_rounded = false;
 };
 
 /// What the headers of NERSC and openQCD files state: the means of Re tr / 3.
