@@ -199,6 +199,7 @@ target_sources(trajfield_lib PRIVATE
   gauge/link_feed.cpp
   gauge/measure.cpp
   gauge/measure_outputs.cpp
+  gauge/measurement.cpp
   gauge/observables.cpp
   gauge/records.cpp
   gauge/scales.cpp

@@ -13,32 +13,34 @@ namespace {
 
 using cuda::warp_size;
 
+/// Three blocks leave each thread 168 registers: four would spill, and two run too few warps. No field that fits a card
+/// comes near the limit of 2^30 blocks in a launch.
+constexpr int block_threads = directions * warp_size;
+constexpr int resident_blocks = 3;
+
 /// A warp takes a line.
 template <class Observable>
-struct TallyLine {
-    Observable observable;
-    std::int64_t first_line;
-    Tally* tallies;
-
-    __device__ void operator()(cuda::Warp warp, std::int64_t i) const {
-        const Lattice& lattice = observable.field.lattice;
-        Site site = line_start(lattice, first_line + i);
-        Tally total;
-        for (site[0] = warp.lane(); site[0] < lattice.dims[0]; site[0] += warp_size) {
-            observable.add(total, observable.template at<OneSite>(site), site);
-        }
-        UNROLLED for (int term = 0; term < Tally::term_count; ++term) {
-            UNROLLED for (int step = warp_size / 2; step > 0; step /= 2) {
-                total.merge(term, __shfl_xor_sync(cuda::whole_warp, total[term], step));
-            }
-        }
-        if (warp.leader()) tallies[i] = total;
+__global__ void __launch_bounds__(block_threads, resident_blocks)
+    tally_each_line(const Observable observable, Range lines, Tally* tallies) {
+    const std::int64_t i = cuda::thread_index() / warp_size;
+    if (i >= lines.size()) return;
+    const Lattice& lattice = observable.field.lattice;
+    Site site = line_start(lattice, lines.begin + i);
+    Tally total;
+    for (site[0] = cuda::Warp::lane(); site[0] < lattice.dims[0]; site[0] += warp_size) {
+        observable.add(total, observable.template at<OneSite>(site), site);
     }
-};
+    UNROLLED for (int term = 0; term < Tally::term_count; ++term) {
+        UNROLLED for (int step = warp_size / 2; step > 0; step /= 2) {
+            total.merge(term, __shfl_xor_sync(cuda::whole_warp, total[term], step));
+        }
+    }
+    if (cuda::Warp::leader()) tallies[i] = total;
+}
 
 /// A block takes 32 sites of a plane, with a warp for each direction, so that the warps share their loads. Blocks go
 /// through a few planes at all times before the next few, which keeps the neighbours in time in the L2 cache.
-__global__ void __launch_bounds__(directions* warp_size, 3)
+__global__ void __launch_bounds__(block_threads, resident_blocks)
     advance_links(const FlowStage stage, unsigned blocks_a_plane, unsigned planes_together) {
     const auto& dims = stage.from.lattice.dims;
     const unsigned in_plane = blockIdx.x % blocks_a_plane * warp_size + threadIdx.x % warp_size;
@@ -55,7 +57,8 @@ __global__ void __launch_bounds__(directions* warp_size, 3)
 
 template <class Observable>
 void tally_lines(Stream& stream, const Observable& observable, Range lines, Tally* tallies) {
-    cuda::for_each_team(stream, lines.size(), TallyLine<Observable>{observable, lines.begin, tallies});
+    cuda::launch(stream, {ceil_div(lines.size() * warp_size, block_threads), block_threads},
+                 tally_each_line<Observable>, observable, lines, tallies);
 }
 
 template void tally_lines(Stream&, const Plaquettes&, Range, Tally*);
@@ -67,9 +70,8 @@ void run_stage(Stream& stream, const FlowStage& stage) {
     const auto& dims = stage.from.lattice.dims;
     const std::int64_t blocks_a_plane = ceil_div(std::int64_t{dims[0]} * dims[1], warp_size);
     const int planes_together = std::min(dims[2], 4);
-    // No field that fits a card comes near the limit of 2^30 blocks.
     const std::int64_t blocks = blocks_a_plane * round_up(dims[2], planes_together) * dims[3];
-    cuda::launch(stream, {blocks, directions * warp_size}, advance_links, stage, static_cast<unsigned>(blocks_a_plane),
+    cuda::launch(stream, {blocks, block_threads}, advance_links, stage, static_cast<unsigned>(blocks_a_plane),
                  static_cast<unsigned>(planes_together));
 }
 

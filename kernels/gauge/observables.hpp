@@ -17,13 +17,13 @@ inline constexpr double unitarity_tolerance = 1e-5;
 /// Sums and maxima over some sites of one xy plane. All start from zero.
 struct Tally {
     enum Term {
-        plaquette_spatial,  // Re tr, as are the next two.
+        plaquette_spatial,  // Re tr
         plaquette_temporal,
-        link_trace,
         energy_spatial,  // -tr F^2
         energy_temporal,
         charge,  // 4 pi^2 Q
         charge_trace_kept,
+        link_trace,
         polyakov_re,
         polyakov_im,
         non_unitary,  // Counts of links. No link is in both.
@@ -151,52 +151,59 @@ struct LinkHealth {
     }
 };
 
-inline constexpr Path plaquette_path = path_of("abAB");
-
-/// The field tensor F from the four plaquettes around a site. Reaches one site forwards and one backwards.
+/// The field tensor F from the four plaquettes around a site, and in passing the plaquettes' own sums. Reaches one site
+/// forwards and one backwards.
 struct Clovers {
     Field field;
 
-    /// 8 F, still with its trace.
-    template <class Lanes>
-    HOST_DEVICE static auto clover(const Surroundings<Lanes>& around, Axis a, Axis b) {
-        AntiHermitian<typename Lanes::Real> sum{};
-        ROLLED for (int leaf = 0; leaf < 4; ++leaf) {
-            const auto term = minus_adjoint(around.along(plaquette_path, a, b));
+    /// 8 F, still with its trace. Two leaves share each link along `a`, so their staples are subtracted first.
+    template <class Lanes, class Real>
+    HOST_DEVICE static auto clover(const Surroundings<Lanes>& around, Axis a, Axis b, Real& plaquette) {
+        AntiHermitian<Real> sum{};
+        ROLLED for (int half = 0; half < 2; ++half) {
+            const auto above = around.staple(a, b);
+            const auto staples = around.staple(a, b.reversed()) - above;
+            const auto link = around.edge(a, 0, b, 0);
+            if (half == 0) plaquette = overlap(link, above);
+            const auto term = minus_adjoint(staples * adjoint(link));
             UNROLLED for (int n = 0; n < 9; ++n) sum[n] += term[n];
-            const Axis next = a.reversed();
-            a = b;
-            b = next;
+            a = a.reversed();
+            b = b.reversed();
         }
         return sum;
     }
 
+    /// The tally's first six terms.
     template <class Lanes>
     HOST_DEVICE auto at(const Site& site) const {
+        using Real = typename Lanes::Real;
         const Surroundings<Lanes> around(field, site);
-        std::array<typename Lanes::Real, 4> sums{};
-        AntiHermitian<typename Lanes::Real> magnetic{};
+        std::array<Real, 6> sums{};
+        AntiHermitian<Real> magnetic{};
         // Each plane in space, and then its dual: yz and xt, zx and yt, xy and zt.
         ROLLED for (int plane = 0; plane < 6; ++plane) {
             const int k = plane / 2;
             const bool in_space = plane % 2 == 0;
+            Real plaquette{};
             const auto whole = clover(around, around.axis(in_space ? (k + 1) % 3 : k),
-                                      around.axis(in_space ? (k + 2) % 3 : time_direction));
+                                      around.axis(in_space ? (k + 2) % 3 : time_direction), plaquette);
             const auto f = traceless(whole);
             if (in_space) {
-                sums[0] += inner(f, f);
+                sums[Tally::plaquette_spatial] += plaquette;
+                sums[Tally::energy_spatial] += inner(f, f) / 64.0;
                 magnetic = whole;
             } else {
-                sums[1] += inner(f, f);
-                sums[2] += inner(magnetic, f);
-                sums[3] += inner(magnetic, whole);
+                sums[Tally::plaquette_temporal] += plaquette;
+                sums[Tally::energy_temporal] += inner(f, f) / 64.0;
+                sums[Tally::charge] += inner(magnetic, f) / 64.0;
+                sums[Tally::charge_trace_kept] += inner(magnetic, whole) / 64.0;
             }
         }
         return sums;
     }
 
-    HOST_DEVICE static void add(Tally& tally, const std::array<double, 4>& values, const Site&) {
-        UNROLLED for (int n = 0; n < 4; ++n) tally[Tally::energy_spatial + n] += values[n] / 64;
+    HOST_DEVICE static void add(Tally& tally, const std::array<double, 6>& values, const Site&) {
+        UNROLLED for (int term = 0; term < 6; ++term) tally[term] += values[term];
     }
 };
 

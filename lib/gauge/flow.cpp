@@ -84,7 +84,6 @@ Observables FlowingField::measure() {
     const Field field{links_.device(), lattice_};
     const PlaneTallies where{{0, planes_.size()}, planes_.device(), lines_.device()};
     stream_.fill(planes_.device(), 0, planes_.bytes());
-    tally(stream_, Plaquettes{field}, where);
     tally(stream_, Clovers{field}, where);
     return observables_of(lattice_, planes_.to_vector(stream_), open_boundary_);
 }

@@ -97,9 +97,15 @@ void run_measure(const MeasureOptions& options, Context& context) {
     check_options(options);
     MeasureOutputs outputs(options, context);
     const Budget budget = context.budget();
-    for (const std::string& input : options.inputs) {
+    const auto open = [&](const std::string& input) {
         io::GaugeReader reader(input, options.input, context.pool());
         if (options.flow) FlowingField::require_room(reader, budget);
+        return reader;
+    };
+    // What a later file's header shows must not end a run after hours.
+    std::for_each(options.inputs.begin() + 1, options.inputs.end(), open);
+    for (const std::string& input : options.inputs) {
+        io::GaugeReader reader = open(input);
         outputs.add(measure(reader, options, budget, context), reader);
     }
     outputs.commit();

@@ -4,11 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/inspect/gauge_contents.hpp"
-#include "lib/io/plot/line_plot.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::gauge {
@@ -156,64 +154,28 @@ struct Table {
     }
 };
 
-/// The mean and standard deviation over the files, at the times that all have reached.
-std::pair<std::vector<double>, std::vector<double>> spread(const std::vector<std::vector<double>>& curves,
-                                                           std::size_t count) {
-    std::vector<double> mean(count);
-    std::vector<double> deviation(curves.size() > 1 ? count : 0);
-    const auto files = static_cast<double>(curves.size());
-    for (std::size_t n = 0; n < count; ++n) {
-        for (const auto& curve : curves) mean[n] += curve[n] / files;
-        if (deviation.empty()) continue;
-        for (const auto& curve : curves) deviation[n] += std::pow(curve[n] - mean[n], 2) / (files - 1);
-        deviation[n] = std::sqrt(deviation[n]);
+/// `Outputs` would find a misspelt name only once the work is done.
+void check_dump_names(const std::vector<std::string>& asked, bool flowed) {
+    std::vector<std::string> known{"dims", "input"};
+    for (const Column& column : file_columns({}, flowed)) known.push_back(column.name);
+    if (flowed) {
+        known.emplace_back("flow/input");
+        for (const Column& column : flow_columns({})) known.push_back("flow/" + column.name);
     }
-    return {mean, deviation};
-}
-
-std::vector<std::byte> draw_flow(const std::vector<Measurement>& measurements, const MeasureOptions& options) {
-    std::vector<double> times = measurements[0].curve.times();
-    std::vector<std::vector<double>> t2e;
-    std::vector<std::vector<double>> w;
-    for (const Measurement& each : measurements) {
-        times.erase(std::ranges::mismatch(times, each.curve.times()).in1, times.end());
-        t2e.push_back(each.curve.t2e());
-        w.push_back(each.curve.w());
+    for (const std::string& name : asked) {
+        if (std::ranges::count(known, name) + std::ranges::count(known, "flow/" + name) > 0) continue;
+        throw UsageError("--dump: no array of this result is called '{}'; name one of {}", name,
+                         fmt::join(known, ", "));
     }
-    const auto [t2e_mean, t2e_deviation] = spread(t2e, times.size());
-    const auto [w_mean, w_deviation] = spread(w, times.size());
-    const std::vector<double> reference(times.size(), scale_reference);
-    const std::string subject = measurements.size() == 1
-                                    ? fmt::format("{}: {}", options.inputs[0], describe_scales(measurements[0].curve))
-                                    : fmt::format("{} files: mean and standard deviation", measurements.size());
-    return io::draw_line_plot(
-        times, {{"t^2 E", t2e_mean, t2e_deviation}, {"W = t d(t^2 E)/dt", w_mean, w_deviation}, {"0.3", reference}},
-        {fmt::format("{} flow of {}", options.flow == FlowAction::wilson ? "Wilson" : "Symanzik", subject),
-         "flow time t / a^2", "t^2 E and W"});
-}
-
-std::vector<std::byte> draw_history(const Table& table) {
-    const std::vector<double> files(table.files.begin(), table.files.end());
-    return io::draw_line_plot(
-        files,
-        {{"all", table.columns[0].values}, {"spatial", table.columns[1].values}, {"temporal", table.columns[2].values}},
-        {fmt::format("Plaquettes of {} files", files.size()), "input", "mean Re tr / 3"});
 }
 
 }  // namespace
-
-std::string describe_scales(const EnergyCurve& curve) {
-    const auto scale = [&](const char* name, double value) {
-        return std::isnan(value) ? fmt::format("no {} up to t = {}", name, curve.times().back())
-                                 : fmt::format("{} = {:.6g}", name, value);
-    };
-    return scale("t0", curve.t0()) + ", " + scale("w0", curve.w0());
-}
 
 MeasureOutputs::MeasureOutputs(const MeasureOptions& options, Context& context)
     : options_(options),
       context_(context),
       outputs_(without_json(options, context.settings().outputs), options.inputs, context.pool()) {
+    check_dump_names(outputs_.dump_names(), options.flow.has_value());
     if (options.json) json_.emplace_back("-", options.inputs);
     for (const std::string& path : context.settings().outputs.paths) {
         if (is_json_name(path)) json_.emplace_back(path, options.inputs);
@@ -257,7 +219,7 @@ void MeasureOutputs::commit() {
     files.write(outputs_);
     if (options_.flow) flows.write(outputs_);
     if (outputs_.has(io::OutputFormat::png)) {
-        outputs_.write_png(options_.flow ? draw_flow(measurements_, options_) : draw_history(files));
+        outputs_.write_png(options_.flow ? draw_flow(measurements_, options_) : draw_plaquettes(measurements_));
     }
     outputs_.commit();
     for (RecordOutput& output : json_) output.commit();

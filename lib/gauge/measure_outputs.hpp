@@ -4,23 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "lib/gauge/measure.hpp"
+#include "lib/gauge/measurement.hpp"
 #include "lib/gauge/records.hpp"
-#include "lib/gauge/scales.hpp"
 #include "lib/io/output/outputs.hpp"
 
 namespace trajfield::gauge {
-
-/// Of one file.
-struct Measurement {
-    Lattice lattice;
-    Observables unflowed;
-    std::vector<Observables> flowed;  ///< At the times of the curve.
-    EnergyCurve curve;
-};
-
-/// "t0 = 1.5, w0 = 1.2"
-std::string describe_scales(const EnergyCurve& curve);
 
 /// JSON as the files are done, and at the end the table, arrays and picture.
 class MeasureOutputs {

@@ -111,8 +111,7 @@ private:
         const PlaneTallies where{
             {first, first + slab.size()}, planes_.device() + t * dims[2] + slab.begin, lines_.device()};
         tally(stream_, LinkHealth{window_}, where);
-        tally(stream_, Plaquettes{window_}, where);
-        if (plan_.reach_back == 0) return;
+        if (plan_.reach_back == 0) return tally(stream_, Plaquettes{window_}, where);
         tally(stream_, Clovers{window_}, where);
         tally(stream_, PolyakovLines{window_, products_.device(), t == 0, t == dims[3] - 1}, where);
     }

@@ -150,6 +150,7 @@ def test_damage_fails_and_other_faults_do_not():
     Path("sum.nersc").write_bytes(nersc_bytes(links, CHECKSUM="1"))
     refuse(MEASURE, SAMPLE, "sum.nersc", "-o", "out.h5", "-o", "out.json", saying=["sum.nersc", "checksum"])
     refuse(MEASURE, "sum.nersc", "--flow", "wilson", "--json", saying=["checksum"])
+    refuse(MEASURE, SAMPLE, "missing", "--json", saying=["missing"])
     assert measure("sum.nersc", "--ignore-damage")[0]["checksum_ok"] is False
     Path("fat.nersc").write_bytes(nersc_bytes(1.1 * links, PLAQUETTE="0.9"))
     assert "from unitary" in run(MEASURE, "fat.nersc").stderr
