@@ -41,7 +41,7 @@ def stream(bench: Bench) -> Iterator[Record]:
             runs = [bench.trajfield(command, source, "--device", device, "-o", report) for _ in range(3)]
             timed = sorted(runs, key=lambda run: run.seconds)[1]
             found = json.loads(report.read_text())
-            record = {
+            record: Record = {
                 "command": command,
                 "device": device,
                 "gb": gigabytes,

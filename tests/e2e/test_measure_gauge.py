@@ -57,7 +57,9 @@ def test_every_reference_flow(published, device, action, step):
 
 
 def test_the_flow_is_openqcds_with_either_boundary(published, device):
-    for found in measure(*(path for path in published if path.endswith(".oqcd")), "--flow", "wilson", "--device", device):
+    for found in measure(
+        *(path for path in published if path.endswith(".oqcd")), "--flow", "wilson", "--device", device
+    ):
         assert found["open_boundary"] == ("_open." in found["file"])
         for t, plaquette, energy, charge in published[found["file"]]["measured_by_openqcd_t_plaquette_E_Q"]:
             assert_agree(rows_of(found)[t], {"plaquette": plaquette, "E_clover": energy, "Q_clover": -charge})
