@@ -33,7 +33,7 @@ struct Field {
     HOST_DEVICE std::int64_t line_values() const { return std::int64_t{directions} * link_reals * pitch(); }
     HOST_DEVICE std::int64_t lines() const { return std::int64_t{lattice.dims[1]} * lattice.dims[2] * lattice.dims[3]; }
 
-    /// Of `memory`. A vector that wraps around a row is read from a little beyond both its ends.
+    /// Of `memory`, which starts as zeros: a vector that wraps around a row is read from a little beyond both its ends.
     std::int64_t size() const { return lines() * line_values() + std::int64_t{2} * most_lanes; }
 
     HOST_DEVICE std::int64_t line_of(const Site& site) const {

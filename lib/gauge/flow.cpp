@@ -55,6 +55,7 @@ FlowingField::FlowingField(io::GaugeReader& reader, bool open_boundary, Stream& 
       exponents_(stream, exponent_values({nullptr, lattice_})),
       lines_(stream, Field{nullptr, lattice_}.lines()),
       planes_(stream, plane_count(lattice_)) {
+    for (const auto* links : {&links_, &next_links_}) stream.fill(links->device(), 0, links->bytes());
     const std::int64_t batch_lines = plan(reader, budget);
     const Range all{0, lines_.size()};
     const auto batch_at = [&](std::int64_t n) { return LinkFeed::Batch{all.piece(n, batch_lines), n * batch_lines}; };

@@ -80,6 +80,7 @@ public:
           lines_(stream, plan.slice_lines()),
           planes_(stream, plan.all_planes()),
           window_(plan.window(links_.device())) {
+        stream.fill(links_.device(), 0, links_.bytes());
         stream.fill(planes_.device(), 0, planes_.bytes());
     }
 
