@@ -13,14 +13,12 @@ namespace {
 
 using cuda::warp_size;
 
-/// Three blocks leave each thread 168 registers: four would spill, and two run too few warps. No field that fits a card
-/// comes near the limit of 2^30 blocks in a launch.
+/// No field that fits a card comes near the limit of 2^30 such blocks in a launch.
 constexpr int block_threads = directions * warp_size;
-constexpr int resident_blocks = 3;
 
-/// A warp takes a line.
+/// A warp takes a line. With more than two blocks at a time, clovers would spill registers.
 template <class Observable>
-__global__ void __launch_bounds__(block_threads, resident_blocks)
+__global__ void __launch_bounds__(block_threads, 2)
     tally_each_line(const Observable observable, Range lines, Tally* tallies) {
     const std::int64_t i = cuda::thread_index() / warp_size;
     if (i >= lines.size()) return;
@@ -40,7 +38,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks)
 
 /// A block takes 32 sites of a plane, with a warp for each direction, so that the warps share their loads. Blocks go
 /// through a few planes at all times before the next few, which keeps the neighbours in time in the L2 cache.
-__global__ void __launch_bounds__(block_threads, resident_blocks)
+__global__ void __launch_bounds__(block_threads, 3)
     advance_links(const FlowStage stage, unsigned blocks_a_plane, unsigned planes_together) {
     const auto& dims = stage.from.lattice.dims;
     const unsigned in_plane = blockIdx.x % blocks_a_plane * warp_size + threadIdx.x % warp_size;

@@ -183,7 +183,17 @@ MeasureOutputs::MeasureOutputs(const MeasureOptions& options, Context& context)
 }
 
 void MeasureOutputs::add(Measurement measurement, io::GaugeReader& reader) {
-    for (RecordOutput& output : json_) output.write(json_of(measurement, reader, options_));
+    json_.remove_if([&](RecordOutput& output) {
+        try {
+            output.write(json_of(measurement, reader, options_));
+            return false;
+        } catch (const io::PipeClosed&) {
+            // Its reader has gone, but the other outputs are still wanted.
+            const io::OutputRequest& request = context_.settings().outputs;
+            if (request.paths.empty() && request.dumps.empty()) throw;
+            return true;
+        }
+    });
     measurements_.push_back(std::move(measurement));
 }
 

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -132,6 +133,14 @@ def test_all_outputs_hold_the_same_numbers():
     assert np.isnan(arrays["t0"]).all() and records[0]["t0"] is None
     with h5py.File("f.h5") as file:
         assert file.attrs["files"].split("\n") == [str(SAMPLE), str(other)]
+
+
+def test_files_are_written_though_the_reader_of_the_json_has_gone():
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = run(MEASURE, SAMPLE, "--json", "-q", "-o", "f.txt", "--device", "cpu", stdout=writing)
+    os.close(writing)
+    assert not result.stderr and np.loadtxt("f.txt")[1] == pytest.approx(0.5495749019)
 
 
 def test_slices_larger_than_the_budget_stream_to_the_same_bits_but_do_not_flow(device):
