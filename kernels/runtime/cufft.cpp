@@ -7,7 +7,7 @@
 #include "kernels/runtime/buffer.hpp"
 #include "kernels/runtime/cuda_api.hpp"
 #include "kernels/runtime/error.hpp"
-#include "kernels/runtime/fft.hpp"
+#include "kernels/runtime/line_fft.hpp"
 #include "kernels/runtime/shared_library.hpp"
 
 namespace trajfield::detail {
@@ -49,7 +49,6 @@ public:
 
     /// Returns the bytes of work area that it needs.
     std::int64_t make(Stream& stream, FftShape shape, std::int64_t batch, cufftType type, bool forward) const {
-        const Library& library = Library::get();
         long long size[] = {shape.size[0], shape.size[1], shape.size[2]};
         long long halved[] = {shape.size[0], shape.size[1], shape.half()};
         const std::pair<long long*, long long> grid{size, shape.grid_stride()};
@@ -57,14 +56,17 @@ public:
         const auto [in, in_distance] = forward ? grid : spectrum;
         const auto [out, out_distance] = forward ? spectrum : grid;
         const bool dense = shape.grid_stride() == shape.nodes() && shape.spectrum_stride() == shape.modes();
-        std::size_t work_bytes = 0;
-        check(library.set_auto_allocation(handle_, 0), "start");
-        const int skipped = shape.nodes() == shape.size[2] ? 2 : 0;
-        check(library.make_plan(handle_, 3 - skipped, size + skipped, dense ? nullptr : in + skipped, 1, in_distance,
-                                dense ? nullptr : out + skipped, 1, out_distance, type, batch, &work_bytes),
-              "plan for this grid");
-        check(library.set_stream(handle_, stream.native()), "start");
-        return static_cast<std::int64_t>(work_bytes);
+        return make(stream, [&](std::size_t* work_bytes) {
+            return Library::get().make_plan(handle_, 3, size, dense ? nullptr : in, 1, in_distance,
+                                            dense ? nullptr : out, 1, out_distance, type, batch, work_bytes);
+        });
+    }
+
+    std::int64_t make_for_lines(Stream& stream, long long length, std::int64_t batch) const {
+        return make(stream, [&](std::size_t* work_bytes) {
+            return Library::get().make_plan(handle_, 1, &length, nullptr, 1, length, nullptr, 1, length, CUFFT_Z2Z,
+                                            batch, work_bytes);
+        });
     }
 
     void execute(void* in, void* out, void* work_area, int direction) const {
@@ -73,6 +75,15 @@ public:
     }
 
 private:
+    template <class MakePlan>
+    std::int64_t make(Stream& stream, MakePlan make_plan) const {
+        std::size_t work_bytes = 0;
+        check(Library::get().set_auto_allocation(handle_, 0), "start");
+        check(make_plan(&work_bytes), "plan for this grid");
+        check(Library::get().set_stream(handle_, stream.native()), "start");
+        return static_cast<std::int64_t>(work_bytes);
+    }
+
     decltype(cufftDestroy)* destroy_ = Library::get().destroy;
     cufftHandle handle_ = 0;
 };
@@ -110,7 +121,25 @@ private:
     Buffer<std::byte> work_;
 };
 
+class CufftLines final : public LineFft {
+public:
+    CufftLines(Stream& stream, std::int64_t length, std::int64_t batch)
+        : work_(stream, plan_.make_for_lines(stream, length, batch)) {}
+
+    void forward(Complex<double>* lines, std::int64_t) override { plan_.execute(lines, lines, work_.device(), CUFFT_FORWARD); }
+    void inverse(Complex<double>* lines, std::int64_t) override { plan_.execute(lines, lines, work_.device(), CUFFT_INVERSE); }
+
+private:
+    Plan plan_;
+    Buffer<std::byte> work_;
+};
+
 }  // namespace
+
+std::unique_ptr<LineFft> make_cufft_lines(Stream& stream, std::int64_t length, std::int64_t batch) {
+    cuda::check(cudaSetDevice(stream.gpu()->index), "start");
+    return std::make_unique<CufftLines>(stream, length, batch);
+}
 
 void load_cufft() {
     Library::get();

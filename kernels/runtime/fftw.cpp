@@ -8,7 +8,7 @@
 
 #include "kernels/runtime/buffer.hpp"
 #include "kernels/runtime/error.hpp"
-#include "kernels/runtime/fft.hpp"
+#include "kernels/runtime/line_fft.hpp"
 
 namespace trajfield::detail {
 namespace {
@@ -211,16 +211,15 @@ private:
     LinePlan<Real> inverse_[3];
 };
 
-/// For grids that are single lines.
-class FftwLines final : public Fft<double> {
+class FftwLines final : public LineFft {
 public:
-    FftwLines(Stream& stream, FftShape shape) : pool_(stream.pool()), shape_(shape) {
-        const Buffer<double> line(stream, shape.grid_stride());
-        const Buffer<Complex<double>> modes(stream, shape.spectrum_stride());
+    FftwLines(Stream& stream, std::int64_t length) : pool_(stream.pool()), length_(length) {
+        const Buffer<Complex<double>> line(stream, length);
+        auto* values = reinterpret_cast<fftw_complex*>(line.device());
         const auto held = lock_planner();
-        forward_ = fftw_plan_dft_r2c_1d(shape.size[2], line.device(), native(modes.device()), FFTW_ESTIMATE);
-        inverse_ = fftw_plan_dft_c2r_1d(shape.size[2], native(modes.device()), line.device(), FFTW_ESTIMATE);
-        if (forward_ == nullptr || inverse_ == nullptr) throw Error("FFTW cannot transform {} values", shape.size[2]);
+        forward_ = fftw_plan_dft_1d(static_cast<int>(length), values, values, FFTW_FORWARD, FFTW_ESTIMATE);
+        inverse_ = fftw_plan_dft_1d(static_cast<int>(length), values, values, FFTW_BACKWARD, FFTW_ESTIMATE);
+        if (forward_ == nullptr || inverse_ == nullptr) throw Error("FFTW cannot transform {} values", length);
     }
 
     ~FftwLines() override {
@@ -232,46 +231,36 @@ public:
     FftwLines(const FftwLines&) = delete;
     FftwLines& operator=(const FftwLines&) = delete;
 
-    void forward(double* grids, Complex<double>* spectra, std::int64_t count) override {
-        for_each_line(grids, spectra, count,
-                      [this](double* line, fftw_complex* modes) { fftw_execute_dft_r2c(forward_, line, modes); });
-    }
-
-    void inverse(Complex<double>* spectra, double* grids, std::int64_t count) override {
-        for_each_line(grids, spectra, count,
-                      [this](double* line, fftw_complex* modes) { fftw_execute_dft_c2r(inverse_, modes, line); });
-    }
-
-    std::int64_t scratch_bytes() const override { return 0; }
+    void forward(Complex<double>* lines, std::int64_t count) override { run(forward_, lines, count); }
+    void inverse(Complex<double>* lines, std::int64_t count) override { run(inverse_, lines, count); }
 
 private:
-    static fftw_complex* native(Complex<double>* values) { return reinterpret_cast<fftw_complex*>(values); }
-
-    template <class Transform>
-    void for_each_line(double* grids, Complex<double>* spectra, std::int64_t count, Transform transform) const {
+    void run(fftw_plan plan, Complex<double>* lines, std::int64_t count) const {
         const Range all{0, count};
-        const std::int64_t length = ceil_div(16384, shape_.nodes());
-        pool_.parallel_for(all.piece_count(length), [&](std::int64_t task) {
-            const Range lines = all.piece(task, length);
-            for (std::int64_t n = lines.begin; n < lines.end; ++n) {
-                transform(grids + n * shape_.grid_stride(), native(spectra + n * shape_.spectrum_stride()));
+        const std::int64_t share = ceil_div(8192, length_);
+        pool_.parallel_for(all.piece_count(share), [&](std::int64_t task) {
+            const Range own = all.piece(task, share);
+            for (std::int64_t n = own.begin; n < own.end; ++n) {
+                auto* values = reinterpret_cast<fftw_complex*>(lines + n * length_);
+                fftw_execute_dft(plan, values, values);
             }
         });
     }
 
     ThreadPool& pool_;
-    FftShape shape_;
+    std::int64_t length_;
     fftw_plan forward_;
     fftw_plan inverse_;
 };
 
 }  // namespace
 
+std::unique_ptr<LineFft> make_fftw_lines(Stream& stream, std::int64_t length) {
+    return std::make_unique<FftwLines>(stream, length);
+}
+
 template <class Real>
 std::unique_ptr<Fft<Real>> make_fftw(Stream& stream, FftShape shape) {
-    if constexpr (std::is_same_v<Real, double>) {
-        if (shape.nodes() == shape.size[2]) return std::make_unique<FftwLines>(stream, shape);
-    }
     return std::make_unique<Fftw<Real>>(stream, shape);
 }
 

@@ -61,8 +61,10 @@ struct TallyFold {
 
     HOST_DEVICE void store(std::int64_t point, const State& state) const {
         tallies.squares[point] = state.squares;
-        tallies.max[point] = state.max;
-        tallies.min[point] = state.min;
+        // Comparisons pass over a NaN, but the sum has kept it.
+        const float lost = std::numeric_limits<float>::quiet_NaN();
+        tallies.max[point] = std::isnan(state.squares) ? lost : state.max;
+        tallies.min[point] = std::isnan(state.squares) ? lost : state.min;
         if constexpr (extended) {
             tallies.sum[point] = state.sum;
             tallies.peak_frame[point] = state.peak_frame;
@@ -126,12 +128,9 @@ struct FinishReduction {
     float* out;
 
     HOST_DEVICE double value(std::int64_t point) const {
-        const double squares = tallies.squares[point];
-        // Comparisons pass over a NaN, but the sum has kept it.
-        if (std::isnan(squares)) return std::numeric_limits<double>::quiet_NaN();
         switch (reduction) {
             case Reduction::rms:
-                return std::sqrt(squares / frames);
+                return std::sqrt(tallies.squares[point] / frames);
             case Reduction::max:
                 return tallies.max[point];
             case Reduction::min:
@@ -139,6 +138,7 @@ struct FinishReduction {
             case Reduction::mean:
                 return tallies.sum[point] / frames;
             case Reduction::time_of_peak:
+                if (std::isnan(tallies.max[point])) return tallies.max[point];
                 return first_seconds + tallies.peak_frame[point] * seconds_per_frame;
             case Reduction::amplitude:
                 return std::sqrt(real[point] * real[point] + imaginary[point] * imaginary[point]);

@@ -10,19 +10,19 @@ namespace {
 
 /// A fixed number, since cuFFT's rounding may depend on it. The batch stays in the last-level cache.
 std::int64_t batch_lines(std::int64_t length) {
-    return ceil_div(std::int64_t{1} << 19, round_up(length, 16));
+    return ceil_div(std::int64_t{1} << 18, length);
 }
 
-/// `factor` takes a mode's angle for each cell.
+/// `factor` takes a mode's angle for each cell. The highest mode of an even line stands for both signs, and only the
+/// real part of its factor acts, since only the real part of the result is kept.
 template <class Factor>
 Response response_of(std::int64_t length, Factor factor) {
-    Response response(length / 2 + 1);
-    for (std::int64_t mode = 0; mode < std::ssize(response); ++mode) {
-        const auto nodes = static_cast<double>(length);
-        response[mode] = (1 / nodes) * factor(2 * std::numbers::pi * static_cast<double>(mode) / nodes);
+    const auto nodes = static_cast<double>(length);
+    Response response(length);
+    for (std::int64_t mode = 0; mode < length; ++mode) {
+        const auto waves = static_cast<double>(2 * mode <= length ? mode : mode - length);
+        response[mode] = (1 / nodes) * factor(2 * std::numbers::pi * waves / nodes);
     }
-    // The highest mode of an even line stands for both signs, so only the real part of its factor acts.
-    if (length % 2 == 0) response.back().im = 0;
     return response;
 }
 
@@ -38,28 +38,26 @@ Response derivative_response(std::int64_t length, double spacing) {
 }
 
 std::int64_t LineFilter::bytes_for(std::int64_t length) {
-    return 4 * bytes_of<double> * (batch_lines(length) + 1) * round_up(length + 2, 16);
+    // cuFFT pads a length with large prime factors to over twice its size.
+    return 6 * bytes_of<Complex<double>> * (batch_lines(length) + 1) * length;
 }
 
-LineFilter::LineFilter(Stream& stream, std::int64_t length, const Response& response)
+LineFilter::LineFilter(Stream& stream, const Response& response)
     : stream_(stream),
-      shape_{{1, 1, static_cast<int>(length)}},
-      batch_lines_(batch_lines(length)),
-      values_(stream, batch_lines_ * shape_.grid_stride()),
-      spectra_(stream, batch_lines_ * shape_.spectrum_stride()),
+      length_(std::ssize(response)),
+      batch_lines_(batch_lines(length_)),
+      values_(stream, batch_lines_ * length_),
       response_(Buffer<Complex<double>>::from(stream, response)),
-      fft_(make_fft<double>(stream, shape_, batch_lines_)) {
+      fft_(make_line_fft(stream, length_, batch_lines_)) {
     stream.fill(values_.device(), 0, values_.bytes());
-    stream.fill(spectra_.device(), 0, spectra_.bytes());
 }
 
 LineBatch LineFilter::filter(const Lines& lines, Range batch, const float* in) {
-    const LineBatch loaded{lines, batch.begin, shape_.nodes(), shape_.grid_stride(), values_.device()};
+    const LineBatch loaded{lines, batch.begin, length_, values_.device()};
     for_each_team(stream_, batch.size(), LoadLines{loaded, in});
-    fft_->forward(values_.device(), spectra_.device(), batch.size());
-    for_each_team(stream_, batch.size(),
-                  ApplyResponse{spectra_.device(), response_.device(), shape_.modes(), shape_.spectrum_stride()});
-    fft_->inverse(spectra_.device(), values_.device(), batch.size());
+    fft_->forward(values_.device(), batch.size());
+    for_each_team(stream_, batch.size(), ApplyResponse{loaded, response_.device()});
+    fft_->inverse(values_.device(), batch.size());
     return loaded;
 }
 

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "kernels/runtime/buffer.hpp"
-#include "kernels/runtime/fft.hpp"
+#include "kernels/runtime/line_fft.hpp"
 #include "kernels/sensors/sampling.hpp"
 
 namespace trajfield::sensors {
 
-/// A factor for each mode of a periodic line, from 0 to half its length.
+/// A factor for each mode of a periodic line, in the order of its transform.
 using Response = std::vector<Complex<double>>;
 
 /// Gives the values `cells` further along the line.
@@ -45,8 +45,10 @@ struct LineBatch {
     Lines lines;
     std::int64_t first_line;
     std::int64_t length;
-    std::int64_t stride;
-    double* values;
+    Complex<double>* values;
+
+    HOST_DEVICE Lines::Place place(std::int64_t i) const { return lines[first_line + i]; }
+    HOST_DEVICE Complex<double>* line(std::int64_t i) const { return values + i * length; }
 };
 
 struct LoadLines {
@@ -55,22 +57,18 @@ struct LoadLines {
 
     template <class Team>
     HOST_DEVICE void operator()(Team team, std::int64_t i) const {
-        const Lines::Place line = batch.lines[batch.first_line + i];
-        double* to = batch.values + i * batch.stride;
-        team.for_each(batch.length, [&](std::int64_t k) { to[k] = in[line.first + k * line.stride]; });
+        const Lines::Place from = batch.place(i);
+        team.for_each(batch.length, [&](std::int64_t k) { batch.line(i)[k] = {in[from.first + k * from.stride], 0}; });
     }
 };
 
 struct ApplyResponse {
-    Complex<double>* spectra;
+    LineBatch batch;
     const Complex<double>* response;
-    std::int64_t modes;
-    std::int64_t stride;
 
     template <class Team>
     HOST_DEVICE void operator()(Team team, std::int64_t i) const {
-        Complex<double>* spectrum = spectra + i * stride;
-        team.for_each(modes, [&](std::int64_t k) { spectrum[k] = spectrum[k] * response[k]; });
+        team.for_each(batch.length, [&](std::int64_t k) { batch.line(i)[k] = batch.line(i)[k] * response[k]; });
     }
 };
 
@@ -80,10 +78,9 @@ struct StoreLines {
 
     template <class Team>
     HOST_DEVICE void operator()(Team team, std::int64_t i) const {
-        const Lines::Place line = batch.lines[batch.first_line + i];
-        const double* from = batch.values + i * batch.stride;
+        const Lines::Place to = batch.place(i);
         team.for_each(batch.length,
-                      [&](std::int64_t k) { out[line.first + k * line.stride] = static_cast<float>(from[k]); });
+                      [&](std::int64_t k) { out[to.first + k * to.stride] = static_cast<float>(batch.line(i)[k].re); });
     }
 };
 
@@ -94,10 +91,9 @@ struct MeanProducts {
 
     template <class Team>
     HOST_DEVICE void operator()(Team team, std::int64_t i) const {
-        const Lines::Place line = batch.lines[batch.first_line + i];
-        const double* from = batch.values + i * batch.stride;
+        const Lines::Place from = batch.place(i);
         const auto total = team.sum(batch.length, [&](std::int64_t k) {
-            return std::array<double, 1>{from[k] * other[line.first + k * line.stride]};
+            return std::array<double, 1>{batch.line(i)[k].re * other[from.first + k * from.stride]};
         });
         if (team.leader()) out[batch.first_line + i] = static_cast<float>(total[0] / static_cast<double>(batch.length));
     }
@@ -109,7 +105,7 @@ public:
     /// The device memory that it takes, with an allowance for the transform's own.
     static std::int64_t bytes_for(std::int64_t length);
 
-    LineFilter(Stream& stream, std::int64_t length, const Response& response);
+    LineFilter(Stream& stream, const Response& response);
 
     /// Filters `count` lines. `out` is laid out like `in`.
     void apply(const Lines& lines, std::int64_t count, const float* in, float* out);
@@ -121,12 +117,11 @@ private:
     LineBatch filter(const Lines& lines, Range batch, const float* in);
 
     Stream& stream_;
-    FftShape shape_;
+    std::int64_t length_;
     std::int64_t batch_lines_;
-    Buffer<double> values_;
-    Buffer<Complex<double>> spectra_;
+    Buffer<Complex<double>> values_;
     Buffer<Complex<double>> response_;
-    std::unique_ptr<Fft<double>> fft_;
+    std::unique_ptr<LineFft> fft_;
 };
 
 }  // namespace trajfield::sensors

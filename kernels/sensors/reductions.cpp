@@ -10,12 +10,18 @@ namespace {
 /// Each byte of `first_non_finite` until there is one, which makes a number above any place.
 constexpr unsigned char unset_byte = 0x7f;
 
+/// A function of its own, since g++ gives each lane of a loop's own structures a place in memory and then gives up.
+template <int count, bool fresh, class Fold>
+void fold_point(const Fold& fold, std::int64_t point, std::int64_t first) {
+    auto state = fresh ? typename Fold::State{} : fold.load(point);
+    UNROLLED for (int n = 0; n < count; ++n) fold.add(state, fold.in.at(first + n, point), first + n);
+    fold.store(point, state);
+}
+
 template <int count, bool fresh, class Fold>
 void fold_frames(const Fold& fold, Range points, std::int64_t first) {
     EVERY_LANE for (std::int64_t point = points.begin; point < points.end; ++point) {
-        auto state = fresh ? typename Fold::State{} : fold.load(point);
-        UNROLLED for (int n = 0; n < count; ++n) fold.add(state, fold.in.at(first + n, point), first + n);
-        fold.store(point, state);
+        fold_point<count, fresh>(fold, point, first);
     }
 }
 
@@ -32,7 +38,9 @@ void fold_on_cpu(Stream& stream, const Fold& fold) {
         std::int64_t frame = 0;
         for (; frame + group <= local.in.count; frame += group) fold_frames<group, false>(local, points, frame);
         for (; frame < local.in.count; ++frame) fold_frames<1, false>(local, points, frame);
-        for (std::int64_t point = points.begin; point < points.end; ++point) {
+        int suspects = 0;
+        for (std::int64_t point = points.begin; point < points.end; ++point) suspects += local.is_suspect(local.load(point));
+        for (std::int64_t point = points.begin; point < points.end && suspects > 0; ++point) {
             if (local.is_suspect(local.load(point))) local.inspect(point);
         }
     });

@@ -72,7 +72,7 @@ void Intensities::average(Result& intensity, Report& report, Context& context) {
     const std::array stores{job_.result("p", Quantity::raw).store.get(),
                             job_.result(intensity.field, Quantity::raw).store.get()};
     // The velocity lags the pressure by half of the solver's step, however many of those lie between two frames.
-    LineFilter filter(stream, frames, shift_response(frames, 0.5 / static_cast<double>(job_.steps().stride)));
+    LineFilter filter(stream, shift_response(frames, 0.5 / static_cast<double>(job_.steps().stride)));
     Progress progress = context.progress(
         "averaging " + intensity.name, static_cast<double>(intensity.points()) * static_cast<double>(frames), "values");
     Pacer pacer(stream, progress, context.timings());
@@ -121,7 +121,7 @@ void Intensities::subtract_derivative(int axis, Stream& stream, std::vector<doub
     });
 
     const std::int64_t length = job_.grid().whole.size[axis];
-    LineFilter filter(stream, length, derivative_response(length, job_.grid().spacing_metres[axis]));
+    LineFilter filter(stream, derivative_response(length, job_.grid().spacing_metres[axis]));
     const auto lines = Buffer<Line>::from(stream, tile.lines());
     frame.upload(stream, tile.width());
     filter.apply({lines.device(), lines.size(), 0}, lines.size(), frame.device(), frame.device());

@@ -81,7 +81,7 @@ public:
         }
         if (!pass.shifted_axis) return;
         const std::int64_t length = job.grid().whole.size[*pass.shifted_axis];
-        filter_.emplace(stream_, length, shift_response(length, -0.5));
+        filter_.emplace(stream_, shift_response(length, -0.5));
     }
 
     std::optional<NonFinite> run() {

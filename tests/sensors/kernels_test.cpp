@@ -117,11 +117,11 @@ TEST_P(SensorKernels, ShiftAndDifferentiateWaves) {
         const Buffer<float> output(stream, input.size());
         const Buffer<float> means(stream, count);
         const Lines columns{nullptr, count, count};
-        LineFilter shift(stream, length, shift_response(length, -0.5));
+        LineFilter shift(stream, shift_response(length, -0.5));
         shift.apply(columns, count, input.device(), output.device());
         const std::vector<float> shifted = output.to_vector(stream);
         shift.mean_products(columns, count, input.device(), input.device(), means.device());
-        LineFilter(stream, length, derivative_response(length, 2))
+        LineFilter(stream, derivative_response(length, 2))
             .apply(columns, count, input.device(), output.device());
         const std::vector<float> slopes = output.to_vector(stream);
         for (std::int64_t i = 0; i < std::ssize(values); ++i) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <memory>
 #include <new>
@@ -22,13 +23,48 @@ void interleave(const unsigned char* __restrict in, unsigned char* __restrict ou
     }
 }
 
-std::uint32_t extend_adler32(std::uint32_t sum, std::span<const std::byte> bytes) {
 #ifdef TRAJFIELD_HAS_LIBDEFLATE
+std::uint32_t extend_adler32(std::uint32_t sum, std::span<const std::byte> bytes) {
     return libdeflate_adler32(sum, bytes.data(), bytes.size());
-#else
-    return static_cast<std::uint32_t>(::adler32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-#endif
 }
+#else
+/// zlib's own takes as long as reading the bytes. This sums groups of 16 rows of 16 bytes in 16-bit lanes, and leaves
+/// zlib the rest. At most 64 KiB at a time, or the 32-bit lanes could overflow.
+std::uint32_t extend_adler32(std::uint32_t sum, std::span<const std::byte> bytes) {
+    using Short [[gnu::vector_size(16)]] = std::uint16_t;
+    using Long [[gnu::vector_size(32)]] = std::uint32_t;
+    const std::uint64_t groups = bytes.size() / 256;
+    std::array<Long, 2> totals{};  // Of the low and the high byte of each lane.
+    Long earlier{};                // Their sum before each group.
+    Long by_row{};
+    for (std::uint64_t group = 0; group < groups; ++group, bytes = bytes.subspan(256)) {
+        std::array<Short, 2> sums{};
+        std::array<Short, 2> running{};
+        for (std::size_t row = 0; row < 16; ++row) {
+            Short lanes;
+            std::memcpy(&lanes, &bytes[16 * row], sizeof lanes);
+            running[0] += sums[0] += lanes & 0xff;
+            running[1] += sums[1] += lanes >> 8;
+        }
+        for (std::size_t half = 0; half < 2; ++half) {
+            earlier += totals[half];
+            totals[half] += __builtin_convertvector(sums[half], Long);
+            by_row += __builtin_convertvector(running[half], Long);
+        }
+    }
+    std::uint64_t low = sum & 0xffff;
+    std::uint64_t high = (sum >> 16) + 256 * groups * low;
+    for (std::uint64_t lane = 0; lane < 8; ++lane) {
+        high += std::uint64_t{256} * earlier[lane] + std::uint64_t{16} * by_row[lane];
+        for (std::uint64_t half = 0; half < 2; ++half) {
+            low += totals[half][lane];
+            high -= (2 * lane + (std::endian::native == std::endian::little ? half : 1 - half)) * totals[half][lane];
+        }
+    }
+    sum = static_cast<std::uint32_t>(high % 65521 << 16 | low % 65521);
+    return static_cast<std::uint32_t>(::adler32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+#endif
 
 constexpr std::int64_t largest_block = 65535;
 
