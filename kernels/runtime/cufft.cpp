@@ -126,8 +126,12 @@ public:
     CufftLines(Stream& stream, std::int64_t length, std::int64_t batch)
         : work_(stream, plan_.make_for_lines(stream, length, batch)) {}
 
-    void forward(Complex<double>* lines, std::int64_t) override { plan_.execute(lines, lines, work_.device(), CUFFT_FORWARD); }
-    void inverse(Complex<double>* lines, std::int64_t) override { plan_.execute(lines, lines, work_.device(), CUFFT_INVERSE); }
+    void forward(Complex<double>* lines, std::int64_t) override {
+        plan_.execute(lines, lines, work_.device(), CUFFT_FORWARD);
+    }
+    void inverse(Complex<double>* lines, std::int64_t) override {
+        plan_.execute(lines, lines, work_.device(), CUFFT_INVERSE);
+    }
 
 private:
     Plan plan_;

@@ -55,7 +55,8 @@ __global__ void __launch_bounds__(fold_threads) fold_points(Fold fold) {
 
 template <int lanes, int group, class Fold>
 void launch_fold(Stream& stream, const Fold& fold) {
-    cuda::launch(stream, {ceil_div(fold.in.points / lanes, fold_threads), fold_threads}, fold_points<lanes, group, Fold>, fold);
+    cuda::launch(stream, {ceil_div(fold.in.points / lanes, fold_threads), fold_threads},
+                 fold_points<lanes, group, Fold>, fold);
 }
 
 }  // namespace
@@ -63,7 +64,8 @@ void launch_fold(Stream& stream, const Fold& fold) {
 template <class Fold>
 void fold_on_gpu(Stream& stream, const Fold& fold) {
     const Frames& in = fold.in;
-    const bool aligned = in.points % 4 == 0 && in.pitch % 4 == 0 && reinterpret_cast<std::uintptr_t>(in.values) % 16 == 0;
+    const bool aligned =
+        in.points % 4 == 0 && in.pitch % 4 == 0 && reinterpret_cast<std::uintptr_t>(in.values) % 16 == 0;
     const char* v = getenv("VARIANT");
     const int variant = v ? atoi(v) : 0;
     if (!aligned || variant == 1) return launch_fold<1, 8>(stream, fold);

@@ -39,7 +39,8 @@ void fold_on_cpu(Stream& stream, const Fold& fold) {
         for (; frame + group <= local.in.count; frame += group) fold_frames<group, false>(local, points, frame);
         for (; frame < local.in.count; ++frame) fold_frames<1, false>(local, points, frame);
         int suspects = 0;
-        for (std::int64_t point = points.begin; point < points.end; ++point) suspects += local.is_suspect(local.load(point));
+        for (std::int64_t point = points.begin; point < points.end; ++point)
+            suspects += local.is_suspect(local.load(point));
         for (std::int64_t point = points.begin; point < points.end && suspects > 0; ++point) {
             if (local.is_suspect(local.load(point))) local.inspect(point);
         }

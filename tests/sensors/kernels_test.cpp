@@ -121,8 +121,7 @@ TEST_P(SensorKernels, ShiftAndDifferentiateWaves) {
         shift.apply(columns, count, input.device(), output.device());
         const std::vector<float> shifted = output.to_vector(stream);
         shift.mean_products(columns, count, input.device(), input.device(), means.device());
-        LineFilter(stream, derivative_response(length, 2))
-            .apply(columns, count, input.device(), output.device());
+        LineFilter(stream, derivative_response(length, 2)).apply(columns, count, input.device(), output.device());
         const std::vector<float> slopes = output.to_vector(stream);
         for (std::int64_t i = 0; i < std::ssize(values); ++i) {
             if (i % count == 2) continue;
