@@ -109,7 +109,8 @@ struct PackJob {
 
     /// In the block, counted in vectors. The next lies `stride` further on.
     HOST_DEVICE std::int64_t first_vector(std::int64_t pair, int parity, int direction) const {
-        return stride * ((parity * site_items + direction) * item_vectors) + (pair - block_begin);
+        const int plane = (parity * site_items + direction) * item_vectors;
+        return stride * plane + (pair - block_begin);
     }
 
     /// In the block, counted in numbers.

@@ -63,8 +63,9 @@ struct SharedTile {
     }
 
     __device__ Vector<Real, 2>* item(const PackJob<Real>& job, int site, int direction) const {
-        auto* pair = reinterpret_cast<Vector<Real, 2>*>(&chunks()[cuda::Warp::lane() * pitch]);
-        return pair + (site * job.site_items + direction) * (job.item_reals >> 1);
+        const int pair_chunk = cuda::Warp::lane() * pitch;
+        const int entry = (site * job.site_items + direction) * (job.item_reals >> 1);
+        return reinterpret_cast<Vector<Real, 2>*>(&chunks()[pair_chunk]) + entry;
     }
 
     int pair_chunks;
@@ -171,7 +172,7 @@ __global__ void __launch_bounds__(threads, resident_blocks<Real>)
     tile.sweep(job, reinterpret_cast<const Chunk*>(links),
                [](Chunk& shared, const Chunk& global) { __pipeline_memcpy_async(&shared, &global, sizeof(Chunk)); });
     __pipeline_commit();
-    if (threadIdx.x == 0 && worst != nullptr) seen = __ldcg(worst);
+    if (threadIdx.x == 0 && worst != nullptr) seen = *static_cast<volatile LinkError*>(worst);
     Link<Real> link(job);
     __pipeline_wait_prior(0);
     __syncthreads();

@@ -31,8 +31,8 @@ HOST_DEVICE Real larger(Real x, Real bound) {
 /// fuse the addition with a product that made `x`, which would move ties.
 template <class Integer, class Real>
 HOST_DEVICE Integer saturated(Real x, Real nearest) {
-    constexpr int lowest = std::numeric_limits<Integer>::min();
-    constexpr int highest = std::numeric_limits<Integer>::max();
+    constexpr int highest = (1 << std::numeric_limits<Integer>::digits) - 1;
+    constexpr int lowest = -highest - 1;
 #if defined(__CUDA_ARCH__)
     const int whole = sizeof(Real) == 4 ? __float2int_rz(__fadd_rn(x, nearest) - nearest)
                                         : __double2int_rz(__dadd_rn(x, nearest) - nearest);

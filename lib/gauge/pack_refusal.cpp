@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "kernels/runtime/error.hpp"
 
@@ -28,7 +29,7 @@ std::optional<Diagnosis> diagnose_matrix(const Packing& packing, const Matrix<do
     if (largest_real(m) == 0) return {{Fault::not_unitary, "It is zero, as at an open boundary"}};
     if (const double off = largest_real(m * adjoint(m) - identity<double>()); off > telling) {
         return {{Fault::not_unitary,
-                 fmt::format("It is not unitary (by {:.2g}), as fat, long and already scaled links are not", off)}};
+                 fmt::format("It is not unitary, by {:.2g}, like a fat, long or already scaled link", off)}};
     }
     if (const double phase = argument(determinant(m)); !format.has_phase() && std::abs(phase) > telling) {
         return {{Fault::phase, fmt::format("Its determinant has the phase {:.3g}: it is U(3), not SU(3), which takes "
@@ -83,8 +84,9 @@ std::vector<PackOptions> alternatives(const PackOptions& asked, const PackFormat
             if (reconstruct == 18 && other.fixed_point() && !asked.fat_links) found.push_back(options);
         }
     }
-    std::ranges::stable_sort(found, {},
-                             [&](const auto& other) { return requested_format(other, format).pair_bytes(); });
+    std::ranges::sort(found, {}, [&](const PackOptions& other) {
+        return std::tuple(requested_format(other, format).pair_bytes(), other.fat_links, other.reconstruct);
+    });
 
     if (!asked.scaled_links && (fault == Fault::not_unitary || fault == Fault::phase)) {
         PackOptions scaled = asked;
@@ -120,9 +122,9 @@ std::string way_out(Packer& packer, const PackOptions& asked, const PackFormat& 
         text = fmt::format(". With{} the largest error is {:.2g}", changed_options(asked, format, other), error);
         break;
     }
-    // Rounded up, so that it does.
-    if (worst.size < 0.5) text += fmt::format(". To accept the loss, give --max-error {:.2g}", 1.06 * worst.size);
-    return text;
+    if (worst.size > (fault == Fault::rounding ? 1 : 0.05)) return text;
+    const double rounded_up = 1.06 * worst.size;
+    return fmt::format("{}. To accept the loss, give --max-error {:.2g}", text, rounded_up);
 }
 
 }  // namespace

@@ -47,7 +47,11 @@ private:
             throw InputError("'{}' is a {} field; leave out the options that describe links", options_.input,
                              io::name_in(io::field_kind_names, format_.kind));
         }
-        io::Outputs outputs(context_.settings().outputs, {options_.input}, context_.pool(),
+        const io::OutputRequest& request = context_.settings().outputs;
+        if (request.paths.empty() && request.dumps.empty()) {
+            throw UsageError("an output is needed; give -o FILE.h5, or .npy or .bin");
+        }
+        io::Outputs outputs(request, {options_.input}, context_.pool(),
                             {.picture = false, .raw = true, .table = false});
         Budget budget = context_.budget();
         const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);

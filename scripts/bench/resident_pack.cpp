@@ -72,9 +72,10 @@ public:
     }
 
 private:
-    /// Of the field's last links; 9 stands for anything wild.
+    /// Of the last slice and as many links before it as show the sample in all directions. 9 stands for anything wild.
     double sample_error() {
-        std::vector<Matrix<Real>> last(sample_.size());
+        std::vector<Matrix<Real>> last(
+            std::min(links_.size(), directions * (lattice_.slice_volume() + std::ssize(sample_))));
         const std::int64_t first = links_.size() - std::ssize(last);
         stream_.copy(last.data(), unpacked_.device() + first, std::ssize(last) * bytes_of<Matrix<Real>>);
         stream_.synchronize();

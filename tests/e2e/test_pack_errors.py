@@ -126,6 +126,11 @@ def test_inputs_that_do_not_suit():
     refuse("pack-gauge", "momenta.npy", *HALF, saying=["momentum", "double or single"])
     refuse("pack-gauge", "momenta.npy", "--anisotropy", 2, saying=["momentum"])
     refuse("pack-gauge", "momenta.npy", saying=["direction z at odd site 5", "not finite"])
+    np.save("staples.npy", np.zeros((2, 8, 18)))
+    pack("staples.npy")
+    refuse("unpack-gauge", "packed.h5", status=BAD_USAGE, saying=["-o FILE.h5"])
+    refuse("unpack-gauge", "packed.h5", "--order", "cps", "-o", "out.h5", saying=["staple"])
+    refuse("measure-gauge", "packed.h5", saying=["staple", "unpack-gauge"])
 
 
 def test_damage_is_named_before_any_link():
