@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .common import Array, Bench, Part, Record
+from .common import Array, Bench, Part, Record, Timed
 
 SAMPLE = Path(__file__).resolve().parents[2] / "data" / "su3.nersc"
 TILE_DIMS = (6, 6, 6, 8)
@@ -102,6 +102,17 @@ def copy_and_sync_seconds(path: Path) -> float:
     return seconds
 
 
+def against_copy(source: Path, timed: Timed, baseline_seconds: float) -> Record:
+    return {
+        "gb": source.stat().st_size / 1e9,
+        "seconds": timed.seconds,
+        "cp_and_sync_seconds": baseline_seconds,
+        "ratio": timed.seconds / baseline_seconds,
+        "peak_gb": timed.peak_bytes / 1e9,
+        "target_met": timed.seconds <= 1.5 * baseline_seconds and timed.peak_bytes < 2e9,
+    }
+
+
 def holds_the_field(path: Path, dims: Dims) -> bool:
     """Looks at the last time slice, which lies beyond 4 GiB, and at all that the file says of the whole."""
     last = time_slice(dims, dims[3] - 1)
@@ -144,16 +155,7 @@ def convert(bench: Bench) -> Iterator[Record]:
     source.with_suffix(".oqcd").unlink()
     baseline = (baseline + copy_and_sync_seconds(source)) / 2
     for formats, timed, right in results:
-        yield {
-            "formats": formats,
-            "gb": source.stat().st_size / 1e9,
-            "seconds": timed.seconds,
-            "cp_and_sync_seconds": baseline,
-            "ratio": timed.seconds / baseline,
-            "peak_gb": timed.peak_bytes / 1e9,
-            "right": right,
-            "target_met": timed.seconds <= 1.5 * baseline and timed.peak_bytes < 2e9,
-        }
+        yield {"formats": formats, **against_copy(source, timed, baseline), "right": right}
 
 
 PARTS: dict[str, Part] = {"gauge-convert": convert}

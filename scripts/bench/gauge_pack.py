@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from .common import Bench, Part, Record
-from .gauge import Dims, copy_and_sync_seconds, holds_the_field, large_field, time_slice
+from .gauge import Dims, against_copy, copy_and_sync_seconds, holds_the_field, large_field, time_slice
 
 # The most that rounding a number can change it, by its bits.
 ROUNDING = {64: 2e-16, 32: 6e-8, 16: 1.6e-5, 8: 4e-3}
@@ -77,13 +77,8 @@ def whole_command(bench: Bench) -> Iterator[Record]:
         yield {
             "work": work,
             "device": bench.gpu_name() if device == "gpu" else "CPU",
-            "gb": source.stat().st_size / 1e9,
-            "seconds": timed.seconds,
-            "cp_and_sync_seconds": baseline,
-            "ratio": timed.seconds / baseline,
-            "peak_gb": timed.peak_bytes / 1e9,
+            **against_copy(source, timed, baseline),
             "right": right,
-            "target_met": timed.seconds <= 1.5 * baseline and timed.peak_bytes < 2e9,
         }
 
 
