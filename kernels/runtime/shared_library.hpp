@@ -13,7 +13,7 @@ class SharedLibrary {
 public:
     /// Looks on the library path, and then in `directory`.
     SharedLibrary(const std::string& name, const std::string& directory) : name_(name) {
-        for (const std::string& path : {name, directory + "/" + name}) {
+        for (const std::string& path : {name, fmt::format("{}/{}", directory, name)}) {
             if (handle_ == nullptr) handle_ = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
         }
         if (handle_ != nullptr) return;

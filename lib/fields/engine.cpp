@@ -140,7 +140,7 @@ private:
         if (geometry_) {
             if (const auto bad = geometry_->first_bad_element(context_.stream())) inputs_.refuse_element(*bad);
         }
-        for (const Id job : pass.deliveries) held_.finish(job);
+        for (const Id job : pass.deliveries) held_.finish(job, context_.timings());
         held_.set(pass.reductions, totals.results());
     }
 
@@ -170,10 +170,11 @@ private:
 
     void compute(const Work& work) const {
         const auto& [run, lane, points, layout] = work;
-        std::vector<void*> arrays;
-        for (const std::int64_t offset : layout.offsets) arrays.push_back(lane.memory.device() + offset);
-        std::vector<double> uniforms;
-        for (const Id id : run.pass.uniforms) uniforms.push_back(held_.number(id).value);
+        std::vector<void*> arrays(layout.offsets.size());
+        for (std::size_t slot = 0; slot < arrays.size(); ++slot)
+            arrays[slot] = lane.memory.device() + layout.offsets[slot];
+        std::vector<double> uniforms(run.pass.uniforms.size());
+        std::ranges::transform(run.pass.uniforms, uniforms.begin(), [this](Id id) { return held_.number(id).value; });
         std::byte* results = lane.memory.device() + layout.partials;
 
         lane.memory.upload(lane.stream, layout.read_bytes);

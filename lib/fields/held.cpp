@@ -153,8 +153,12 @@ void Held::deliver(Id job, Range points, std::span<const PointValues> operands) 
     }
 }
 
-void Held::finish(Id job) {
-    if (const auto found = pairs_.find(job); found != pairs_.end()) found->second.sort(pool_, sort_bytes_);
+void Held::finish(Id job, Timings& timings) {
+    const auto found = pairs_.find(job);
+    if (found == pairs_.end()) return;
+    const Stopwatch watch;
+    found->second.sort(pool_, sort_bytes_);
+    timings.add("sort masks", watch.seconds());
 }
 
 }  // namespace trajfield::fields

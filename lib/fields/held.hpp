@@ -10,6 +10,7 @@
 #include "lib/fields/graph.hpp"
 #include "lib/fields/inputs.hpp"
 #include "lib/fields/pairs.hpp"
+#include "lib/run/timings.hpp"
 
 namespace trajfield::fields {
 
@@ -40,7 +41,7 @@ public:
     void deliver(Id job, Range points, std::span<const PointValues> operands);
 
     /// After the last batch.
-    void finish(Id job);
+    void finish(Id job, Timings& timings);
     void set(const std::vector<Id>& reductions, std::span<const Partial> totals);
 
 private:

@@ -2,10 +2,30 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "kernels/runtime/buffer.hpp"
 
 namespace trajfield::fields {
+namespace {
+
+/// A radix sort, from the lowest digit up, which keeps the order of equal points.
+void sort_by_point(std::vector<Pair>& pairs) {
+    constexpr int digit_bits = 8;
+    constexpr std::int64_t digits = 1 << digit_bits;
+    const std::int64_t last = std::ranges::max(pairs, {}, &Pair::point).point;
+    std::vector<Pair> sorted(pairs.size());
+    for (int shift = 0; (last >> shift) > 0; shift += digit_bits) {
+        const auto digit = [shift](const Pair& pair) { return (pair.point >> shift) & (digits - 1); };
+        std::array<std::size_t, digits> places{};
+        for (const Pair& pair : pairs) ++places[digit(pair)];
+        std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+        for (const Pair& pair : pairs) sorted[places[digit(pair)]++] = pair;
+        pairs.swap(sorted);
+    }
+}
+
+}  // namespace
 
 Pairs::Pairs(std::int64_t count, std::int64_t& spare_bytes)
     : store_(count * bytes_of<Pair>, spare_bytes), count_(count) {}
@@ -20,7 +40,7 @@ void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes) {
         std::vector<Pair> pairs(places.size());
         store_.read(places.begin, std::span(pairs));
         if (!std::ranges::is_sorted(pairs, {}, &Pair::point)) {
-            std::ranges::stable_sort(pairs, {}, &Pair::point);
+            sort_by_point(pairs);
             put(places.begin, pairs);
         }
         runs_[n] = {places, {pairs.front().point, pairs.back().point + 1}};

@@ -171,6 +171,7 @@ void Report::write_numbers() {
     if (shows_times(results_, inputs_)) outputs_->append<double>("time", inputs_.times());
     for (const Result& number : results_.numbers) {
         std::vector<PointValues> parts;
+        parts.reserve(number.value.parts.size());
         for (const Id id : number.value.parts) parts.push_back({columns_[id].data(), true});
         append(number.name, number.type, inputs_.snapshot_count(), parts);
     }

@@ -125,7 +125,7 @@ def test_random_expressions(seed, device):
 def test_functions_and_precedence(device):
     a, b = np.random.default_rng(0).uniform(0.05, 0.95, (2, 1000))
     k = np.arange(1000) - 500
-    same = "cbrt exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh".split()
+    same = ["cbrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
     expected = {f"{name}(a)": getattr(np, name)(a) for name in same}
     expected |= {f"a{name}(a)": getattr(np, f"arc{name}")(a) for name in ("sin", "cos", "tan")}
     expected |= {"erf(a)": scipy.special.erf(a), "atan2(a, -b)": np.arctan2(a, -b), "hypot(a, b)": np.hypot(a, b)}

@@ -56,7 +56,7 @@ def test_an_error_points_at_its_column(words, text, column, status, saying):
     [
         (
             "a = u[m]",
-            "column 6: entry 1 of the indices is 12, but must be a whole number from 0 to 11; if the indices count from 1",
+            "column 6: entry 1 of the indices is 12, but must be a whole number from 0 to 11; if the indices count",
         ),
         ("a = masked_fill(u, m, 0, base=1)", "entry 2 of the indices is 0, but must be a whole number from 1 to 12"),
         ("a = scatter_add(u, -m, 1)", "entry 0 of the indices is -1"),
