@@ -1,6 +1,7 @@
 #include "lib/fields/algebra.hpp"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <limits>
@@ -20,7 +21,9 @@ Id Algebra::input(std::size_t field) {
     const Field& found = inputs_.fields()[field];
     const bool is_real = io::is_real(found.type);
     return graph_.add({.kind = Kind::input,
-                       .type = is_real ? Type::real : Type::integer,
+                       .type = is_real            ? Type::real
+                               : found.is_boolean ? Type::condition
+                                                  : Type::integer,
                        .shape = point_count(found.shape) == 1 ? std::nullopt : std::optional(found.shape),
                        .number = static_cast<std::int64_t>(field),
                        .varies = found.varies && inputs_.snapshot_count() > 1,
@@ -112,7 +115,10 @@ Id Algebra::sum(Id id) {
 }
 
 Id Algebra::extreme(Id id, bool greatest) {
-    if (point_count(shape_of(id)) == 0) return graph_.constant(std::numeric_limits<double>::quiet_NaN());
+    if (point_count(shape_of(id)) == 0) {
+        spdlog::warn("an empty field has no {} value, and gives NaN", greatest ? "greatest" : "least");
+        return graph_.constant(std::numeric_limits<double>::quiet_NaN());
+    }
     const Id least = reduce(Kind::least, greatest ? graph_.compute(Op::negate, {id}) : id);
     return graph_.compute(greatest ? Op::negate : Op::copy, {least}, graph_[id].type);
 }
@@ -124,7 +130,7 @@ Id Algebra::place_of_extreme(Id id, bool greatest) {
 }
 
 Shape Algebra::grid_shape() const {
-    if (element_shape_ && spacing_.empty()) return *element_shape_;
+    if (element_shape_) return *element_shape_;
     std::optional<Shape> shape;
     for (const Field& field : inputs_.fields()) {
         if (point_count(field.shape) == 1) continue;
@@ -137,7 +143,10 @@ Shape Algebra::grid_shape() const {
 
 Id Algebra::integral(Id id) {
     if (!graph_[id].shape) id = graph_.spread(id, grid_shape());
-    if (on_elements(id)) return weighted_sum(id);
+    if (on_elements(id)) {
+        if (!spacing_.empty()) spdlog::warn("--spacing does not apply to an integral over spectral elements");
+        return weighted_sum(id);
+    }
     const Shape shape = shape_of(id);
     if (spacing_.empty()) {
         throw InputError(

@@ -80,18 +80,24 @@ io::hdf5::Slab leading_slab(const Shape& shape, Range values) {
 }
 
 template <class T>
-void read_values(const io::hdf5::Dataset& dataset, std::int64_t first, std::span<T> out, io::Scratch& scratch) {
+void read_values(const io::hdf5::Dataset& dataset, std::int64_t first, std::span<T> out, io::Scratch& scratch,
+                 const Target& target = {}) {
     while (!out.empty()) {
         const auto slab = leading_slab(dataset.shape(), {first, first + std::ssize(out)});
         const std::int64_t count = value_count(io::hdf5::shape_of(slab));
-        dataset.read(slab, out.first(count), scratch);
+        if (target.pool != nullptr) {
+            dataset.read(slab, out.first(count), *target.pool, target.scratch_bytes);
+        } else {
+            dataset.read(slab, out.first(count), scratch);
+        }
         first += count;
         out = out.subspan(count);
     }
 }
 
 template <class T>
-void read_values(const io::NpyFile& file, std::int64_t first, std::span<T> out, io::Scratch& scratch) {
+void read_values(const io::NpyFile& file, std::int64_t first, std::span<T> out, io::Scratch& scratch,
+                 const Target& = {}) {
     file.read(first, out, scratch);
 }
 
@@ -259,7 +265,7 @@ void ArraySource::read(std::int64_t snapshot, Range points, const Target& target
     const std::int64_t first = (snapshot - array.first_snapshot) * value_count(offer.field.shape) + points.begin;
     with_values(target, [&]<class T>(T* values) {
         const std::span out(values, static_cast<std::size_t>(points.size()));
-        std::visit([&](const auto& file) { read_values(file, first, out, scratch); }, *open(series, array));
+        std::visit([&](const auto& file) { read_values(file, first, out, scratch, target); }, *open(series, array));
     });
 }
 

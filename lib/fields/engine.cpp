@@ -64,9 +64,12 @@ public:
           context_(context),
           passes_(list_passes(sweeps)),
           compiled_(std::async(std::launch::async, [this, &stream = context.stream()] { compile(stream); })),
-          lanes_(make_lanes(budget)),
+          plan_(plan_lanes(passes_, context.stream(), budget)),
+          lanes_(context.stream(), plan_.count, plan_.bytes_each),
           held_(graph, roots, inputs, context.pool(), budget.host()),
           progress_(context.progress("field-math", total_points_, "points")) {
+        spdlog::debug("{} pass{}, in {} lane{} of {}", passes_.size(), passes_.size() == 1 ? "" : "es", plan_.count,
+                      plan_.count == 1 ? "" : "s", format_bytes(static_cast<double>(plan_.bytes_each)));
         held_.warn_of_times();
     }
 
@@ -113,13 +116,6 @@ private:
         context_.timings().add("compile", watch.seconds());
     }
 
-    Lanes make_lanes(Budget& budget) {
-        const LanePlan plan = plan_lanes(passes_, context_.stream(), budget);
-        spdlog::debug("{} pass{}, in {} lane{} of {}", passes_.size(), passes_.size() == 1 ? "" : "es", plan.count,
-                      plan.count == 1 ? "" : "s", format_bytes(static_cast<double>(plan.bytes_each)));
-        return {context_.stream(), plan.count, plan.bytes_each};
-    }
-
     void run(const Runnable& run) {
         const Pass& pass = run.pass;
         const Range all{0, run.points};
@@ -149,10 +145,11 @@ private:
     void timed(const char* stage, double amount, const char* unit, Action action) {
         const Stopwatch watch;
         action();
-        context_.timings().add(stage, watch.seconds() / lanes_.count(), amount, unit);
+        context_.timings().add(stage, watch.seconds() / plan_.count, amount, unit);
     }
 
     void read(const Work& work) const {
+        const bool shares = work.run.has_large_chunks() && plan_.count < context_.pool().size();
         std::vector<Target> targets;
         for (std::size_t slot = 0; slot < work.run.pass.arrays.size(); ++slot) {
             const auto [id, role, is_double] = work.run.pass.arrays[slot];
@@ -160,7 +157,8 @@ private:
             if (graph_[id].kind == Kind::input) {
                 targets.push_back({static_cast<std::size_t>(graph_[id].number),
                                    is_double ? io::ElementType::float64 : io::ElementType::float32,
-                                   work.on_host(work.layout.offsets[slot])});
+                                   work.on_host(work.layout.offsets[slot]), shares ? &context_.pool() : nullptr,
+                                   plan_.scratch_bytes_each});
             } else {
                 held_.read(id, work.points, work.on_host<double>(work.layout.offsets[slot]));
             }
@@ -241,6 +239,7 @@ private:
     double total_points_ = 0;
     std::vector<Runnable*> passes_;
     std::shared_future<void> compiled_;  ///< Meanwhile the lanes get their memory and read their first batches.
+    LanePlan plan_;
     Lanes lanes_;
     Held held_;
     Progress progress_;

@@ -26,7 +26,7 @@ void run(const Options& options, Context& context) {
         std::ranges::any_of(definitions, [&](const Definition& it) { return is_printed(graph, it); });
     std::optional<io::Outputs> outputs;
     if (nek_paths.empty() || has_numbers || !request.paths.empty() || !request.dumps.empty()) {
-        outputs.emplace(request, paths, context.pool());
+        outputs.emplace(request, paths, context.pool(), io::ExtraOutputs{.own = {".nek5000"}});
     }
     const bool fields_have_outlet = !nek_paths.empty() || outputs->has(io::OutputFormat::hdf5) ||
                                     outputs->has(io::OutputFormat::npy) || outputs->has(io::OutputFormat::dump);

@@ -122,6 +122,14 @@ Value gather(const Call& call) {
     return call.each([&](const Ids& x) { return call.algebra.gather(x[0], x[1], call.indexing); });
 }
 
+/// In NumPy, a[0] and a[1:] would be rows.
+void check_one_axis(const Call& call) {
+    const Shape shape = call.algebra.shape_of(call.plain(0));
+    if (shape.size() == 1) return;
+    throw InputError("rows cannot be taken from a field of shape [{}]; gather(a, k) takes points, in row-major order",
+                     fmt::join(shape, ", "));
+}
+
 Value masked_copy(const Call& call) {
     return call.each([&](const Ids& x) { return call.algebra.masked_copy(x[0], x[1], x[2], call.indexing); });
 }
@@ -300,7 +308,10 @@ std::string function_names() {
 
 Value subscript(const Call& call) {
     const Value& value = call.arguments[0];
-    if (!value.is_vector) return gather(call);
+    if (!value.is_vector) {
+        if (call.algebra.graph()[call.arguments[1].parts[0]].kind == Kind::constant) check_one_axis(call);
+        return gather(call);
+    }
     const Node& node = call.algebra.graph()[call.plain(1)];
     if (node.kind != Kind::constant || node.type != Type::integer ||
         !(node.value >= 0 && node.value < static_cast<double>(value.parts.size()))) {
@@ -311,6 +322,7 @@ Value subscript(const Call& call) {
 }
 
 Value slice(const Call& call, std::optional<std::int64_t> begin, std::optional<std::int64_t> end) {
+    check_one_axis(call);
     Algebra& algebra = call.algebra;
     const std::int64_t size = point_count(algebra.shape_of(call.plain(0)));
     const auto from_start = [size](std::int64_t bound) { return bound < 0 ? size + bound : bound; };

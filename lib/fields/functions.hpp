@@ -46,7 +46,7 @@ std::string function_names();
 /// `value[at]`: a vector's component, or a field's values at indices.
 Value subscript(const Call& call);
 
-/// `value[begin:end]` of the points in row-major order. As in Python, a negative bound counts from the end.
+/// `value[begin:end]` of a field with one axis. As in Python, a negative bound counts from the end.
 Value slice(const Call& call, std::optional<std::int64_t> begin, std::optional<std::int64_t> end);
 
 }  // namespace trajfield::fields

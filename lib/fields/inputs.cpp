@@ -160,8 +160,9 @@ void Inputs::read(std::int64_t snapshot, Range points, std::span<const Target> t
     for (const Target& target : targets) {
         state_->check(target.field);
         if (state_->is_array(target.field)) {
-            state_->arrays.read(snapshot, points, {state_->array_of(target.field), target.type, target.values},
-                                scratch);
+            Target own = target;
+            own.field = state_->array_of(target.field);
+            state_->arrays.read(snapshot, points, own, scratch);
         } else {
             of_field_files.push_back(target);
         }

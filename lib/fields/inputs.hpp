@@ -56,6 +56,8 @@ struct Target {
     std::size_t field;
     io::ElementType type;  ///< Float32 or float64, whichever the field's own type is.
     void* values;
+    ThreadPool* pool = nullptr;      ///< If given, its threads help to decode HDF5 chunks,
+    std::int64_t scratch_bytes = 0;  ///< and take at most about this between them.
 };
 
 /// All the inputs of field-math: HDF5 datasets, npy arrays and Nek5000 or Neko field files, as named fields over one

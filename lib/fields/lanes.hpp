@@ -31,8 +31,6 @@ class Lanes {
 public:
     Lanes(const Stream& device, int count, std::int64_t bytes_each);
 
-    int count() const { return threads_.size(); }
-
     /// Runs `work` for each batch. If several throw, the first batch's exception comes out.
     void run(std::int64_t batches, const std::function<void(Lane&, std::int64_t batch)>& work);
 

@@ -110,7 +110,9 @@ private:
         if (level == negation || level == sign) {
             const Token* token = accept(symbols_at[level]);
             if (token == nullptr) return tighter();
-            return token->text == "+" ? nested(level) : operate(*token, level == sign ? "-" : "!", {nested(level)});
+            Value operand = nested(level);
+            if (token->text == "+") return operand;
+            return operate(*token, level == sign ? "-" : "!", {operand});
         }
         Value left = tighter();
         std::optional<Value> compared;  // As in Python, a < b < c is a < b and b < c.
@@ -128,7 +130,9 @@ private:
         Value value = primary();
         while (const Token* bracket = accept("[")) value = subscripted(*bracket, value);
         const Token* token = accept("** ^");
-        return token != nullptr ? operate(*token, "pow", {value, nested(sign)}) : value;
+        if (token == nullptr) return value;
+        const Value exponent = nested(sign);
+        return operate(*token, "pow", {value, exponent});
     }
 
     std::int64_t known_integer(const Token& token, const Value& value) const {
@@ -178,8 +182,8 @@ private:
         Value result{{}, true};
         do {
             const Token& token = peek();
-            const Call component = call_at(token, {expression()});
-            result.parts.push_back(at(token, [&] { return component.plain(0); }));
+            const Value component = expression();
+            result.parts.push_back(at(token, [&] { return call_at(token, {component}).plain(0); }));
             if (result.parts.size() > max_components) {
                 tokens_.fail_syntax(token, fmt::format("a vector has at most {} components", max_components));
             }

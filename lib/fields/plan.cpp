@@ -9,7 +9,8 @@
 namespace trajfield::fields {
 namespace {
 
-constexpr std::int64_t most_batch_bytes = 64 * MiB;
+/// Of all lanes together, unless that leaves fewer than two.
+constexpr std::int64_t most_bytes = GiB;
 
 std::int64_t tile_bytes(const Runnable& run) {
     // A pass that reads nothing has work to share all the same.
@@ -22,9 +23,31 @@ std::int64_t wanted_tiles(const Runnable& run, const Stream& stream) {
     if (run.grain % run.tile_points == 0) {
         tiles = round_up(tiles, run.grain / run.tile_points);
     } else if (run.tile_points % run.grain != 0) {
-        tiles = std::max(tiles, ceil_div(4 * run.grain, run.tile_points));
+        tiles = std::max(tiles, ceil_div(run.grain, run.tile_points) * (run.grain < 8 * MiB ? 4 : 1));
     }
     return std::min(tiles, ceil_div(run.points, run.tile_points));
+}
+
+/// Of one lane, in the most demanding pass.
+struct Needs {
+    std::int64_t least_bytes = 1;
+    std::int64_t chunked_bytes = 1;  ///< The least with which few chunks are decoded twice.
+    std::int64_t scratch_bytes = 0;
+    std::int64_t batches = 1;
+};
+
+Needs needs_of(const std::vector<Runnable*>& passes, const Stream& stream) {
+    Needs needs;
+    for (const Runnable* run : passes) {
+        const std::int64_t tiles = std::max<std::int64_t>(1, wanted_tiles(*run, stream));
+        needs.least_bytes = std::max(needs.least_bytes, tile_bytes(*run));
+        needs.chunked_bytes = std::max(needs.chunked_bytes, (run->has_large_chunks() ? tiles : 1) * tile_bytes(*run));
+        needs.batches = std::max(needs.batches, ceil_div(run->points, tiles * run->tile_points));
+        for (const Stage& stage : run->pass.stages) {
+            needs.scratch_bytes = std::max(needs.scratch_bytes, run->scratch_bytes + scratch_bytes(stage.program));
+        }
+    }
+    return needs;
 }
 
 }  // namespace
@@ -59,40 +82,33 @@ Runnable::Runnable(const Pass& described, const Graph& graph, const Inputs& inpu
 }
 
 LanePlan plan_lanes(const std::vector<Runnable*>& passes, const Stream& stream, Budget& budget) {
-    std::int64_t least_bytes = 1;
-    std::int64_t scratch_bytes = 0;
-    std::int64_t most_batches = 1;
-    for (const Runnable* run : passes) {
-        least_bytes = std::max(least_bytes, tile_bytes(*run));
-        for (const Stage& stage : run->pass.stages) {
-            scratch_bytes = std::max(scratch_bytes, run->scratch_bytes + fields::scratch_bytes(stage.program));
-        }
-        if (run->points > 0)
-            most_batches = std::max(most_batches, ceil_div(run->points, wanted_tiles(*run, stream) * run->tile_points));
-    }
-    const auto lanes_within = [&](const Budget& b) {
-        return std::min(b.host() / (least_bytes + scratch_bytes), b.device() / least_bytes);
+    const Needs needs = needs_of(passes, stream);
+    const auto lanes_within = [&](const Budget& b, std::int64_t bytes) {
+        return std::min(b.host() / (bytes + needs.scratch_bytes), b.device() / bytes);
     };
-    if (lanes_within(budget) < 1) {
-        throw Error("the memory budget is too small for one batch of these fields; {}",
-                    budget.advice([&](const Budget& larger) { return lanes_within(larger) >= 1; }));
+    const auto suffices = [&](const Budget& b) { return lanes_within(b, needs.least_bytes) >= 1; };
+    if (!suffices(budget)) {
+        throw Error("the memory budget is too small for one batch of these fields; {}", budget.advice(suffices));
     }
-    // Half is left for masks and time statistics.
-    const std::int64_t count = std::clamp<std::int64_t>(lanes_within(budget) / 2, 1,
-                                                        std::min<std::int64_t>(stream.pool().size(), most_batches));
-    const std::int64_t room =
-        std::min({most_batch_bytes, budget.host() / 2 / count - scratch_bytes, budget.device() / count});
+    // Half is left for masks and time statistics. Batches shrink before lanes go, but not to less than their chunks.
+    const std::int64_t threads = stream.pool().size();
+    const std::int64_t most =
+        std::min({threads, needs.batches, std::max<std::int64_t>(2, most_bytes / needs.chunked_bytes)});
+    const std::int64_t count = std::clamp<std::int64_t>(lanes_within(budget, needs.chunked_bytes) / 2, 1, most);
+    const std::int64_t room = std::min(budget.host() / 2 / count - needs.scratch_bytes, budget.device() / count);
 
-    std::int64_t bytes_each = 1;
+    LanePlan plan{static_cast<int>(count), 1, needs.scratch_bytes};
     for (Runnable* run : passes) {
         const std::int64_t tiles = std::min(wanted_tiles(*run, stream), room / tile_bytes(*run));
         run->batch_points = std::max<std::int64_t>(tiles, 1) * run->tile_points;
-        bytes_each = std::max(bytes_each,
-                              BatchLayout(run->pass, std::min(run->points, run->batch_points), run->tile_points).bytes);
+        const BatchLayout layout(run->pass, std::min(run->points, run->batch_points), run->tile_points);
+        plan.bytes_each = std::max(plan.bytes_each, layout.bytes);
     }
-    budget.take_mirrored(count * bytes_each);
-    budget.take_host(count * scratch_bytes);
-    return {static_cast<int>(count), bytes_each};
+    budget.take_mirrored(count * plan.bytes_each);
+    plan.scratch_bytes_each =
+        std::clamp(budget.host() / 2 / count, needs.scratch_bytes, ceil_div(threads, count) * needs.scratch_bytes);
+    budget.take_host(count * plan.scratch_bytes_each);
+    return plan;
 }
 
 }  // namespace trajfield::fields

@@ -34,11 +34,14 @@ struct Runnable {
     std::int64_t grain = 1;                        ///< The largest among the inputs that it reads.
     std::int64_t scratch_bytes = 0;                ///< Of each thread that reads them.
     std::int64_t batch_points = 0;
+
+    bool has_large_chunks() const { return grain > tile_points; }
 };
 
 struct LanePlan {
     int count;
     std::int64_t bytes_each;
+    std::int64_t scratch_bytes_each;  ///< If chunks are large and lanes few, the pool decodes for them within this.
 };
 
 /// Sets the passes' batch sizes, and takes the lanes from the budget. Throws if it does not hold even one.

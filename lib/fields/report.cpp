@@ -90,7 +90,8 @@ void Report::record(const Held& held, int sweep, bool varying) {
             if (!is_finite && !io::is_real(number.type))
                 refuse_integer(number, fmt::format("in snapshot {}", held.snapshot()));
             std::vector<double>& column = columns_[id];
-            std::fill_n(column.begin() + held.snapshot(), varying ? 1 : column.size(), found.value);
+            std::fill_n(column.begin() + held.snapshot(), varying ? 1 : column.size(),
+                        std::isnan(found.value) ? NAN : found.value);  // Without a sign.
             if (is_finite && found.non_finite == 0) continue;
             NonFinite& count = non_finite_[number.name];
             count = {count.own + !is_finite, count.behind + found.non_finite,

@@ -155,16 +155,16 @@ def test_reductions_and_places(device):
     u, v = normal(0, 2, 7, 50, 131).astype(np.float32).astype(float)
     u[5, 3, 2] = u[2, 49, 130] = u[2, 49, 100] = 9
     expected = {"sum(u)": math.fsum(u.flat), "mean(u)": u.mean(), "norm([u, v])": np.linalg.norm([u, v])}
-    expected |= {"integral(u*v)": 0.75 * np.vdot(u, v), "integral(1)": 0.75 * u.size, "argmin(u)": u.argmin()}
+    expected |= {"integral(u*v)": 0.75 * np.vdot(u, v), "integral(fill(u, 1))": 0.75 * u.size, "argmin(u)": u.argmin()}
     expected |= {"dot([u, v], [v, v])": np.vdot(u + v, v), "unravel(argmax(u), u)": [2, 49, 100]}
     expected |= {
         "v[argmax(u)]": v[2, 49, 100],
         "sqrt(mean((u - mean(u))**2))": u.std(),
-        "sum(u[5:-2])": u.flat[5:-2].sum(),
+        "sum(k[5:-2])": 18,
     }
     expected |= {"sum(index(u))": u.size * (u.size - 1) // 2, "max(u > 8)": 1, "argmin(inf + 0*u)": 0}
     statements = (f"r{n} = {text}" for n, text in enumerate(expected))
-    words = command(dict(u=u.astype(np.float32), v=v), *statements)
+    words = command(dict(u=u.astype(np.float32), v=v, k=np.arange(10)), *statements)
     result = compute(*words, "--spacing", "0.5,3,0.5", "--device", device)
     for n, (text, value) in enumerate(expected.items()):
         assert result[f"r{n}"].dtype == np.asarray(value).dtype, text
@@ -259,6 +259,15 @@ def test_bits_and_memory_whatever_the_threads_and_budget(device):
 def test_passes_are_as_few_as_dependencies_allow(statements, count):
     words = command(dict(u=normal(0, 50), m=[3, 1, 4]), statements)
     assert passes(run(*words, "-o", "out.h5", "-v", "--device", "cpu")) == count
+
+
+@pytest.mark.parametrize("options", [("--threads", 1), ("--threads", 4), ("--threads", 3, "--memory", "28M")])
+def test_chunks_that_span_many_tiles(options):
+    u = np.random.default_rng(0).integers(0, 9, (40, 150, 201))
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("u", data=u, chunks=(32, 16, 16), compression="gzip", compression_opts=1)
+    result = compute("field-math", "in.h5", "-e", "s = dot(u, index(u))", "--device", "cpu", *options)
+    assert result["s"] == u.ravel() @ np.arange(u.size)
 
 
 def test_tables_and_arrays():

@@ -11,7 +11,9 @@ from support import BAD_USAGE, FAILURE, refuse, run
 @pytest.fixture
 def words(in_empty_folder):
     with h5py.File("in.h5", "w") as file:
-        file.update(dict(u=np.arange(12.0).reshape(3, 4), v=np.ones(12), m=[1, 12, 0], big=[2**52, 1]))
+        file.update(
+            dict(u=np.arange(12.0).reshape(3, 4), v=np.ones(12), m=[1, 12, 0], big=[2**52, 1], chosen=np.ones(12, bool))
+        )
     return "field-math", "in.h5", "--device", "cpu"
 
 
@@ -28,19 +30,21 @@ def words(in_empty_folder):
         ("a = 1 + dot(u)", 9, BAD_USAGE, "dot takes 2 or 3 arguments, not 1"),
         ("a = gather(u, m, base=2)", 23, BAD_USAGE, "a base of 0 or 1"),
         ("a = u[1, 2]", 8, BAD_USAGE, "row-major"),
-        ("b = 1; a = U", 12, FAILURE, "nothing is called 'U'; the names are big, m, u, v, ok, b, time"),
+        ("b = 1; a = U", 12, FAILURE, "nothing is called 'U'; the names are big, chosen, m, u, v, ok, b, time"),
         ("a = u * v", 7, FAILURE, "the shapes [3, 4] and [12] differ"),
         ("a = scatter(u, m, v)", 5, FAILURE, "the shapes [3] and [12] differ"),
         ("a = integral(u)", 5, FAILURE, "--spacing"),
         ("a = grad(u)", 5, FAILURE, "--mesh"),
         ("a = time_mean(u)", 5, FAILURE, "--time-axis 0"),
         ("a = u[u > 0]", 6, FAILURE, "not a condition"),
+        ("a = v[chosen]", 6, FAILURE, "not a condition"),
+        ("a = u[0]", 6, FAILURE, "rows cannot be taken"),
         ("a = m & 1", 7, FAILURE, "take conditions"),
         ("a = [u, u] + [1, 2, 3]", 12, FAILURE, "2 and 3 components"),
         ("a = [u, u][2]", 11, FAILURE, "from 0 to 1"),
         ("a = cross(u, u)", 5, FAILURE, "expected a vector"),
-        ("a = u[3:13]", 6, FAILURE, "not among the field's 12"),
-        ("a = argmin(u[0:0])", 5, FAILURE, "empty"),
+        ("a = v[3:13]", 6, FAILURE, "not among the field's 12"),
+        ("a = argmin(v[0:0])", 5, FAILURE, "empty"),
         ("a = sum(1)", 5, FAILURE, "size(u)"),
     ],
 )
@@ -61,7 +65,7 @@ def test_an_error_points_at_its_column(words, text, column, status, saying):
         ("a = masked_fill(u, m, 0, base=1)", "entry 2 of the indices is 0, but must be a whole number from 1 to 12"),
         ("a = scatter_add(u, -m, 1)", "entry 0 of the indices is -1"),
         ("a = u[m/2]", "entry 0 of the indices is 0.5"),
-        ("a = u[sqrt(-1)]", "nan"),
+        ("a = v[sqrt(-1)]", "nan"),
         ("a = 7 // m", "the integer 'a' is undefined at point 2"),
         ("a = max(big + big)", "the integer 'a' is undefined"),
         ("a = sum((m + 2) * 2**49)", "the integer 'a' is undefined"),
@@ -87,7 +91,7 @@ def test_scripts_and_outputs(words):
     Path("s.txt").write_text("a = 1\n")
     refuse(*words, "--script", "s.txt", "-o", "s.txt", status=BAD_USAGE, saying=["destroy the input"])
     refuse(*words, status=BAD_USAGE, saying=["-e or --script"])
-    refuse(*words, "--keep", "w", saying=["--keep 'w'", "big, m, u, v"])
+    refuse(*words, "--keep", "w", saying=["--keep 'w'", "big, chosen, m, u, v"])
     refuse(*words, "--keep", "u,v", status=BAD_USAGE, saying=["differ in shape"])
     refuse(*words, "--keep", "u", "-o", "u.png", status=BAD_USAGE, saying=["add a reduction"])
     refuse(*words, "-e", "integral(u)", "--spacing", "1,2,3", saying=["--spacing has 3 values"])
