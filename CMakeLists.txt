@@ -3,6 +3,7 @@ project(trajfield VERSION 0.1.0 DESCRIPTION "Analysis of simulation output on a 
 
 set(TRAJFIELD_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO (if a usable nvcc is found)")
 option(TRAJFIELD_TESTS "Build the tests and the benchmark driver" ON)
+option(TRAJFIELD_UNITY "Compile the sources of each directory as one: quicker for a whole build" ON)
 option(TRAJFIELD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -13,6 +14,7 @@ include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Unity.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(lib)

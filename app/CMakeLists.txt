@@ -16,3 +16,4 @@ add_executable(trajfield
 target_link_libraries(trajfield PRIVATE trajfield_lib CLI11::CLI11)
 # Nothing here is hot, and CLI11 compiles twice as fast so.
 target_compile_options(trajfield PRIVATE -O0)
+compile_by_directory(trajfield)

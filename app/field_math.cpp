@@ -20,7 +20,7 @@ bool parse_time_axis(std::string_view text) {
     return true;
 }
 
-std::vector<double> parse_spacing(std::string_view text) {
+std::vector<double> parse_spacings(std::string_view text) {
     std::vector<double> spacing;
     for (const std::string_view part : split_commas(text)) spacing.push_back(parse_positive(part));
     return spacing;
@@ -46,7 +46,7 @@ Command add_field_math(CLI::App& app, CommonOptions& common) {
     input.text("--mesh", "FILE", options->inputs.mesh, "A field file with the coordinates (default: the first input)");
     input.parsed("--time-axis", "0", options->inputs.time_axis, parse_time_axis,
                  "The first axis of HDF5 and npy arrays is time (default: one snapshot)");
-    input.parsed("--spacing", "DX[,DY,...]", options->spacing, parse_spacing, "Of a uniform grid, for integral()");
+    input.parsed("--spacing", "DX[,DY,...]", options->spacing, parse_spacings, "Of a uniform grid, for integral()");
 
     add_output_option(parser, common, ".h5, .npy, .txt, .csv, .png, .nek5000 or 0.f00000; repeatable");
     repeatable(parser.add_option("--keep", options->keep, "Fields to write (default: those that no statement uses)"),

@@ -9,8 +9,6 @@
 namespace trajfield::app {
 namespace {
 
-using pme::Options;
-
 std::array<int, 3> parse_grid(std::string_view text) {
     const Point size = parse_sizes(text);
     for (const double nodes : size) {
@@ -31,7 +29,7 @@ std::set<pme::Quantity> parse_quantities(std::string_view text) {
     return quantities;
 }
 
-void add_solver_options(CLI::App& parser, Options& options) {
+void add_solver_options(CLI::App& parser, pme::Options& options) {
     const OptionGroup group{parser, "Solver"};
     group.text("--cell", "CELL", options.cell,
                "a,b,c[,alpha,beta,gamma] in Å, or an .xsc file (default: each frame's)");
@@ -54,7 +52,7 @@ void add_solver_options(CLI::App& parser, Options& options) {
                  "Of the grids; sums are always double (default: single)");
 }
 
-void add_result_options(CLI::App& parser, Options& options) {
+void add_result_options(CLI::App& parser, pme::Options& options) {
     using enum pme::PotentialUnit;
     const OptionGroup group{parser, "Results"};
     group.parsed("--compute", "LIST", options.compute, parse_quantities,
@@ -81,7 +79,7 @@ void add_result_options(CLI::App& parser, Options& options) {
         ->needs(profile);
 }
 
-void add_map_options(CLI::App& parser, Options& options) {
+void add_map_options(CLI::App& parser, pme::Options& options) {
     const OptionGroup group{parser, "Maps"};
     auto* fit =
         group.text("--fit-select", "EXPR", options.fit_selection, "Give maps and probes in the frame of these atoms");
@@ -103,7 +101,7 @@ void add_map_options(CLI::App& parser, Options& options) {
 }  // namespace
 
 Command add_pme_grid(CLI::App& app, CommonOptions& common) {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<pme::Options>();
     CLI::App& parser =
         *app.add_subcommand("pme-grid", "Electrostatic potential, energies and forces by particle-mesh Ewald");
     add_trajectory_options(parser, options->trajectory);

@@ -242,3 +242,8 @@ set_property(SOURCE
   fields/algebra.cpp fields/engine.cpp fields/field_math.cpp fields/functions.cpp fields/graph.cpp fields/parser.cpp
   fields/pass.cpp fields/plan.cpp fields/result_layout.cpp fields/results.cpp fields/schedule.cpp fields/tokens.cpp
   APPEND PROPERTY COMPILE_OPTIONS -Og)
+
+# libtrajfield needs these, and must not get HDF5 along with them.
+set_property(SOURCE io/output/destination.cpp io/output/number_text.cpp io/output/output_file.cpp
+  PROPERTY UNITY_GROUP dumps)
+compile_by_directory(trajfield_lib)

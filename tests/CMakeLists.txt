@@ -81,6 +81,8 @@ target_sources(trajfield_tests PRIVATE
 target_sources(trajfield_tests PRIVATE
   fields/kernel_test.cpp)
 
+compile_by_directory(trajfield_tests)
+
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 

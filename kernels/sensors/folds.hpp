@@ -124,7 +124,7 @@ struct FinishReduction {
     double frames;
     double first_seconds;
     double seconds_per_frame;
-    std::int64_t first_point;
+    Range points;
     float* out;
 
     HOST_DEVICE double value(std::int64_t point) const {
@@ -147,7 +147,12 @@ struct FinishReduction {
         }
     }
 
-    HOST_DEVICE void operator()(std::int64_t i) const { out[i] = static_cast<float>(value(first_point + i)); }
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t item) const {
+        const Range own = points.piece(item, std::int64_t{points_per_team});
+        float* to = out + (own.begin - points.begin);
+        team.for_each(own.size(), [&](std::int64_t i) { to[i] = static_cast<float>(value(own.begin + i)); });
+    }
 };
 
 namespace detail {

@@ -108,11 +108,11 @@ void Reductions::add(const Frames& frames, std::int64_t first_frame) {
 
 void Reductions::finish(Reduction reduction, std::int64_t bin, Range points, float* out) const {
     const bool harmonic = reduction == Reduction::amplitude || reduction == Reduction::phase;
-    for_each(
-        stream_, points.size(),
+    for_each_team(
+        stream_, points.piece_count(points_per_team),
         FinishReduction{reduction, tallies(), harmonic ? harmonics_.at(bin).real.device() : nullptr,
                         harmonic ? harmonics_.at(bin).imaginary.device() : nullptr, static_cast<double>(plan_.frames),
-                        plan_.first_seconds, plan_.seconds_per_frame, points.begin, out});
+                        plan_.first_seconds, plan_.seconds_per_frame, points, out});
 }
 
 std::optional<FramePoint> Reductions::first_non_finite() const {

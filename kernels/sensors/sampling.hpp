@@ -48,7 +48,7 @@ struct Taps {
 };
 
 /// A team's share of a frame.
-inline constexpr std::int64_t points_per_team = 1024;
+inline constexpr std::int64_t points_per_team = 256;
 
 /// Without offsets it copies.
 struct SampleFrames {

@@ -17,7 +17,7 @@ namespace trajfield::fields {
 namespace {
 
 namespace nek = io::nek;
-using Columns = std::map<int, std::vector<std::size_t>>;
+using SlotColumns = std::map<int, std::vector<std::size_t>>;
 
 constexpr std::int64_t mesh_piece_points = 1 << 16;
 
@@ -62,7 +62,7 @@ public:
         }
     }
 
-    const Columns& columns() const { return columns_; }
+    const SlotColumns& columns() const { return columns_; }
 
     /// "ke as s1"
     std::vector<std::string> legend() const {
@@ -91,7 +91,7 @@ private:
     }
 
     std::vector<std::string> names_;
-    Columns columns_;
+    SlotColumns columns_;
 };
 
 void refuse_inputs(std::span<const io::Destination> outputs, const std::vector<std::string>& inputs) {

@@ -11,8 +11,6 @@ namespace trajfield::io {
 namespace {
 
 constexpr std::size_t max_row_bytes = 64 << 20;  // A whole list may be one row.
-constexpr auto npos = std::string_view::npos;
-
 using Cells = std::vector<std::string_view>;
 
 /// A piece of the file, kept for later.

@@ -10,8 +10,6 @@
 namespace trajfield::io {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// The runs of letters, in capitals. Any byte beyond ASCII counts as a letter, for Å.
 std::vector<std::string> words_of(std::string_view text) {
     std::string letters = to_upper(text);

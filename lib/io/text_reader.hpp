@@ -13,6 +13,8 @@
 
 namespace trajfield::io {
 
+inline constexpr std::size_t npos = std::string_view::npos;
+
 /// Reads a text file or a pipe line by line. Lines end in LF, CRLF or CR; a byte-order mark selects UTF-8 or UTF-16.
 class TextReader {
 public:

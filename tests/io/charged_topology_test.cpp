@@ -12,7 +12,7 @@ using test::error_of;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-Topology topology_of(const std::string& content, std::string_view name = "system") {
+Topology charged_topology_of(const std::string& content, std::string_view name = "system") {
     const test::TempDir dir;
     return read_topology(dir.write(name, content));
 }
@@ -93,7 +93,8 @@ TEST(Pqr, SaysWhatIsWrongAndWhere) {
         {"ATOM 1 N LYS 1 5,709 10,231 2,510 -0,3 1,85\n", "line 1: expected a PQR atom"},
         {line + "  0.50  2.00\n" + line + "  1.00  3.00\n", "seems to hold a PDB file's occupancies"}};
     for (const auto& refusal : refusals) {
-        EXPECT_THAT(error_of<InputError>([&] { topology_of(refusal.first, "a.pqr"); }), HasSubstr(refusal.second));
+        EXPECT_THAT(error_of<InputError>([&] { charged_topology_of(refusal.first, "a.pqr"); }),
+                    HasSubstr(refusal.second));
     }
 }
 
@@ -162,7 +163,7 @@ std::string prmtop_with(std::string_view from = "%FLAG TITLE", std::string_view 
 }
 
 TEST(Prmtop, ReadsFieldsOfFixedWidth) {
-    const Topology topology = topology_of(prmtop_with());
+    const Topology topology = charged_topology_of(prmtop_with());
     std::vector<std::string> atoms;
     for (std::int64_t i = 0; i < topology.atom_count(); ++i) {
         const AtomKind& kind = topology.atom(i);
@@ -174,7 +175,8 @@ TEST(Prmtop, ReadsFieldsOfFixedWidth) {
     EXPECT_EQ(topology.atom(0).charge_e, 2);
     EXPECT_EQ(topology.atom(1).charge_e, -0.834);
     EXPECT_EQ(topology.atom(3).charge_e, 0.417);
-    EXPECT_NEAR(topology_of(prmtop_with("TITLE", "CTITLE")).atom(0).charge_e, 36.4446 / std::sqrt(332.0716), 1e-12);
+    EXPECT_NEAR(charged_topology_of(prmtop_with("TITLE", "CTITLE")).atom(0).charge_e, 36.4446 / std::sqrt(332.0716),
+                1e-12);
 }
 
 TEST(Prmtop, SaysWhatIsWrongAndWhere) {
@@ -191,7 +193,7 @@ TEST(Prmtop, SaysWhatIsWrongAndWhere) {
         {"ATOMIC_NUMBER", "MASS", "MASS comes a second time"},
         {"AMBER_ATOM_TYPE", "AMBER_AT", "has no %FLAG AMBER_ATOM_TYPE"}};
     for (const auto& refusal : refusals) {
-        EXPECT_THAT(error_of<InputError>([&] { topology_of(prmtop_with(refusal[0], refusal[1])); }),
+        EXPECT_THAT(error_of<InputError>([&] { charged_topology_of(prmtop_with(refusal[0], refusal[1])); }),
                     HasSubstr(refusal[2]));
     }
 }

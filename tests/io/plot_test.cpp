@@ -120,7 +120,7 @@ TEST(PlotText, EveryCharacterLooksDifferentAndStaysInItsCell) {
         EXPECT_TRUE(looks.insert(rendered(character)).second) << character;
         const Glyph& glyph = glyph_of(character);
         for (const Polyline& stroke : glyph.strokes) {
-            for (const Point point : stroke) {
+            for (const Spot point : stroke) {
                 EXPECT_TRUE(point.x > 0 && point.x < glyph.advance && point.y > -5.01 && point.y < 22.01) << character;
             }
         }

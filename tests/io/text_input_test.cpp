@@ -12,7 +12,7 @@ using namespace std::string_literals;
 using test::error_of;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Cases = std::initializer_list<std::pair<std::string, const char*>>;
+using TextCases = std::initializer_list<std::pair<std::string, const char*>>;
 
 std::vector<std::string> lines_of(const std::string& content) {
     const test::TempDir dir;
@@ -64,10 +64,10 @@ TEST(TextReader, ComesBackToALine) {
 }
 
 TEST(TextReader, SaysWhatIsNotText) {
-    for (const auto& refusal : Cases{{"\x1F\x8B\x08", "compressed with gzip"},
-                                     {"PK\x03\x04", "save it as CSV"},
-                                     {"a\nb\0c"s, "line 2: expected text but found binary data"},
-                                     {std::string(2 << 20, 'x'), "line 1: the line is longer than"}}) {
+    for (const auto& refusal : TextCases{{"\x1F\x8B\x08", "compressed with gzip"},
+                                         {"PK\x03\x04", "save it as CSV"},
+                                         {"a\nb\0c"s, "line 2: expected text but found binary data"},
+                                         {std::string(2 << 20, 'x'), "line 1: the line is longer than"}}) {
         EXPECT_THAT(error_of<InputError>([&] { lines_of(refusal.first); }), HasSubstr(refusal.second));
     }
     const test::TempDir dir;
@@ -106,20 +106,20 @@ TEST(NumberTable, ReadsRowsAndColumns) {
 }
 
 TEST(NumberTable, NamesTheLineAndValueThatItRefuses) {
-    for (const auto& refusal : Cases{{"1\nnan\n", "line 2: 'nan' is not a finite number"},
-                                     {"-Inf\n1\n", "line 1: '-Inf' is not"},
-                                     {"w\n#DIV/0!\n1\n", "line 2: '#DIV/0!' is not"},
-                                     {"1.O\n2\n", "line 1: '1.O' is not"},
-                                     {"1\n2\ntotal\n", "line 3: 'total' is not"},
-                                     {"1,5\n2,5\n", "line 1: '1,5' may be one number with a decimal comma, or two"},
-                                     {"999\n1,250\n", "line 2: '1,250' may have a decimal comma or a thousands"},
-                                     {"0.5\n1,25\n", "line 2: '1,25' has a comma but '0.5' on line 1 has a point"},
-                                     {"1,,3\n", "has an empty cell"},
-                                     {"1 2 3\n4 5\n", "line 2: '4 5' does not line up"},
-                                     {",1,2\n3,4,\n", "line 2: '3,4,' does not line up"},
-                                     {"atom,weight\n0,12\n1,14\n", "has 2 rows of 2 numbers; expected one column"},
-                                     {"CA 12\nN 14\n", "'N 14' is not a row of numbers"},
-                                     {"# nothing\n", "holds no numbers"}}) {
+    for (const auto& refusal : TextCases{{"1\nnan\n", "line 2: 'nan' is not a finite number"},
+                                         {"-Inf\n1\n", "line 1: '-Inf' is not"},
+                                         {"w\n#DIV/0!\n1\n", "line 2: '#DIV/0!' is not"},
+                                         {"1.O\n2\n", "line 1: '1.O' is not"},
+                                         {"1\n2\ntotal\n", "line 3: 'total' is not"},
+                                         {"1,5\n2,5\n", "line 1: '1,5' may be one number with a decimal comma, or two"},
+                                         {"999\n1,250\n", "line 2: '1,250' may have a decimal comma or a thousands"},
+                                         {"0.5\n1,25\n", "line 2: '1,25' has a comma but '0.5' on line 1 has a point"},
+                                         {"1,,3\n", "has an empty cell"},
+                                         {"1 2 3\n4 5\n", "line 2: '4 5' does not line up"},
+                                         {",1,2\n3,4,\n", "line 2: '3,4,' does not line up"},
+                                         {"atom,weight\n0,12\n1,14\n", "has 2 rows of 2 numbers; expected one column"},
+                                         {"CA 12\nN 14\n", "'N 14' is not a row of numbers"},
+                                         {"# nothing\n", "holds no numbers"}}) {
         EXPECT_THAT(error_of<InputError>([&] { list_of(refusal.first); }), HasSubstr(refusal.second));
     }
 }

@@ -11,7 +11,7 @@ constexpr std::int32_t magic = 20103;
 constexpr std::size_t stamp_offset = 20;
 constexpr std::size_t stamp_bytes = 64;
 constexpr std::size_t order_offset = stamp_offset + stamp_bytes;
-constexpr std::int64_t header_bytes = 96;
+constexpr std::int64_t milc_header_bytes = 96;
 
 std::optional<std::endian> byte_order(std::string_view head) {
     for (const std::endian order : {std::endian::big, std::endian::little}) {
@@ -43,9 +43,10 @@ bool is_milc(std::string_view head) {
 }
 
 std::unique_ptr<GaugeSource> open_milc(InputFile file, const GaugeInputOptions& options) {
-    const std::string head = file.head(header_bytes);
-    if (std::ssize(head) < header_bytes) {
-        throw InputError("'{}' ends within its MILC header of {} bytes; it is cut short", file.path(), header_bytes);
+    const std::string head = file.head(milc_header_bytes);
+    if (std::ssize(head) < milc_header_bytes) {
+        throw InputError("'{}' ends within its MILC header of {} bytes; it is cut short", file.path(),
+                         milc_header_bytes);
     }
     const std::endian order = *byte_order(head);
     const auto integer = [&](std::size_t offset) { return number_at<std::int32_t>(head, offset, order); };
@@ -67,8 +68,8 @@ std::unique_ptr<GaugeSource> open_milc(InputFile file, const GaugeInputOptions& 
     if (const auto date = trim(stamp.substr(0, stamp.find('\0'))); !date.empty()) {
         header.metadata.add(std::string(GaugeMetadata::date_key), std::string(date));
     }
-    const std::int64_t bytes = file.size() - header_bytes;
-    fit_payload(file, {header_bytes, bytes, ElementType::float32, 3}, header);
+    const std::int64_t bytes = file.size() - milc_header_bytes;
+    fit_payload(file, {milc_header_bytes, bytes, ElementType::float32, 3}, header);
     return make_payload_source(std::move(file), std::move(header), bytes);
 }
 

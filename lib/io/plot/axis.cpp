@@ -25,7 +25,7 @@ int ticks_depth(const Axis& axis) {
 }
 
 /// The point at `share` of the way along a side of the frame, and `depth` pixels out from it.
-Point beside(Rect frame, Side side, double share, double depth) {
+Spot beside(Rect frame, Side side, double share, double depth) {
     if (side == Side::bottom) return {frame.left + share * frame.width, frame.bottom() + depth};
     return {side == Side::left ? frame.left - depth : frame.right() + depth, frame.bottom() - share * frame.height};
 }
@@ -45,7 +45,7 @@ void draw_tick(Canvas& canvas, Rect frame, const Axis& axis, const Tick& tick) {
     }
 
     const Align align = below ? Align::middle : axis.side == Side::left ? Align::end : Align::start;
-    const Point anchor = beside(frame, axis.side, share, text_start + (below ? line_height / 2 - 2 : 0));
+    const Spot anchor = beside(frame, axis.side, share, text_start + (below ? line_height / 2 - 2 : 0));
     draw_text(canvas, anchor, tick.text, {.align = align});
 }
 
@@ -72,7 +72,7 @@ void draw_axis(Canvas& canvas, Rect frame, const Axis& axis) {
     for (const Tick& tick : axis.ticks) draw_tick(canvas, frame, axis, tick);
 
     const bool upwards = axis.side != Side::bottom;
-    const Point anchor = beside(frame, axis.side, 0.5, axis_depth(axis) - line_height / 2.0);
+    const Spot anchor = beside(frame, axis.side, 0.5, axis_depth(axis) - line_height / 2.0);
     for (const std::string& line : wrap_text(axis.label, upwards ? frame.height : frame.width, 1)) {
         draw_text(canvas, anchor, line, {.upwards = upwards});
     }

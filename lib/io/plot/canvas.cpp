@@ -10,7 +10,7 @@ namespace {
 /// The smallest box around some points.
 class Bounds {
 public:
-    void include(Point point) {
+    void include(Spot point) {
         low_ = {std::min(low_.x, point.x), std::min(low_.y, point.y)};
         high_ = {std::max(high_.x, point.x), std::max(high_.y, point.y)};
     }
@@ -28,13 +28,13 @@ public:
 
 private:
     static constexpr double infinity = std::numeric_limits<double>::infinity();
-    Point low_{infinity, infinity};
-    Point high_{-infinity, -infinity};
+    Spot low_{infinity, infinity};
+    Spot high_{-infinity, -infinity};
 };
 
-double distance_to_segment(Point point, Point from, Point to) {
-    const Point along{to.x - from.x, to.y - from.y};
-    const Point offset{point.x - from.x, point.y - from.y};
+double distance_to_segment(Spot point, Spot from, Spot to) {
+    const Spot along{to.x - from.x, to.y - from.y};
+    const Spot offset{point.x - from.x, point.y - from.y};
     const double length_squared = along.x * along.x + along.y * along.y;
     const double share =
         length_squared > 0 ? std::clamp((offset.x * along.x + offset.y * along.y) / length_squared, 0.0, 1.0) : 0.0;
@@ -49,7 +49,7 @@ public:
     float at(int x, int y) const { return shares_[index(x, y)]; }
 
     /// Cover fades from 1 to 0 over the last pixel before `reach`.
-    void add_segment(Point from, Point to, double reach) {
+    void add_segment(Spot from, Spot to, double reach) {
         Bounds bounds;
         bounds.include(from);
         bounds.include(to);
@@ -99,7 +99,7 @@ void Canvas::stroke(std::span<const Polyline> lines, double width_pixels, Colour
     const double reach = width_pixels / 2 + 0.5;
     Bounds bounds;
     for (const Polyline& line : lines) {
-        for (const Point point : line) bounds.include(point);
+        for (const Spot point : line) bounds.include(point);
     }
     const Rect area = bounds.pixels(reach, {0, 0, width_, height_});
 

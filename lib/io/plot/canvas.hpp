@@ -17,11 +17,11 @@ inline constexpr Colour paper_colour{255, 255, 255};
 inline constexpr Colour ink_colour{24, 24, 24};
 
 /// In pixels from the top left corner: the middle of the first pixel is (0.5, 0.5).
-struct Point {
+struct Spot {
     double x = 0, y = 0;
 };
 
-using Polyline = std::vector<Point>;
+using Polyline = std::vector<Spot>;
 
 /// Whole pixels.
 struct Rect {

@@ -39,7 +39,7 @@ int Title::bottom() const {
 }
 
 void Title::draw(Canvas& canvas, Rect frame) const {
-    Point anchor{frame.left + frame.width / 2.0, figure_margin + title_line_height / 2.0};
+    Spot anchor{frame.left + frame.width / 2.0, figure_margin + title_line_height / 2.0};
     for (const std::string& line : lines_) {
         draw_text(canvas, anchor, line, {.scale = title_scale});
         anchor.y += title_line_height;

@@ -136,16 +136,16 @@ double take_number(std::string_view& path) {
     return number;
 }
 
-Point take_point(std::string_view& path) {
+Spot take_point(std::string_view& path) {
     const double x = take_number(path);
     return {x, take_number(path)};
 }
 
 /// Continues a stroke along a conic. A weight of 0.707 would give a quarter ellipse; letters look better a bit fuller.
-void append_curve(Polyline& stroke, Point corner, Point to) {
+void append_curve(Polyline& stroke, Spot corner, Spot to) {
     constexpr double corner_weight = 0.78;
     constexpr int pieces = 10;
-    const Point from = stroke.back();
+    const Spot from = stroke.back();
     for (int piece = 1; piece <= pieces; ++piece) {
         const double t = static_cast<double>(piece) / pieces;
         const double a = (1 - t) * (1 - t), b = 2 * corner_weight * t * (1 - t), c = t * t;
@@ -162,7 +162,7 @@ Glyph trace(const Design& design) {
             glyph.strokes.emplace_back();
         } else if (path.starts_with('~')) {
             path.remove_prefix(1);
-            const Point corner = take_point(path);
+            const Spot corner = take_point(path);
             append_curve(glyph.strokes.back(), corner, take_point(path));
         } else {
             glyph.strokes.back().push_back(take_point(path));

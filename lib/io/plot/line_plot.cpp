@@ -43,7 +43,7 @@ struct Scales {
     Rect frame;
     ValueRange x, y;
 
-    Point at(double x_value, double y_value) const {
+    Spot at(double x_value, double y_value) const {
         return {frame.left + x.share(x_value) * frame.width, frame.bottom() - y.share(y_value) * frame.height};
     }
 };
@@ -70,13 +70,13 @@ ValueRange y_range(const std::vector<Curve>& curves) {
 }
 
 /// Of the points in one column of pixels, only the first, the last and the two extremes are kept.
-void extend(Polyline& line, Point point) {
+void extend(Polyline& line, Spot point) {
     const std::size_t size = line.size();
     if (size < 4 || std::floor(line[size - 4].x) != std::floor(point.x)) {
         line.push_back(point);
         return;
     }
-    const auto [top, bottom] = std::ranges::minmax({line[size - 3], line[size - 2], line[size - 1]}, {}, &Point::y);
+    const auto [top, bottom] = std::ranges::minmax({line[size - 3], line[size - 2], line[size - 1]}, {}, &Spot::y);
     line[size - 3] = top;
     line[size - 2] = bottom;
     line[size - 1] = point;
@@ -86,7 +86,7 @@ void draw_curve(Canvas& canvas, const Scales& scales, std::span<const double> x,
     std::vector<Polyline> lines;
     bool after_gap = true;
     for (std::size_t i = 0; i < x.size(); ++i) {
-        const Point point = scales.at(x[i], curve.y[i]);
+        const Spot point = scales.at(x[i], curve.y[i]);
         const bool finite = std::isfinite(point.x + point.y);
         // A gap within one column of pixels could not be seen.
         if (finite && after_gap && (lines.empty() || std::floor(lines.back().back().x) != std::floor(point.x))) {
@@ -110,10 +110,10 @@ std::vector<ValueRange> band_columns(const Scales& scales, std::span<const doubl
         return std::clamp(static_cast<int>(pixel) - scales.frame.left, 0, scales.frame.width - 1);
     };
     for (const double sign : {-1.0, 1.0}) {
-        Point previous{std::nan(""), 0};
+        Spot previous{std::nan(""), 0};
         for (std::size_t i = 0; i < curve.deviation.size(); ++i) {
-            const Point point = scales.at(x[i], curve.y[i] + sign * curve.deviation[i]);
-            const Point from = std::exchange(previous, point);
+            const Spot point = scales.at(x[i], curve.y[i] + sign * curve.deviation[i]);
+            const Spot from = std::exchange(previous, point);
             if (!std::isfinite(point.x + point.y)) continue;
             columns[column_of(point.x)].include(point.y);
             if (!std::isfinite(from.x + from.y)) continue;

@@ -59,7 +59,7 @@ std::vector<std::string> wrap_text(std::string_view text, int width_pixels, int 
     return lines;
 }
 
-void draw_text(Canvas& canvas, Point anchor, std::string_view text, const TextStyle& style) {
+void draw_text(Canvas& canvas, Spot anchor, std::string_view text, const TextStyle& style) {
     const int width = text_width(text, style.scale);
     int start = style.align == Align::start ? 0 : style.align == Align::middle ? -width / 2 : -width;
     anchor = {std::round(anchor.x), std::round(anchor.y)};
@@ -68,11 +68,11 @@ void draw_text(Canvas& canvas, Point anchor, std::string_view text, const TextSt
     while (!text.empty()) {
         const Glyph& glyph = glyph_of(take_character(text));
         for (const Polyline& stroke : glyph.strokes) {
-            for (Point& point : strokes.emplace_back(stroke)) {
+            for (Spot& point : strokes.emplace_back(stroke)) {
                 const double along = start + point.x * style.scale;
                 const double above = (point.y - glyph_capital_height / 2.0) * style.scale;
-                point = style.upwards ? Point{anchor.x - above, anchor.y - along}
-                                      : Point{anchor.x + along, anchor.y - above};
+                point =
+                    style.upwards ? Spot{anchor.x - above, anchor.y - along} : Spot{anchor.x + along, anchor.y - above};
             }
         }
         start += advance_of(glyph, style.scale);

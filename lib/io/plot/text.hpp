@@ -26,6 +26,6 @@ int text_width(std::string_view text, double scale = 1);
 std::vector<std::string> wrap_text(std::string_view text, int width_pixels, int max_lines, double scale = 1);
 
 /// Draws one line. `anchor` is at half the height of its capitals.
-void draw_text(Canvas& canvas, Point anchor, std::string_view text, const TextStyle& style = {});
+void draw_text(Canvas& canvas, Spot anchor, std::string_view text, const TextStyle& style = {});
 
 }  // namespace trajfield::io

@@ -9,8 +9,6 @@
 namespace trajfield::io {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// A larger number in the radius's place is more likely a temperature factor.
 constexpr double max_usual_radius_angstrom = 5;
 

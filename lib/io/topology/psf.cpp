@@ -7,8 +7,6 @@ namespace trajfield::io {
 namespace {
 
 using Words = std::vector<std::string_view>;
-constexpr auto npos = std::string_view::npos;
-
 /// The text before the "!" of a line such as "3341 !NATOM", if it is a number.
 std::optional<std::int64_t> section_count(std::string_view line) {
     const std::size_t mark = line.find('!');
