@@ -178,6 +178,8 @@ public:
         waiting_.clear();
     }
 
+    bool has_rows() const { return table_.column_count > 0 || !waiting_.empty(); }
+
     void add_heading(Sample line) { heading_ = std::move(line); }
 
     void add_columns(const Sample& row, const Cells& cells, const TableColumns& columns) {
@@ -296,8 +298,15 @@ bool is_first_row(const Cells& cells, std::size_t wanted_count, const std::vecto
 NumberTable read_number_table(const std::string& path) {
     TextReader reader(path, max_row_bytes);
     TableParser parser(path);
-    while (reader.next()) parser.add_line(row_of(reader));
-    return std::move(parser).finish();
+    std::vector<std::string> names;
+    while (reader.next()) {
+        parser.add_line(row_of(reader));
+        if (parser.has_rows()) continue;
+        if (TableHeading heading = make_heading(0, reader.line()); !heading.names.empty()) names = heading.names;
+    }
+    NumberTable table = std::move(parser).finish();
+    table.names = std::move(names);
+    return table;
 }
 
 NumberTable read_number_table(const std::string& path, std::size_t wanted_count, const ChooseColumns& choose) {

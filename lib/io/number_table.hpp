@@ -11,6 +11,7 @@ namespace trajfield::io {
 struct NumberTable {
     std::int64_t column_count = 0;
     std::vector<double> values;
+    std::vector<std::string> names;  ///< The cells of the last heading or comment above, if all columns were read.
 
     std::int64_t row_count() const { return std::ssize(values) / column_count; }
 };

@@ -1,12 +1,17 @@
 #include "lib/sensors/mask_sources.hpp"
 
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
 #include <filesystem>
+#include <ranges>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/hdf5/dataset.hpp"
 #include "lib/io/npy.hpp"
 #include "lib/io/number_table.hpp"
 #include "lib/io/points.hpp"
+#include "lib/io/text_reader.hpp"
 #include "lib/sensors/kwave.hpp"
 
 namespace trajfield::sensors {
@@ -63,6 +68,22 @@ void add_rows(MaskBuilder& builder, std::span<const double> values, std::int64_t
     }
 }
 
+/// A heading such as "z y x", "id i j" or "x1 x2 y1 y2" says that the columns are not what their number suggests.
+void check_heading(const io::NumberTable& table, const std::string& source) {
+    if (std::ssize(table.names) != table.column_count) return;
+    std::string axes;
+    for (const std::string& name : table.names) {
+        const std::string stem = io::to_upper(name.substr(0, name.find_first_of("0123456789_(")));
+        const std::size_t letter = std::string_view("XYZIJK").find(stem.empty() ? ' ' : stem.front());
+        const bool is_axis =
+            letter != std::string::npos && (stem.size() == 1 || io::is_among(stem.substr(1), "MIN MAX"));
+        axes += is_axis ? "xyz"[letter % 3] : '?';
+    }
+    if (std::ranges::count(axes, '?') + 2 > table.column_count || io::is_among(axes, "xy xyz xyxy xyzxyz")) return;
+    throw InputError("{} has the columns {}, but a mask's are x y z or x1 y1 z1 x2 y2 z2; write just those, in order",
+                     source, fmt::join(table.names, " "));
+}
+
 template <class Array>
 Mask read_rows(const Array& array, MaskBuilder builder, std::int64_t columns) {
     for_each_piece_of<double>(array, [&](const std::vector<double>& values) { add_rows(builder, values, columns); });
@@ -81,6 +102,9 @@ Mask read_array(const Array& array, const std::string& source, const Grid& grid,
     const Shape shape = without_ones(array.shape());
     for (const Box& frame : {grid.view, grid.whole}) {
         if (shape != without_ones({frame.size[2], frame.size[1], frame.size[0]})) continue;
+        if (shape.size() > 1 && std::ranges::equal(shape, std::views::reverse(shape))) {
+            spdlog::info("{} is read with x as its last axis; one of k-wave-python's needs transposing first", source);
+        }
         MaskBuilder builder(grid, frame, source, budget_bytes);
         for_each_piece_of<float>(array, [&](const std::vector<float>& values) { builder.add_volume(values); });
         return builder.finish();
@@ -173,6 +197,7 @@ Mask read_mask(const std::string& input, const Grid& grid, std::int64_t budget_b
         if (io::is_npy(file)) return read_array(io::NpyFile(input), source, grid, budget_bytes);
     }
     const io::NumberTable table = io::read_number_table(input);
+    check_heading(table, source);
     MaskBuilder builder(grid, grid.view, source, budget_bytes);
     const bool is_list = table.row_count() == 1 && (table.column_count == 5 || table.column_count > 6);
     add_rows(builder, table.values, is_list ? 1 : table.column_count);
