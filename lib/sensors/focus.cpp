@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <queue>
 
 #include "kernels/runtime/interrupt.hpp"
@@ -25,7 +26,7 @@ public:
     Focus::Extent extent(double level) const {
         Focus::Extent extent{{not_a_number, not_a_number, not_a_number}, not_a_number, false};
         if (!(level > 0) || std::isinf(level)) return extent;
-        extent.volume = static_cast<double>(flood(level, extent.is_cut_off));
+        extent.volume = flood(level, extent.is_cut_off);
         for (int axis = 0; axis < grid_.dimensions(); ++axis) {
             extent.widths_metres[axis] = (reach(axis, -1, level) + reach(axis, 1, level)) * grid_.spacing_metres[axis];
             extent.volume *= grid_.spacing_metres[axis];
@@ -34,7 +35,8 @@ public:
     }
 
 private:
-    std::optional<std::int64_t> sensor_at(const Index& at) const {
+    std::optional<std::int64_t> sensor_at(Index at) const {
+        if (grid_.axisymmetric) at[1] = std::abs(at[1]);
         return bounds_.contains(at) ? index_.place_of(grid_.whole.number_of(at)) : std::nullopt;
     }
 
@@ -63,26 +65,33 @@ private:
         return above;
     }
 
-    /// Counts the nodes that can be reached from the peak without falling below the level.
-    std::int64_t flood(double level, bool& is_cut_off) const {
+    /// What dx dy, or dx dy dz, must be multiplied by. A node of an axisymmetric grid stands for a ring or a disc.
+    double weight(const Index& at) const {
+        if (!grid_.axisymmetric) return 1;
+        return std::numbers::pi * grid_.spacing_metres[1] * (at[1] == 0 ? 0.25 : 2 * static_cast<double>(at[1]));
+    }
+
+    /// Sums the weights of the nodes that can be reached from the peak without falling below the level.
+    double flood(double level, bool& is_cut_off) const {
         std::vector<bool> open = nodes_above(level);
         std::queue<Index> front({peak_});
         open[bounds_.number_of(peak_)] = false;
-        std::int64_t count = 0;
-        for (; !front.empty(); front.pop(), ++count) {
+        double sum = 0;
+        for (; !front.empty(); front.pop()) {
             check_interrupt();
+            sum += weight(front.front());
             for (int side = 0; side < 2 * grid_.dimensions(); ++side) {
                 Index next = front.front();
                 next[side / 2] += side % 2 == 0 ? -1 : 1;
                 if (bounds_.contains(next) && open[bounds_.number_of(next)]) {
                     open[bounds_.number_of(next)] = false;
                     front.push(next);
-                } else if (!is_cut_off) {
+                } else if (!is_cut_off && grid_.whole.size[side / 2] > 1) {
                     is_cut_off = !sensor_at(next);
                 }
             }
         }
-        return count;
+        return sum;
     }
 
     const Result& map_;

@@ -13,7 +13,7 @@ struct Focus {
     /// Of the region where the map stays beyond a level.
     struct Extent {
         Point widths_metres;  ///< On the lines through the peak. NaN where the sensors end before the level is met.
-        double volume;        ///< Of the nodes that connect to the peak by faces: m³, or m² in two dimensions.
+        double volume;        ///< Of the nodes that connect to the peak by faces: m³, or m² on a plane.
         bool is_cut_off;      ///< Whether it reaches the end of the sensors.
     };
 
