@@ -53,6 +53,8 @@ std::string format_size(const Index& size);
 
 /// The solver's grid. A node is known by its number in `whole`.
 struct Grid {
+    static constexpr std::int64_t most_nodes = std::int64_t{1} << 40;
+
     Box whole;
     Box view;  ///< What the user's indices count in: the whole, or what is left without the PML.
     Index pml{};

@@ -222,6 +222,7 @@ const Mask& Job::domain(const std::string& name) {
 void Job::add(const std::string& field, Record record, Need need) {
     const std::string name = name_of(field, record);
     if (const auto known = std::ranges::find(results_, name, &Result::name); known != results_.end()) {
+        if (known->field != field) throw UsageError("two results would be called {}; ask for one at a time", name);
         known->need = std::max(known->need, need);
         return;
     }

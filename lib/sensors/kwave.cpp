@@ -41,7 +41,6 @@ std::optional<std::int64_t> count(const File& file, const std::string& name, std
 }
 
 Grid read_grid(const File& file) {
-    constexpr double most_nodes = 0x1p40;
     Grid grid;
     double nodes = 1;
     for (int axis = 0; axis < 3; ++axis) {
@@ -49,7 +48,7 @@ Grid read_grid(const File& file) {
         grid.pml[axis] = count(file, fmt::format("pml_{}_size", "xyz"[axis]), 0).value_or(0);
         nodes *= static_cast<double>(grid.whole.size[axis]);
     }
-    if (nodes > most_nodes) {
+    if (nodes > static_cast<double>(Grid::most_nodes)) {
         throw InputError("'{}' claims a grid of {}, but the limit is 2^40 nodes", file.path(),
                          format_size(grid.whole.size));
     }

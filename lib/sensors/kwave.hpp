@@ -16,6 +16,9 @@ inline constexpr std::string_view non_staggered = "_non_staggered";
 inline constexpr std::array series_names{
     "p", "ux", "uy", "uz", "ux_non_staggered", "uy_non_staggered", "uz_non_staggered"};
 
+/// What the HDF5 library holds for a dataset that is open. Each result or field has one for each cuboid.
+inline constexpr std::int64_t bytes_per_dataset = 14'000;
+
 bool is_series_name(std::string_view name);
 
 /// Whether it states the sizes of a grid.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
@@ -81,7 +82,7 @@ Recording::Recording(const InputOptions& options, const std::vector<std::string>
     std::int64_t stored_frames = 0;
     for (const std::string& name : dataset_names(file, parts_.front(), fields_.front())) {
         const Dataset dataset(file, name);
-        if (regions_.empty()) choose_axes(dataset, options.has_time_axis);
+        if (regions_.empty()) choose_axes(file, dataset, options.has_time_axis);
         if (std::ssize(dataset.shape()) != axes_.time + 1 + axes_.space ||
             io::hdf5::value_count(dataset.shape()) == 0) {
             throw InputError("{} has the shape {}, which is no field", dataset.quoted(), format_shape(dataset.shape()));
@@ -106,7 +107,7 @@ void Recording::find_fields(const File& file, const std::vector<std::string>& wa
         std::ranges::for_each(kwave::series_names, add);
         if (!fields_.empty()) return;
         const std::vector<std::string> names = file.datasets();
-        if (names.size() != 1) {
+        if (names.size() != 1 || wanted.front() != "p") {
             throw InputError(
                 "{} has no series '{}'; {}its datasets are {}", quoted_, wanted.front(),
                 is_kwave_ ? "record one with k-Wave's --p_raw or --u_raw; " : "name one as FILE.h5:/path; ",
@@ -131,12 +132,16 @@ std::vector<std::string> Recording::dataset_names(const File& file, const Part& 
     return names;
 }
 
-void Recording::choose_axes(const Dataset& dataset, bool has_time_axis) {
+void Recording::choose_axes(const File& file, const Dataset& dataset, bool has_time_axis) {
     const Shape& shape = dataset.shape();
     const auto rank = static_cast<int>(shape.size());
     const std::string& object = parts_.front().path.object;
     const bool is_series = is_kwave_ && kwave::is_series_name(object.empty() ? fields_.front() : last_name(object));
     const Shape grid_shape{grid_.whole.size[2], grid_.whole.size[1], grid_.whole.size[0]};
+    if (is_kwave_ && !is_series && rank == 3 && shape != grid_shape && kwave::scalar(file, "sensor_mask_type") == 0) {
+        throw InputError("{} is neither a series nor a snapshot of the grid; `trajfield dump` prints it",
+                         dataset.quoted());
+    }
     if (is_series && rank == 3 && shape[0] == 1 && (parts_.size() == 1 || shape != grid_shape)) {
         axes_ = {1, 1};
     } else if (rank == 4 || (has_time_axis && (rank == 2 || rank == 3))) {
@@ -158,6 +163,13 @@ void Recording::read_grid(const File& file, const InputOptions& options) {
         settings_ = kwave::read_settings(file);
     } else {
         grid_.whole = regions_.front();
+        if (grid_.whole.count() > Grid::most_nodes) {
+            throw InputError("{} has a grid of {}, but the limit is 2^40 nodes", quoted_,
+                             format_size(grid_.whole.size));
+        }
+    }
+    if (options.spacing_metres && (*options.spacing_metres)[grid_.dimensions() - 1] == 0) {
+        throw UsageError("--spacing lacks dz, but the grid is {}", format_size(grid_.whole.size));
     }
     grid_.view = options.crop_pml ? grid_.interior() : grid_.whole;
     if (grid_.view.count() == 0) {
@@ -249,16 +261,21 @@ void Recording::require_placed(std::string_view what) const {
 void Recording::join_other_files(const InputOptions& options, std::int64_t budget_bytes) {
     warn_of_odd_order(options.paths);
     InputOptions single = options;
+    bool follows_on = true;
     for (std::size_t i = 1; i < parts_.size(); ++i) {
         check_interrupt();
         Part& part = parts_[i];
         std::int64_t frames = axes_.frames(open(part, fields_.front()).front().shape());
         if (is_kwave_ && axes_.time >= 0) {
-            single.paths = {options.paths[i]};
+            single.paths = {part.path.object.empty() ? part.path.file : part.path.file + ":" + part.path.object};
             const Recording other(single, fields_, budget_bytes);
-            if (other.layout_.nodes != layout_.nodes || other.dt_seconds_ != dt_seconds_ ||
-                other.steps_.stride != steps_.stride) {
+            if (other.grid_.whole != grid_.whole || other.layout_.nodes != layout_.nodes ||
+                other.dt_seconds_ != dt_seconds_ || other.steps_.stride != steps_.stride) {
                 throw InputError("{} has other sensors or another time step than {}", other.quoted_, quoted_);
+            }
+            if (other.steps_.start != steps_.at(steps_.count) && std::exchange(follows_on, false)) {
+                spdlog::warn("{} starts at step {}, but is taken to go on from step {}, where the file before it ends",
+                             other.quoted_, other.steps_.start, steps_.last());
             }
             frames = other.steps_.count;
         }
@@ -282,9 +299,12 @@ std::vector<Dataset> Recording::open(const Part& part, const std::string& field)
         if (!datasets[i].type().is_number()) {
             throw InputError("{} holds {}, not real numbers", datasets[i].quoted(), datasets[i].type().name);
         }
-        const Shape expected = io::hdf5::shape_of(axes_.slab({0, part.frames.size(), 1}, regions_[i]));
-        if (shape.size() != expected.size() || axes_.spatial(shape) != regions_[i].size ||
-            axes_.frames(shape) < part.frames.size()) {
+        Shape expected = io::hdf5::shape_of(axes_.slab({0, part.frames.size(), 1}, regions_[i]));
+        // An unfinished run has room for more frames than it wrote, and the frames of a later file may be unknown yet.
+        if (axes_.time >= 0 && shape.size() == expected.size() && (is_kwave_ || part.frames.empty())) {
+            expected[axes_.time] = std::max(expected[axes_.time], shape[axes_.time]);
+        }
+        if (shape != expected) {
             throw InputError("{} has the shape {}, but {} of {} leads one to expect {}", datasets[i].quoted(),
                              format_shape(shape), fields_.front(), quoted_, format_shape(expected));
         }

@@ -69,7 +69,7 @@ private:
     void find_fields(const io::hdf5::File& file, const std::vector<std::string>& wanted);
     std::vector<std::string> dataset_names(const io::hdf5::File& file, const Part& part,
                                            const std::string& field) const;
-    void choose_axes(const io::hdf5::Dataset& dataset, bool has_time_axis);
+    void choose_axes(const io::hdf5::File& file, const io::hdf5::Dataset& dataset, bool has_time_axis);
     void read_grid(const io::hdf5::File& file, const InputOptions& options);
     void read_steps(const io::hdf5::File& file, std::int64_t stored_frames);
     void place(const io::hdf5::File& file, const std::string& recorded_mask, std::int64_t budget_bytes);

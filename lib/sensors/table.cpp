@@ -143,9 +143,10 @@ void Table::describe(io::ResultLayout& layout) const {
     };
     const io::Steps steps = job_.steps();
     units.emplace_back("lengths in m, times in s, indices from 1");
-    layout.table.comments = {fmt::format("{} frames of {}, from step {} to {}", steps.count, job_.recording().quoted(),
-                                         steps.start, steps.last()),
-                             fmt::format("{}", fmt::join(units, ", "))};
+    layout.table.comments = {
+        fmt::format("{} frame{} of {}, from step {} to {}", steps.count, steps.count == 1 ? "" : "s",
+                    job_.recording().quoted(), steps.start, steps.last()),
+        fmt::format("{}", fmt::join(units, ", "))};
     if (std::ranges::any_of(results_, &Result::is_harmonic)) {
         layout.table.comments.push_back(fmt::format("frequencies in Hz: {:.9g}", fmt::join(job_.bin_hertz(), ", ")));
     }
