@@ -3,34 +3,18 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/staging.hpp"
-#include "lib/sensors/tiles.hpp"
 
 namespace trajfield::sensors {
-namespace {
 
-Tile lines_through_sensors(const Job& job, int axis) {
-    return {job.grid(), {{&job.sensors(), {0, job.sensors().size()}}}, axis};
-}
-
-}  // namespace
-
-Intensities::Intensities(Job& job, const Budget& budget) : job_(job) {
+Intensities::Intensities(Job& job) : job_(job), sensors_{{&job.sensors(), {0, job.sensors().size()}}} {
     for (Result& result : job.results()) {
         if (result.record.quantity == Quantity::intensity) intensities_.push_back(&result);
         if (result.record.quantity == Quantity::heat) heat_ = &result;
     }
-    if (intensities_.empty()) return;
-    const auto suffices = [&](const Budget& some) { return fits_averages(some, 1) && fits_heat(some); };
-    if (!suffices(budget)) {
-        throw Error(
-            "the memory budget is too small for {}; {}",
-            fits_heat(budget) ? "the intensity of so many frames" : "Q_term, which needs whole lines of the grid",
-            budget.advice(suffices));
-    }
-    // A series on disk is read a row at a time, so the rows should not be short.
-    const std::int64_t usual = std::max<std::int64_t>(4 * MiB / job.frames().count, 4096);
-    batch_sensors_ = std::min(usual, job.sensors().size());
-    while (!fits_averages(budget, batch_sensors_)) batch_sensors_ /= 2;
+}
+
+bool Intensities::fits(const Budget& budget) const {
+    return intensities_.empty() || (fits_averages(budget, 1) && (heat_ == nullptr || fits_heat(budget)));
 }
 
 bool Intensities::fits_averages(Budget budget, std::int64_t sensors) const {
@@ -42,20 +26,27 @@ bool Intensities::fits_averages(Budget budget, std::int64_t sensors) const {
 
 bool Intensities::fits_heat(Budget budget) const {
     budget.take_host(job_.sensors().size() * bytes_of<double>);
-    for (int axis = 0; axis < std::ssize(intensities_) && heat_ != nullptr; ++axis) {
-        const Tile tile = lines_through_sensors(job_, axis);
-        if (tile.width() > std::numeric_limits<std::int32_t>::max()) {
-            throw InputError("Q_term needs {} nodes of the grid at once, but the limit is 2^31 - 1", tile.width());
+    for (int axis = 0; axis < std::ssize(intensities_); ++axis) {
+        const auto [width, list_bytes] = measure_lines(job_.grid(), sensors_, axis);
+        if (width > std::numeric_limits<std::int32_t>::max()) {
+            throw InputError("Q_term needs {} nodes of the grid at once, but the limit is 2^31 - 1", width);
         }
+        const std::int64_t length = job_.grid().whole.size[axis];
         Budget left = budget;
-        left.take_mirrored(tile.width() * bytes_of<float> + 2 * tile.line_count() * bytes_of<Line>);
-        left.take_device(LineFilter::bytes_for(job_.grid().whole.size[axis]));
+        left.take_host(list_bytes);
+        left.take_mirrored(width * bytes_of<float> + 2 * (width / length) * bytes_of<Line>);
+        left.take_device(LineFilter::bytes_for(length));
         if (left.overdrawn()) return false;
     }
     return true;
 }
 
-void Intensities::run(Report& report, Context& context) {
+void Intensities::run(const Budget& budget, Report& report, Context& context) {
+    if (intensities_.empty()) return;
+    // A series on disk is read a row at a time, so the rows should not be short.
+    const std::int64_t usual = std::max<std::int64_t>(4 * MiB / job_.frames().count, 4096);
+    batch_sensors_ = std::min(usual, job_.sensors().size());
+    while (!fits_averages(budget, batch_sensors_)) batch_sensors_ /= 2;
     for (Result* intensity : intensities_) average(*intensity, report, context);
     if (heat_ == nullptr) return;
     std::vector<double> heat(heat_->points());
@@ -109,7 +100,7 @@ void Intensities::average(Result& intensity, Report& report, Context& context) {
 
 /// As in k-Wave, the intensity counts as zero outside the mask.
 void Intensities::subtract_derivative(int axis, Stream& stream, std::vector<double>& heat) {
-    const Tile tile = lines_through_sensors(job_, axis);
+    const Tile tile(job_.grid(), sensors_, axis);
     const NodeList& sensors = job_.sensors().nodes;
     auto frame = Buffer<float>::mirrored(stream, tile.width());
     const auto values_of = [&](Range run) {

@@ -2,16 +2,19 @@
 
 #include "lib/run/context.hpp"
 #include "lib/sensors/report.hpp"
+#include "lib/sensors/tiles.hpp"
 
 namespace trajfield::sensors {
 
 /// Makes the time-averaged intensity from the stored series of pressure and non-staggered velocity, and Q from that.
 class Intensities {
 public:
-    /// Throws at once if the budget is too small.
-    Intensities(Job& job, const Budget& budget);
+    explicit Intensities(Job& job);
 
-    void run(Report& report, Context& context);
+    bool fits(const Budget& budget) const;
+
+    /// With a budget that fits.
+    void run(const Budget& budget, Report& report, Context& context);
 
 private:
     void average(Result& intensity, Report& report, Context& context);
@@ -20,6 +23,7 @@ private:
     bool fits_heat(Budget budget) const;
 
     Job& job_;
+    std::vector<MaskPart> sensors_;
     Result* heat_ = nullptr;
     std::vector<Result*> intensities_;  ///< By axis.
     std::int64_t batch_sensors_ = 0;

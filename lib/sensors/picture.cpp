@@ -42,7 +42,8 @@ public:
 
     std::vector<std::byte> draw() const {
         if (result_.is_series() && result_.rows > 1) return result_.points() <= most_curves ? traces() : all_traces();
-        if (!job_.recording().is_placed() || !result_.mask->is_region) return by_sensor();
+        if (!job_.recording().is_placed() || !result_.mask->is_region)
+            return columns({"sensor", 1, 1}, {""}, result_.points());
         const Box bounds = grid_.bounds_of(result_.mask->nodes);
         return std::ranges::count(bounds.size, 1) >= 2 ? along_line(bounds) : slice(bounds);
     }
@@ -56,15 +57,14 @@ private:
 
     Spread range() const {
         Spread spread;
-        result_.store->for_each_piece({0, result_.is_series() ? result_.size() : result_.points()},
-                                      [&](std::int64_t, const std::vector<float>& values) {
-                                          for (const float value : values) {
-                                              if (std::isfinite(value))
-                                                  spread.largest = std::max<double>(spread.largest, std::abs(value));
-                                              spread.has_negative |= value < 0;
-                                              spread.has_positive |= value > 0;
-                                          }
-                                      });
+        const Range shown{0, result_.is_series() ? result_.size() : result_.points()};
+        result_.store->for_each_piece(shown, [&](std::int64_t, const std::vector<float>& values) {
+            for (const float value : values) {
+                if (std::isfinite(value)) spread.largest = std::max<double>(spread.largest, std::abs(value));
+                spread.has_negative |= value < 0;
+                spread.has_positive |= value > 0;
+            }
+        });
         return spread;
     }
 
@@ -104,18 +104,38 @@ private:
         return io::draw_line_plot(x, lines, {title(), axis.label, scale_.label(result_.name)});
     }
 
-    std::vector<std::byte> traces() const {
-        const std::int64_t count = result_.points();
+    /// A curve for each column of the store, taken as a matrix. If that has many rows, each pair of points stands for
+    /// the least and the greatest of several.
+    std::vector<std::byte> columns(io::AxisLabels axis, const std::vector<std::string>& names,
+                                   std::int64_t rows) const {
+        constexpr std::int64_t most_points = std::int64_t{1} << 16;
+        const std::int64_t run = rows <= most_points ? 1 : ceil_div(2 * rows, most_points);
+        const std::int64_t count = std::ssize(names);
         std::vector<std::vector<double>> values(count);
-        result_.store->for_each_piece({0, result_.size()}, [&](std::int64_t place, const std::vector<float>& piece) {
-            for (const float value : piece) values[place++ % count].push_back(value * scale_.factor);
+        result_.store->for_each_piece({0, rows * count}, [&](std::int64_t place, const std::vector<float>& piece) {
+            for (const float stored : piece) {
+                const double value = stored * scale_.factor;
+                std::vector<double>& curve = values[place % count];
+                if (place++ / count % run == 0) {
+                    curve.resize(curve.size() + (run == 1 ? 1 : 2), value);
+                } else if (double& least = curve[curve.size() - 2]; value < least || std::isnan(value)) {
+                    least = value;
+                } else {
+                    curve.back() = std::max(curve.back(), value);
+                }
+            }
         });
-        std::vector<std::string> names(count);
-        for (std::int64_t i = 0; i < count; ++i) {
-            const bool on_node = job_.recording().is_placed() && result_.mask->taps() == 1;
+        if (run > 1) axis.step *= static_cast<double>(run) / 2;
+        return curves(axis, values, names);
+    }
+
+    std::vector<std::byte> traces() const {
+        const bool on_node = job_.recording().is_placed() && result_.mask->taps() == 1;
+        std::vector<std::string> names(result_.points());
+        for (std::int64_t i = 0; i < result_.points(); ++i) {
             names[i] = on_node ? grid_.quote(result_.mask->node_of(i)) : fmt::format("sensor {}", i + 1);
         }
-        return curves(time_axis(), values, names);
+        return columns(time_axis(), names, result_.rows);
     }
 
     void add_scaled(io::BinnedMatrix& matrix, std::int64_t row, std::int64_t column, std::vector<float> values) const {
@@ -134,19 +154,6 @@ private:
         const io::AxisLabels sensors{"sensor", 1, 1};
         return io::draw_heat_map(matrix, {title(), sensors, time_axis(), scale_.label(result_.name)},
                                  {.diverging = true});
-    }
-
-    std::vector<std::byte> by_sensor() const {
-        // Beyond this, each pair of points stands for the least and the greatest of several sensors.
-        constexpr std::int64_t most_points = std::int64_t{1} << 16;
-        const std::int64_t run = result_.points() <= most_points ? 1 : ceil_div(2 * result_.points(), most_points);
-        std::vector<double> values;
-        for_each_piece({0, result_.points()}, run, [&](Range sensors) {
-            const auto [least, greatest] = std::ranges::minmax(result_.store->read(sensors));
-            values.push_back(least * scale_.factor);
-            if (run > 1) values.push_back(greatest * scale_.factor);
-        });
-        return curves({"sensor", 1, run == 1 ? 1 : static_cast<double>(run) / 2}, {values}, {""});
     }
 
     /// Those of a line of the grid, with NaN where there is no sensor.
@@ -173,13 +180,24 @@ private:
         return curves(space_axis(axis, bounds.first[axis]), {values}, {""});
     }
 
+    /// The peak; but the highest phase or the latest time marks no place of interest.
+    Index slice_centre(const Box& bounds) const {
+        const Quantity quantity = result_.record.quantity;
+        if ((quantity == Quantity::phase || quantity == Quantity::time_of_peak) && result_.points() == bounds.count()) {
+            Index middle = bounds.first;
+            for (int axis = 0; axis < 3; ++axis) middle[axis] += bounds.size[axis] / 2;
+            return middle;
+        }
+        return grid_.whole.index_of(result_.mask->node_of(find_peak(result_, 0)));
+    }
+
     std::vector<std::byte> slice(const Box& bounds) const {
         const auto thinnest = std::ranges::min_element(bounds.size.rbegin(), bounds.size.rend());
         const int across = job_.options().slice_axis.value_or(static_cast<int>(bounds.size.rend() - thinnest) - 1);
         const int right = across == 0 ? 1 : 0;
         const int up = across == 2 ? 1 : 2;
         Index at = bounds.first;
-        at[across] = grid_.whole.index_of(result_.mask->node_of(find_peak(result_, 0)))[across];
+        at[across] = slice_centre(bounds)[across];
 
         const NodeIndex index(result_.mask->nodes);
         io::BinnedMatrix matrix(bounds.size[up], bounds.size[right]);

@@ -24,6 +24,30 @@ std::string units_of(const Result& result, const Series& series) {
     return result.field == "p" ? "Pa" : "m/s";
 }
 
+std::vector<MaskPart> all_parts(const Pass& pass) {
+    std::vector<MaskPart> parts;
+    for (const Group& group : pass.groups) parts.push_back({group.mask, {0, group.mask->size()}});
+    return parts;
+}
+
+void require_recorded_lines(const Job& job, const Pass& pass, int axis) {
+    for_each_run_on_lines(job.grid(), all_parts(pass), axis, [&](Range run) {
+        const auto node = job.recording().index().first_missing(run);
+        if (!node) return;
+        throw InputError(
+            "{} needs the grid's whole line along {} through each sensor, but {} did not record the node {}; "
+            "record more, or run the solver with --u_non_staggered_raw",
+            pass.field, "xyz"[axis], job.recording().quoted(), job.grid().quote(*node));
+    });
+}
+
+/// Whether tiles that end with a layer of chunks share none.
+bool cuts_cleanly(const Job& job, const Pass& pass) {
+    const auto is_ascending = [](const Group& group) { return group.mask->nodes.is_ascending(); };
+    return std::ranges::all_of(pass.groups, is_ascending) && job.recording().layout().nodes.is_ascending() &&
+           pass.shifted_axis.value_or(0) < job.grid().dimensions() - 1;
+}
+
 /// Tries ever narrower tiles, and ever fewer frames in a batch.
 class Planner {
 public:
@@ -34,54 +58,30 @@ public:
           // A block for each thread to decode. More would only take longer to pin.
           slot_values_(std::clamp(threads * pass.series.block_values() * pass.series.block_frames(),
                                   32 * MiB / value_bytes, 256 * MiB / value_bytes)) {
-        std::vector<MaskPart> all;
-        for (const Group& group : pass.groups) {
-            all.push_back({group.mask, {0, group.mask->size()}});
-            all_sensors_ = std::max(all_sensors_, group.mask->size());
-        }
-        const Tile tile(job.grid(), all, pass.shifted_axis);
-        all_width_ = tile.width();
-        if (pass.shifted_axis) require_recorded(tile);
-    }
-
-    /// Whether tiles that end with a layer of chunks share none.
-    bool cuts_cleanly() const {
-        const auto is_ascending = [](const Group& group) { return group.mask->nodes.is_ascending(); };
-        return std::ranges::all_of(pass_.groups, is_ascending) && job_.recording().layout().nodes.is_ascending() &&
-               pass_.shifted_axis.value_or(0) < job_.grid().dimensions() - 1;
+        for (const Group& group : pass.groups) all_sensors_ = std::max(all_sensors_, group.mask->size());
+        if (pass.shifted_axis) all_width_ = measure_lines(job.grid(), all_parts(pass), *pass.shifted_axis).width;
     }
 
     std::optional<Plan> plan(const Budget& budget) const {
         for (const std::int64_t least_frames : {pass_.series.block_frames(), std::int64_t{1}}) {
             for (std::int64_t length = usual_length(); length > 0; length /= 2) {
-                std::optional<Plan> plan = cut(length);
+                std::optional<Plan> plan = cut(length, budget.host());
                 if (plan && fit(*plan, budget, least_frames)) return plan;
-                if (!plan || length <= 4096) break;
+                if (length <= (pass_.shifted_axis ? 256 : 4096)) break;
             }
+            if (least_frames == 1) break;
         }
         return std::nullopt;
     }
 
 private:
-    void require_recorded(const Tile& tile) const {
-        tile.nodes().for_each_run(tile.nodes().places(), [&](Range run, std::int64_t) {
-            const auto node = job_.recording().index().first_missing(run);
-            if (!node) return;
-            throw InputError(
-                "{} needs the grid's whole line along {} through each sensor, but {} did not record the node {}; "
-                "record more, or run the solver with --u_non_staggered_raw",
-                pass_.field, "xyz"[pass_.shifted_axis.value_or(0)], job_.recording().quoted(),
-                job_.grid().quote(*node));
-        });
-    }
-
     /// A narrow tile has many frames in a batch, and so loads and stores its sums seldom. But only a single tile
     /// yields results of several rows in order.
     std::int64_t usual_length() const {
         for (const Group& group : pass_.groups) {
             if (std::ranges::any_of(group.results, [](const Result* r) { return r->rows > 1; })) return all_sensors_;
         }
-        if (!cuts_cleanly()) return all_sensors_;
+        if (!cuts_cleanly(job_, pass_)) return all_sensors_;
         const std::int64_t for_short_series = std::min(8 * slot_values_ / pass_.frames.count, slot_values_);
         return std::min(all_sensors_, std::max({slot_values_ / 16, for_short_series, pass_.series.block_values()}));
     }
@@ -118,8 +118,9 @@ private:
         return parts;
     }
 
-    /// Nothing if tiles so short would read the same lines too often.
-    std::optional<Plan> cut(std::int64_t length) const {
+    /// Nothing if tiles so short would read the same lines too often, or if even the list of a tile's lines is too
+    /// long.
+    std::optional<Plan> cut(std::int64_t length, std::int64_t host_bytes) const {
         constexpr std::int64_t most_repeats = 16;
         Plan plan;
         Plan::Sizes& most = plan.most;
@@ -128,12 +129,14 @@ private:
         std::int64_t total_width = 0;
         while (std::ranges::any_of(parts, [](const MaskPart& p) { return p.sensors.end < p.mask->size(); })) {
             parts = next_parts(parts, length);
+            const auto lines =
+                pass_.shifted_axis ? measure_lines(job_.grid(), parts, *pass_.shifted_axis) : LineSizes();
+            total_width += lines.width;
+            if (total_width > most_repeats * all_width_ || lines.host_bytes > host_bytes) return std::nullopt;
             const Tile tile(job_.grid(), parts, pass_.shifted_axis);
-            total_width += tile.width();
-            if (pass_.shifted_axis && total_width > most_repeats * all_width_) return std::nullopt;
             most.width = std::max(most.width, tile.width());
             most.lines = std::max(most.lines, tile.line_count());
-            most.piece_bytes = std::max(most.piece_bytes, pass_.series.bytes_of_pieces(tile.nodes()));
+            most.list_bytes = std::max(most.list_bytes, lines.host_bytes + pass_.series.bytes_of_pieces(tile.nodes()));
             for (std::size_t i = 0; i < parts.size(); ++i) {
                 most.sensors[i] = std::max(most.sensors[i], parts[i].sensors.size());
                 if (!tile.start_of(parts[i])) most.gathered[i] = std::max(most.gathered[i], parts[i].sensors.size());
@@ -148,7 +151,7 @@ private:
         const Plan::Sizes& most = plan.most;
         const std::int64_t scratch = pass_.series.scratch_per_thread();
         plan.readers = std::clamp<std::int64_t>(budget.host() / 3 / scratch, 1, threads_);
-        budget.take_host(plan.readers * scratch + most.piece_bytes);
+        budget.take_host(plan.readers * scratch + most.list_bytes);
         plan.parcel_values = std::clamp(budget.mirrored() / 64, 16 * KiB, 8 * MiB) / value_bytes;
         budget.take_mirrored(Outflow::slot_count * plan.parcel_values * value_bytes);
         budget.take_host(plan.parcel_values * value_bytes);
@@ -172,7 +175,8 @@ private:
         const std::int64_t stride = pass_.frames.stride;
         const std::int64_t block = pass_.series.block_frames();
         // Each file of a batch is open, and a batch should not take long even if little of each frame is wanted.
-        const std::int64_t most_frames = job_.recording().parts().size() > 1 ? 128 : std::max(256, 4 * threads_);
+        const std::int64_t other_files = std::ssize(job_.recording().parts()) - 1;
+        const std::int64_t most_frames = other_files > 32 ? 32 : std::max(256, 4 * threads_);
         const std::int64_t values = std::max(most.width, most.gathered[0]);
         for (std::int64_t frames = std::clamp<std::int64_t>(slot_values_ / values, 1, most_frames); frames > 0;
              frames /= 2) {
@@ -181,6 +185,7 @@ private:
             const std::int64_t slots =
                 std::min<std::int64_t>(Inflow::slot_count, pass_.frames.block_count(plan.batch_frames));
             Budget left = budget;
+            left.take_host(std::min(other_files, plan.slot_frames) * pass_.series.bytes_per_open_file());
             left.take_mirrored(slots * plan.slot_frames * most.width * value_bytes);
             left.take_device(plan.slot_frames * value_bytes *
                              ((pass_.shifted_axis ? most.width : 0) + most.gathered[0] + most.gathered[1]));
@@ -228,25 +233,24 @@ std::deque<Pass> make_passes(Job& job) {
         group->reductions.extended |= quantity == Quantity::mean || quantity == Quantity::time_of_peak;
         if (result.is_harmonic()) group->reductions.bins = job.bins();
     }
+    for (const Pass& pass : passes) {
+        if (pass.shifted_axis) require_recorded_lines(job, pass, *pass.shifted_axis);
+    }
     return passes;
 }
 
-Plan make_plan(const Job& job, const Pass& pass, const Budget& budget, int threads) {
-    const Planner planner(job, pass, threads);
-    std::optional<Plan> plan = planner.plan(budget);
-    if (!plan) {
-        throw Error("the memory budget is too small to read {}{}; {}", pass.field,
-                    pass.shifted_axis ? ", which needs whole lines of the grid" : "",
-                    budget.advice([&](const Budget& larger) { return planner.plan(larger).has_value(); }));
-    }
-    const bool splits_blocks = plan->most.width < pass.series.block_values() || !planner.cuts_cleanly();
+std::optional<Plan> make_plan(const Job& job, const Pass& pass, const Budget& budget, int threads) {
+    return Planner(job, pass, threads).plan(budget);
+}
+
+void log_plan(const Job& job, const Pass& pass, const Plan& plan) {
+    const bool splits_blocks = plan.most.width < pass.series.block_values() || !cuts_cleanly(job, pass);
     if (pass.series.decodes_blocks() &&
-        ((plan->tiles.size() > 1 && splits_blocks) || plan->batch_frames % pass.series.block_frames() != 0)) {
+        ((plan.tiles.size() > 1 && splits_blocks) || plan.batch_frames % pass.series.block_frames() != 0)) {
         spdlog::info("to stay within the memory budget, some chunks of {} are read more than once", pass.field);
     }
-    spdlog::debug("{}: {} tiles of up to {} nodes, {} frames at a time, on {} threads", pass.field, plan->tiles.size(),
-                  plan->most.width, plan->slot_frames, plan->readers);
-    return *std::move(plan);
+    spdlog::debug("{}: {} tiles of up to {} nodes, {} frames at a time, on {} threads", pass.field, plan.tiles.size(),
+                  plan.most.width, plan.slot_frames, plan.readers);
 }
 
 }  // namespace trajfield::sensors

@@ -31,6 +31,7 @@ struct Pass {
 };
 
 /// One for each field, and one that reads only the last frame for each `final`. Sets the results' units.
+/// Throws if the lines that a shift needs were not recorded.
 std::deque<Pass> make_passes(Job& job);
 
 /// How a pass is cut to fit its budget. It has no bearing on the results.
@@ -39,7 +40,7 @@ struct Plan {
     struct Sizes {
         std::int64_t width = 0;
         std::int64_t lines = 0;
-        std::int64_t piece_bytes = 0;
+        std::int64_t list_bytes = 0;             ///< On the host, of its nodes and how to read them.
         std::array<std::int64_t, 2> sensors{};   ///< By group.
         std::array<std::int64_t, 2> gathered{};  ///< Those of them that need offsets.
     };
@@ -52,7 +53,8 @@ struct Plan {
     std::int64_t readers = 0;
 };
 
-/// Throws if the lines that a shift needs were not recorded, or if no cut fits.
-Plan make_plan(const Job& job, const Pass& pass, const Budget& budget, int threads);
+/// Nothing if no cut fits.
+std::optional<Plan> make_plan(const Job& job, const Pass& pass, const Budget& budget, int threads);
+void log_plan(const Job& job, const Pass& pass, const Plan& plan);
 
 }  // namespace trajfield::sensors

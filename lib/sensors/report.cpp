@@ -4,9 +4,11 @@
 #include <spdlog/spdlog.h>
 
 #include <cmath>
+#include <utility>
 
 #include "kernels/runtime/buffer.hpp"
 #include "kernels/runtime/error.hpp"
+#include "lib/io/output/chunks.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/sensors/description.hpp"
 #include "lib/sensors/picture.hpp"
@@ -41,9 +43,8 @@ std::string npy_name(const Result& result) {
 
 }  // namespace
 
-Report::Report(Job& job, io::Outputs& outputs, io::Attributes provenance, Budget& budget)
-    : job_(job), outputs_(outputs) {
-    layout_.attributes = std::move(provenance);
+Report::Report(Job& job, io::Outputs& outputs, Context& context, Budget& budget) : job_(job), outputs_(outputs) {
+    layout_.attributes = context.provenance();
     layout_.size_hint = size_hint;
     for (const Result& result : job.results()) {
         io::check_countable({result.name, io::ElementType::float32, {result.rows, result.points()}, ""}, size_hint);
@@ -57,6 +58,7 @@ Report::Report(Job& job, io::Outputs& outputs, io::Attributes provenance, Budget
         budget.take_host(16 * MiB);
     }
     if (job.options().focus) budget.take_host(focus_bytes(job.sensors(), job.grid()));
+    if (outputs.has(io::OutputFormat::hdf5)) take_dataset_memory(context.settings().outputs.compress > 0, budget);
     const std::int64_t scratch_bytes = std::clamp(budget.host() / 16, MiB, 64 * MiB);
     budget.take_host(scratch_bytes);
     outputs.open(layout_, scratch_bytes);
@@ -98,7 +100,20 @@ void Report::choose_npy_results() {
     npy_results_.clear();
 }
 
-void Report::make_stores(Budget& budget) {
+void Report::take_dataset_memory(bool compressed, Budget& budget) const {
+    const std::size_t cuboids = job_.sensors().cuboids.size();
+    if (cuboids < 2) return;
+    for (const io::ArraySpec& array : layout_.arrays) {
+        // The chunks of all the cuboids fill up side by side.
+        budget.take_host(kwave::bytes_per_dataset +
+                         (compressed ? std::min(array.bytes(), io::ChunkGrid::most_bytes) : 0));
+    }
+    if (!budget.overdrawn()) return;
+    throw Error("the memory budget is too small for the datasets of {} cuboids; use --index-layout, or {}", cuboids,
+                budget.advice([](const Budget& larger) { return larger.host() >= 64 * MiB; }));
+}
+
+void Report::make_stores(const Budget& budget) {
     if (plotted_ != nullptr) plotted_->is_kept = true;
     for (Result* result : npy_results_) result->is_kept = true;
     for (Result* result : table_ ? table_->results() : std::vector<Result*>()) result->is_kept = true;
@@ -107,17 +122,21 @@ void Report::make_stores(Budget& budget) {
         if (result.is_kept) kept.push_back(&result);
     }
     std::ranges::stable_sort(kept, {}, &Result::size);
-    std::int64_t allowed_bytes = budget.host() / 3;
     for (Result* result : kept) {
         const std::int64_t bytes = result->size() * bytes_of<float>;
-        if (bytes > allowed_bytes) {
+        if (store_bytes_ + bytes > budget.host() / 3) {
             keep_on_disk(*result);
             continue;
         }
         result->store = std::make_unique<Store>(result->size());
-        allowed_bytes -= bytes;
-        budget.take_host(bytes);
+        in_memory_.push_back(result);
+        store_bytes_ += bytes;
     }
+}
+
+void Report::move_stores_to_disk() {
+    for (Result* result : std::exchange(in_memory_, {})) keep_on_disk(*result);
+    store_bytes_ = 0;
 }
 
 void Report::keep_on_disk(Result& result) {

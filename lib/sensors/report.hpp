@@ -14,8 +14,12 @@ namespace trajfield::sensors {
 /// in another order, waits in its store.
 class Report {
 public:
-    /// Opens the outputs, and takes the memory for them and for the stores.
-    Report(Job& job, io::Outputs& outputs, io::Attributes provenance, Budget& budget);
+    /// Opens the outputs, and takes the memory for them. The stores' is not taken.
+    Report(Job& job, io::Outputs& outputs, Context& context, Budget& budget);
+
+    /// The stores' memory, which they can give up until the first `put`.
+    std::int64_t store_bytes() const { return store_bytes_; }
+    void move_stores_to_disk();
 
     /// For a result whose rows will come in several parts.
     void expect_out_of_order(Result& result);
@@ -36,7 +40,8 @@ private:
     void add_arrays(const Result& result);
     void choose_npy_results();
     void warn_of_unwritten() const;
-    void make_stores(Budget& budget);
+    void take_dataset_memory(bool compressed, Budget& budget) const;
+    void make_stores(const Budget& budget);
     void keep_on_disk(Result& result);
     void append(const Result& result, Range rows, Range points, std::span<const float> values);
     std::vector<Focus> report_foci();
@@ -50,6 +55,8 @@ private:
     std::map<const Result*, std::vector<Part>> parts_;
     std::vector<const Result*> out_of_order_;
     std::vector<io::RoomNeeded> on_disk_;
+    std::vector<Result*> in_memory_;
+    std::int64_t store_bytes_ = 0;
 };
 
 }  // namespace trajfield::sensors

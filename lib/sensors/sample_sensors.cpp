@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "kernels/runtime/error.hpp"
 #include "lib/sensors/intensity.hpp"
 #include "lib/sensors/sweep.hpp"
 
@@ -49,6 +50,32 @@ void report_non_finite(const std::map<std::string, NonFinite>& by_field, const J
     }
 }
 
+/// A plan for each pass. `budget` loses what the stores keep of it.
+std::vector<Plan> make_plans(const Job& job, const std::deque<Pass>& passes, const Intensities& intensities,
+                             Report& report, Budget& budget, int threads) {
+    std::vector<Plan> plans;
+    const auto plan_within = [&](const Budget& some) {
+        plans.clear();
+        if (!intensities.fits(some)) return false;
+        for (const Pass& pass : passes) {
+            std::optional<Plan> plan = make_plan(job, pass, some, threads);
+            if (!plan) return false;
+            plans.push_back(*std::move(plan));
+        }
+        return true;
+    };
+    budget.take_host(report.store_bytes());
+    if (plan_within(budget)) return plans;
+    budget.take_host(-report.store_bytes());
+    if (!plan_within(budget)) {
+        throw Error("the memory budget is too small for these results{}; {}",
+                    may_need_fft(job.options()) ? ", whose transforms need whole lines of the grid or series" : "",
+                    budget.advice(plan_within));
+    }
+    report.move_stores_to_disk();
+    return plans;
+}
+
 }  // namespace
 
 void run(const Options& options, Context& context) {
@@ -62,14 +89,14 @@ void run(const Options& options, Context& context) {
     // Most of what the masks lead to is yet to come.
     budget.take_host((job.sensors().nodes.run_count() + job.recording().layout().nodes.run_count()) *
                      NodeList::bytes_per_run / 2);
-    Report report(job, outputs, context.provenance(), budget);
-    Intensities intensities(job, budget);
-    std::vector<Plan> plans;
-    for (const Pass& pass : passes) {
-        const Plan& plan = plans.emplace_back(make_plan(job, pass, budget, context.pool().size()));
-        for (const Group& group : pass.groups) {
+    Report report(job, outputs, context, budget);
+    Intensities intensities(job);
+    const std::vector<Plan> plans = make_plans(job, passes, intensities, report, budget, context.pool().size());
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+        log_plan(job, passes[i], plans[i]);
+        for (const Group& group : passes[i].groups) {
             for (Result* result : group.results) {
-                if (plan.tiles.size() > 1 && result->rows > 1) report.expect_out_of_order(*result);
+                if (plans[i].tiles.size() > 1 && result->rows > 1) report.expect_out_of_order(*result);
             }
         }
     }
@@ -82,7 +109,7 @@ void run(const Options& options, Context& context) {
         }
         passes.pop_front();  // And with it the memory for reading.
     }
-    intensities.run(report, context);
+    intensities.run(budget, report, context);
     report_non_finite(non_finite, job, outputs);
     const Stopwatch watch;
     report.finish();

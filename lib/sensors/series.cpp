@@ -6,6 +6,7 @@
 #include <map>
 
 #include "kernels/runtime/buffer.hpp"
+#include "lib/run/byte_size.hpp"
 
 namespace trajfield::sensors {
 namespace {
@@ -66,14 +67,22 @@ Range Series::layer_at(std::int64_t stored) const {
 }
 
 std::int64_t Series::bytes_of_pieces(const NodeList& nodes) const {
+    // With its place in a map while it is made, and its tasks while it is read.
+    constexpr std::int64_t bytes_per_piece = 512;
     std::int64_t copies = nodes.run_count();
+    std::int64_t blocks = 0;
     for (std::size_t region = 0; region < blocks_.size(); ++region) {
         const Box& box = recording_.regions()[region];
         const Index& block = blocks_[region];
         const std::int64_t run = block[0] < box.size[0] ? block[0] : block[0] * block[1];
-        copies += std::min(nodes.size(), box.count()) / run;
+        copies += ceil_div(std::min(nodes.size(), box.count()), run);
+        blocks += ceil_div(box.size[0], block[0]) * ceil_div(box.size[1], block[1]) * ceil_div(box.size[2], block[2]);
     }
-    return 2 * bytes_of<Piece::Copy> * copies;
+    return 2 * bytes_of<Piece::Copy> * copies + bytes_per_piece * std::min(blocks, copies);
+}
+
+std::int64_t Series::bytes_per_open_file() const {
+    return MiB + std::ssize(blocks_) * kwave::bytes_per_dataset;
 }
 
 std::vector<Series::Piece> Series::cut(const NodeList& nodes) const {

@@ -43,6 +43,9 @@ public:
     /// What `cut` returns takes about this much.
     std::int64_t bytes_of_pieces(const NodeList& nodes) const;
 
+    /// Of the HDF5 library's memory.
+    std::int64_t bytes_per_open_file() const;
+
     /// All the nodes must have been recorded.
     std::vector<Piece> cut(const NodeList& nodes) const;
 

@@ -26,19 +26,37 @@ NodeList line_starts_of(const Box& whole, const std::vector<MaskPart>& parts, in
     return NodeList::union_of(std::move(starts));
 }
 
-NodeList nodes_on_lines(const Box& whole, const NodeList& starts, int axis) {
+template <class Visit>
+void for_each_run_from(const Box& whole, const NodeList& starts, int axis, Visit visit) {
     const std::int64_t stride = whole.stride(axis);
-    std::vector<Range> runs;
     starts.for_each_run(starts.places(), [&](Range run, std::int64_t) {
         // Lines that lie side by side from edge to edge fill a run.
-        if (run.size() >= stride) return runs.push_back({run.begin, run.end + (whole.size[axis] - 1) * stride});
-        for (std::int64_t k = 0; k < whole.size[axis]; ++k)
-            runs.push_back({run.begin + k * stride, run.end + k * stride});
+        if (run.size() >= stride) return visit(Range{run.begin, run.end + (whole.size[axis] - 1) * stride});
+        for (std::int64_t k = 0; k < whole.size[axis]; ++k) visit(Range{run.begin + k * stride, run.end + k * stride});
     });
+}
+
+NodeList nodes_on_lines(const Box& whole, const NodeList& starts, int axis) {
+    std::vector<Range> runs;
+    for_each_run_from(whole, starts, axis, [&](Range run) { runs.push_back(run); });
     return NodeList::union_of(std::move(runs));
 }
 
 }  // namespace
+
+void for_each_run_on_lines(const Grid& grid, const std::vector<MaskPart>& parts, int axis,
+                           const std::function<void(Range)>& visit) {
+    for_each_run_from(grid.whole, line_starts_of(grid.whole, parts, axis), axis, visit);
+}
+
+LineSizes measure_lines(const Grid& grid, const std::vector<MaskPart>& parts, int axis) {
+    LineSizes sizes;
+    for_each_run_on_lines(grid, parts, axis, [&](Range run) {
+        sizes.width += run.size();
+        sizes.host_bytes += NodeList::bytes_per_run / 2;
+    });
+    return sizes;
+}
 
 Tile::Tile(const Grid& grid, const std::vector<MaskPart>& parts, std::optional<int> line_axis)
     : line_starts_(line_axis ? line_starts_of(grid.whole, parts, *line_axis) : NodeList()),

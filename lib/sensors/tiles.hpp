@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,17 @@ struct MaskPart {
     const Mask* mask;
     Range sensors;
 };
+
+/// Calls `visit(nodes)` with all of the grid's lines along an axis that pass through some sensors, in no special order.
+void for_each_run_on_lines(const Grid& grid, const std::vector<MaskPart>& parts, int axis,
+                           const std::function<void(Range)>& visit);
+
+/// Of a `Tile` of such lines, without making it: for scattered sensors it has a run for each node.
+struct LineSizes {
+    std::int64_t width = 0;
+    std::int64_t host_bytes = 0;
+};
+LineSizes measure_lines(const Grid& grid, const std::vector<MaskPart>& parts, int axis);
 
 /// The nodes that some sensors need. A frame on the device holds just those, in ascending order.
 class Tile {

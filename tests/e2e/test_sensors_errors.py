@@ -14,7 +14,8 @@ def inputs(in_empty_folder):
     field = noise((8, 3, 4, 5))
     write_kwave("whole.h5", {"p": field})
     write_kwave("part.h5", {name: field for name in ("p", "ux", "uy", "uz")}, cuboids=[(1, 1, 1, 4, 4, 2)])
-    write_plain("plain.h5", p=field, small=field[:, :2], text="words", five=field[None])
+    write_plain("plain.h5", p=field, small=field[:, :2], text="words", five=field[None], brief=field[:3], p_max=field)
+    write_plain("lone.h5", pressure=field)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +43,8 @@ def inputs(in_empty_folder):
         ("plain.h5 --frequency 1e6", ["--dt"]),
         ("plain.h5 --focus", ["--spacing"]),
         ("plain.h5 --field p,small", ["/small", "[8, 2, 4, 5]", "[8, 3, 4, 5]"]),
+        ("plain.h5 --field brief,p", ["[8, 3, 4, 5]", "expect [3, 3, 4, 5]"]),
+        ("lone.h5 --u_max", ["no series 'u'", "/pressure"]),
         ("plain.h5:/p plain.h5:/small", ["/small", "[8, 2, 4, 5]"]),
         ("plain.h5:/text", ["/text", "[T, Z, Y, X]"]),
         ("plain.h5:/five", ["[1, 8, 3, 4, 5]"]),
@@ -59,6 +62,8 @@ def test_bad_requests(words, saying):
         ("whole.h5 --cuboid 1,2,3", ["not 6 numbers"]),
         ("whole.h5 --index 1 --mask part.h5", ["excludes"]),
         ("whole.h5 --interpolate linear", ["--points"]),
+        ("whole.h5 --spacing 1,2", ["lacks dz"]),
+        ("plain.h5 --field p,p_max --record raw,max", ["two results would be called p_max"]),
         ("whole.h5 -s 0", ["from 1 up"]),
         ("whole.h5 --mask part.h5 -o part.h5", ["would destroy the input"]),
         ("whole.h5 --p_rms --plot p_max -o a.png", ["the results are p_rms"]),
@@ -76,6 +81,9 @@ def test_bad_masks():
     ]:
         np.save("mask.npy", values)
         refuse("sample-sensors", "whole.h5", "--mask", "mask.npy", saying=[saying])
+    for text in ("z,y,x\n1,2,3\n", "# x1 x2 y1 y2 z1 z2\n1 2 2 3 3 3\n", "id i j\n1 2 3\n"):
+        Path("mask.txt").write_text(text)
+        refuse("sample-sensors", "whole.h5", "--mask", "mask.txt", saying=["has the columns", "in order"])
     write_kwave("other.h5", {"p": noise((1, 3, 5, 4))})
     refuse("sample-sensors", "whole.h5", "--mask", "other.h5", saying=["4 x 5 x 3", "5 x 4 x 3"])
 
@@ -92,6 +100,14 @@ def test_bad_masks():
 )
 def test_headers_that_do_not_fit_the_data(scalars, saying):
     refuse("sample-sensors", write_kwave("bad.h5", {"p": noise((8, 3, 4, 5))}, **scalars), saying=[saying])
+
+
+def test_datasets_that_are_no_field_or_too_large():
+    sense("whole.h5", "--index", "1,2", "--p_rms")
+    refuse("sample-sensors", "result.h5:/p_rms", saying=["neither a series nor a snapshot"])
+    with h5py.File("huge.h5", "w") as file:
+        file.create_dataset("p", (1, 2**14, 2**14, 2**14), "f4", chunks=(1, 1, 64, 64))
+    refuse("sample-sensors", "huge.h5", "--index", 1, saying=["the limit is 2^40"])
 
 
 def test_a_run_that_was_killed():

@@ -26,7 +26,7 @@ from acoustics import (
     write_plain,
 )
 from scipy.interpolate import RegularGridInterpolator
-from support import DATA, ROOT, peak_memory_bytes, read_hdf5, run
+from support import DATA, ROOT, peak_memory_bytes, read_hdf5, refuse, run
 
 REDUCTIONS = "raw,rms,max,min,mean,time_of_peak"
 
@@ -96,6 +96,16 @@ def test_plain_datasets_and_series_of_snapshots(device):
     assert "'snap10.h5' comes before 'snap2.h5'" in run("sample-sensors", *sorted(files)).stderr
     halves = [write_plain("a.h5", p=field[:4]), write_plain("b.h5", p=field[4:])]
     assert_same_bits(sense(*halves, "-s", 3, "--stride", 2)["p/1"], field[2::2])
+
+
+def test_one_cuboid_of_several_runs():
+    field = noise((6, 3, 4, 5))
+    cuboids = [(1, 1, 1, 2, 2, 2), (2, 2, 2, 5, 3, 3)]
+    for name, frames, last in [("a.h5", field[:4], 4), ("b.h5", field[4:], 6), ("late.h5", field[4:], 9)]:
+        write_kwave(name, {"p": frames}, cuboids, Nt=last)
+    assert_same_bits(sense("a.h5:/p/2", "b.h5")["p/1"], cut(field, cuboids[1]))
+    assert "warning" not in run("sample-sensors", "a.h5", "b.h5").stderr
+    assert "starts at step 8, but is taken to go on from step 4" in run("sample-sensors", "a.h5", "late.h5").stderr
 
 
 def test_an_output_is_an_input_again():
@@ -227,6 +237,17 @@ def test_focus_of_a_gaussian_beside_a_side_lobe_and_a_louder_pml():
     assert cropped["sensor_mask_corners"].ravel().tolist() == [1, 1, 1, 62, 24, 20]
 
 
+def test_an_axisymmetric_focus_is_a_body_of_revolution():
+    _, y, x = np.indices((1, 40, 90))
+    spot = np.exp(-(((x - 45) / 12) ** 2 + (y / 9) ** 2) / 2)
+    write_kwave("in.h5", {"p": np.float32([spot, -spot])}, axisymmetric_flag=1)
+    assert "warning" not in run("sample-sensors", "in.h5", "--focus").stderr
+    focus = table("in.h5", "--focus")
+    length, radius = np.outer(SPACING[:2] * [12, 9], np.sqrt(-focus["level_dB"] / 10 * np.log(10)))
+    np.testing.assert_allclose(focus["width_y"], 2 * radius, rtol=0.01)
+    np.testing.assert_allclose(focus["volume"], 4 / 3 * np.pi * length * radius**2, rtol=0.03)
+
+
 def test_tables_arrays_and_dumps_hold_the_same_numbers():
     field = noise((5, 2, 3, 4))
     write_kwave("in.h5", {"p": field, "ux": -field})
@@ -283,6 +304,40 @@ def test_a_small_budget_and_other_threads_change_no_bit(device):
         assert "--I_avg" in words or int(re.search(r"p: (\d+) tiles", result.stderr)[1]) > 1
         for name, values in read_hdf5("tight.h5").items():
             assert_same_bits(values, roomy[name])
+
+
+def write_scattered_lines():
+    write_kwave("in.h5", {name: noise((2, 100, 128, 128)) for name in ("p", "ux", "uy", "uz")})
+    np.savetxt("mask.txt", np.random.default_rng(0).integers(1, 100 * 128**2, 3000), "%d")
+    return ["in.h5", "--mask", "mask.txt", "--Q_term"]
+
+
+def write_many_cuboids():
+    np.savetxt("mask.txt", [(1, 1, 1, 2, 2, 2)] * 800, "%d")
+    return [write_kwave("in.h5", {"p": noise((2, 2, 2, 2))}), "--mask", "mask.txt", "--record", "raw,rms,max,min"]
+
+
+def write_many_files():
+    return [write_plain(f"{n:03}.h5", p=noise((2, 2))) for n in range(150)]
+
+
+def write_tiny_chunks():
+    return [write_kwave("in.h5", {"p": noise((1, 96, 96, 96))}, chunks=(1, 2, 2, 2), level=None), "--p_max"]
+
+
+def write_long_traces():
+    return [write_plain("in.h5", p=noise((800_000, 1, 1, 6))), "-o", "traces.png"]
+
+
+@pytest.mark.parametrize(
+    "write", [write_scattered_lines, write_many_cuboids, write_many_files, write_tiny_chunks, write_long_traces]
+)
+def test_the_budget_holds_or_the_advised_one_does(write):
+    words = ["sample-sensors", *write(), "-o", "out.h5", "--device", "cpu", "--threads", 2, "--timings", "--memory"]
+    mebibytes = 60
+    if write in (write_scattered_lines, write_many_cuboids):
+        mebibytes = int(re.search(r"--memory to about (\d+)", refuse(*words, "50M"))[1])
+    assert peak_memory_bytes(run(*words, f"{mebibytes}M")) <= mebibytes * 2**20
 
 
 def test_the_manuals_examples():
