@@ -20,14 +20,13 @@ Id Algebra::input(std::size_t field) {
     inputs_.require(field);
     const Field& found = inputs_.fields()[field];
     const bool is_real = io::is_real(found.type);
-    return graph_.add({.kind = Kind::input,
-                       .type = is_real            ? Type::real
-                               : found.is_boolean ? Type::condition
-                                                  : Type::integer,
-                       .shape = point_count(found.shape) == 1 ? std::nullopt : std::optional(found.shape),
-                       .number = static_cast<std::int64_t>(field),
-                       .varies = found.varies && inputs_.snapshot_count() > 1,
-                       .real_bytes = is_real ? static_cast<int>(io::size_of(found.type)) : 0});
+    const Id id = graph_.add({.kind = Kind::input,
+                              .type = found.is_boolean ? Type::condition : Type::real,
+                              .shape = point_count(found.shape) == 1 ? std::nullopt : std::optional(found.shape),
+                              .number = static_cast<std::int64_t>(field),
+                              .varies = found.varies && inputs_.snapshot_count() > 1,
+                              .real_bytes = is_real ? static_cast<int>(io::size_of(found.type)) : 0});
+    return is_real || found.is_boolean ? id : graph_.compute(Op::exact, {id}, Type::integer);
 }
 
 Id Algebra::time() {
@@ -35,6 +34,7 @@ Id Algebra::time() {
 }
 
 Id Algebra::real(Id id) {
+    if (graph_[id].op == Op::exact) id = graph_[id].operands[0];  // A real may be rounded.
     return graph_[id].type == Type::real ? id : graph_.compute(Op::copy, {id});
 }
 

@@ -12,7 +12,13 @@ from support import BAD_USAGE, FAILURE, refuse, run
 def words(in_empty_folder):
     with h5py.File("in.h5", "w") as file:
         file.update(
-            dict(u=np.arange(12.0).reshape(3, 4), v=np.ones(12), m=[1, 12, 0], big=[2**52, 1], chosen=np.ones(12, bool))
+            dict(
+                u=np.arange(12.0).reshape(3, 4),
+                v=np.ones(12),
+                m=[1, 12, 0],
+                big=[2**53 + 1, 1],
+                chosen=np.ones(12, bool),
+            )
         )
     return "field-math", "in.h5", "--device", "cpu"
 
@@ -67,7 +73,7 @@ def test_an_error_points_at_its_column(words, text, column, status, saying):
         ("a = u[m/2]", "entry 0 of the indices is 0.5"),
         ("a = v[sqrt(-1)]", "nan"),
         ("a = 7 // m", "the integer 'a' is undefined at point 2"),
-        ("a = max(big + big)", "the integer 'a' is undefined"),
+        ("a = max(big)", "the integer 'a' is undefined"),
         ("a = sum((m + 2) * 2**49)", "the integer 'a' is undefined"),
     ],
 )
@@ -76,6 +82,7 @@ def test_bad_indices_and_integers_leave_no_output(words, text, saying):
 
 
 def test_limits(words):
+    assert float(run(*words, "-e", "max(float(big))").stdout.split()[-1]) == 2.0**53
     run(*words, "-e", "(" * 64 + "1" + ")" * 64)
     for deep in "(" * 65 + "1" + ")" * 65, "-" * 9999 + "1", "2**" * 9999 + "1", "[" * 9999, "not " * 9999:
         refuse(*words, "-e", "a = " + deep, status=BAD_USAGE, saying=["nested more than 64 deep"])
