@@ -63,27 +63,11 @@ std::int64_t flat_grain(const Shape& shape, std::span<const std::int64_t> chunk)
     return std::max<std::int64_t>(std::min(grain, pitch), 1);
 }
 
-/// The largest slab that starts a range of values, counted in row-major order.
-io::hdf5::Slab leading_slab(const Shape& shape, Range values) {
-    io::hdf5::Slab slab(shape.size());
-    std::int64_t pitch = 1;
-    bool is_whole = true;
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-        const std::int64_t start = values.begin / pitch % shape[axis];
-        const std::int64_t count =
-            is_whole ? std::clamp<std::int64_t>(values.size() / pitch, 1, shape[axis] - start) : 1;
-        slab[axis] = {start, count, 1};
-        is_whole = is_whole && count == shape[axis];
-        pitch *= shape[axis];
-    }
-    return slab;
-}
-
 template <class T>
 void read_values(const io::hdf5::Dataset& dataset, std::int64_t first, std::span<T> out, io::Scratch& scratch,
                  const Target& target = {}) {
     while (!out.empty()) {
-        const auto slab = leading_slab(dataset.shape(), {first, first + std::ssize(out)});
+        const auto slab = io::hdf5::leading_slab(dataset.shape(), {first, first + std::ssize(out)});
         const std::int64_t count = value_count(io::hdf5::shape_of(slab));
         if (target.pool != nullptr) {
             dataset.read(slab, out.first(count), *target.pool, target.scratch_bytes);

@@ -1,35 +1,16 @@
 """Checking and measuring a gauge field of over 4 GiB, against reading it; and the steps of a flow."""
 
 import json
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
-from .common import Bench, Part, Record, median_seconds
+from .common import THREADS, Bench, Part, Record, read_seconds
 from .gauge import large_field, tile, tile_plaquette
-
-THREADS = len(os.sched_getaffinity(0))
 
 
 def devices(bench: Bench) -> list[str]:
     return ["gpu", "cpu"] if bench.gpu_name() else ["cpu"]
-
-
-def read_seconds(path: Path) -> float:
-    """The ceiling of a command that reads one file: every thread copies its share out of the page cache."""
-    piece = 2 << 20
-
-    def read_share(thread: int) -> None:
-        buffer = bytearray(piece)
-        with open(path, "rb", buffering=0) as file:
-            for offset in range(thread * piece, path.stat().st_size, THREADS * piece):
-                os.preadv(file.fileno(), [buffer], offset)
-
-    with ThreadPoolExecutor(THREADS) as pool:
-        return median_seconds(lambda: list(pool.map(read_share, range(THREADS))))
 
 
 def stream(bench: Bench) -> Iterator[Record]:

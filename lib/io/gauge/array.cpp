@@ -124,18 +124,9 @@ private:
 /// Reads a range of a dataset's elements, as the few slabs that make it up.
 template <class T>
 void read_flat(const hdf5::Dataset& dataset, Range range, T* out, ThreadPool& pool) {
-    const Shape& shape = dataset.shape();
     while (!range.empty()) {
-        hdf5::Slab slab(shape.size());
-        std::int64_t count = 1;
-        std::int64_t rest = range.begin;
-        bool whole = true;
-        for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
-            const std::int64_t start = rest % shape[axis];
-            slab[axis] = {start, whole ? std::min(shape[axis] - start, range.size() / count) : 1, 1};
-            whole = whole && slab[axis].count == shape[axis];
-            count *= slab[axis].count;
-        }
+        const hdf5::Slab slab = hdf5::leading_slab(dataset.shape(), range);
+        const std::int64_t count = hdf5::value_count(hdf5::shape_of(slab));
         dataset.read(slab, std::span(out, count), pool, array_scratch_bytes);
         out += count;
         range.begin += count;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -38,6 +39,22 @@ inline Shape contiguous_block(const Shape& shape, std::int64_t values) {
         values /= std::max<std::int64_t>(shape[axis], 1);
     }
     return block;
+}
+
+/// The largest slab that starts a range of values, counted in row-major order.
+inline Slab leading_slab(const Shape& shape, Range values) {
+    Slab slab(shape.size());
+    std::int64_t pitch = 1;
+    bool is_whole = true;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+        const std::int64_t start = values.begin / pitch % shape[axis];
+        const std::int64_t count =
+            is_whole ? std::clamp<std::int64_t>(values.size() / pitch, 1, shape[axis] - start) : 1;
+        slab[axis] = {start, count, 1};
+        is_whole = is_whole && count == shape[axis];
+        pitch *= shape[axis];
+    }
+    return slab;
 }
 
 /// The part of a slab that falls into one block of the array.
