@@ -6,13 +6,7 @@
 namespace trajfield::app {
 namespace {
 
-constexpr const char* files_help = "ILDG, SciDAC, NERSC, MILC, openQCD, HDF5 or npy files";
-
-double parse_tolerance(std::string_view text) {
-    const bool zero =
-        text.find('0') != std::string_view::npos && text.find_first_not_of("0.") == std::string_view::npos;
-    return zero ? 0 : parse_positive(text);
-}
+constexpr const char* files_help = "ILDG, SciDAC, NERSC, MILC, openQCD, packed, HDF5 or npy files";
 
 }  // namespace
 
@@ -25,17 +19,17 @@ Command add_check_gauge(CLI::App& app, CommonOptions& common) {
     auto* compare =
         parser.add_flag("--compare", options->compare, "Also compare the links of each file with the first's");
     OptionGroup{parser, "Options"}
-        .parsed("--tolerance", "E", options->tolerance, parse_tolerance,
-                "Of a compared number (default: 0; 1e-5 if precision or rows differ)")
+        .parsed("--tolerance", "E", options->tolerance, parse_error_bound,
+                "Of a compared number (default: 0; 1e-5 if precision or rows differ, or one is packed)")
         ->needs(compare);
-    add_gauge_input_options(parser, options->input);
-    add_output_option(parser, common, "A file for the report; .json implies --json");
+    add_gauge_input_options(parser, options->reading);
+    add_output_option(parser, common, ".txt, or .json, which implies --json");
     add_run_options(parser, common);
     parser.footer(
         "Checks length, checksum, the header's plaquette and link trace, finiteness, and unitarity to 1e-5.\n"
         "Exits with 1 if any check of any file fails.\n\nExamples:\n  trajfield check-gauge ensemble/*.ildg --json\n"
         "  trajfield check-gauge --compare lat.100.milc lat.100.ildg");
-    return {&parser, [options](Context& context) { gauge::run_check(*options, context); }};
+    return {&parser, [options](Context& context) { gauge::run(*options, context); }};
 }
 
 Command add_measure_gauge(CLI::App& app, CommonOptions& common) {
@@ -61,8 +55,8 @@ Command add_measure_gauge(CLI::App& app, CommonOptions& common) {
         ->group(group.heading)
         ->needs(flow);
 
-    add_gauge_input_options(parser, options->input);
-    add_damage_option(parser, options->input.ignore_damage);
+    add_gauge_input_options(parser, options->reading);
+    add_damage_option(parser, options->reading.ignore_damage);
     add_output_option(parser, common, ".h5, .npy, .txt, .csv, .json or .png; repeatable");
     add_dump_option(parser, common, "plaquette, t0, flow/Q_clover, ...");
     add_encoding_options(parser, common);
@@ -70,7 +64,7 @@ Command add_measure_gauge(CLI::App& app, CommonOptions& common) {
     parser.footer(
         "All results are in lattice units.\n\nExample:\n  trajfield measure-gauge lat.100.ildg --flow wilson "
         "-o flow.txt -o flow.png");
-    return {&parser, [options](Context& context) { gauge::run_measure(*options, context); }};
+    return {&parser, [options](Context& context) { gauge::run(*options, context); }};
 }
 
 }  // namespace trajfield::app

@@ -38,6 +38,10 @@ gauge::Lattice parse_dims(std::string text) {
 
 }  // namespace
 
+double parse_error_bound(std::string_view text) {
+    return io::parse_real(text) == 0.0 ? 0 : parse_positive(text);
+}
+
 void add_gauge_input_options(CLI::App& parser, io::GaugeInputOptions& options, const char* order_flag) {
     const OptionGroup group{parser, "Input"};
     group.parsed("--dims", "X,Y,Z,T", options.dims, parse_dims, "Extents, for a file that does not give them");

@@ -6,6 +6,9 @@
 /// The options that the gauge subcommands share.
 namespace trajfield::app {
 
+/// A tolerance: a positive number, or 0.
+double parse_error_bound(std::string_view text);
+
 /// `--dims`, and the order of a host array that is read: `--order`, unless that is to be the outputs'.
 void add_gauge_input_options(CLI::App& parser, io::GaugeInputOptions& options, const char* order_flag = "--order");
 

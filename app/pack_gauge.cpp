@@ -2,7 +2,6 @@
 #include "app/values.hpp"
 #include "lib/gauge/pack.hpp"
 #include "lib/io/gauge/packed_header.hpp"
-#include "lib/io/text_reader.hpp"
 
 namespace trajfield::app {
 namespace {
@@ -14,10 +13,6 @@ auto named_in(const std::array<std::string_view, count>& names) {
     choices.reserve(count);
     for (const std::string_view name : names) choices.emplace_back(name, static_cast<Value>(choices.size()));
     return one_of(std::move(choices));
-}
-
-double parse_max_error(std::string_view text) {
-    return io::parse_real(text) == 0.0 ? 0 : parse_positive(text);
 }
 
 void add_format_options(CLI::App& parser, gauge::PackOptions& options) {
@@ -33,7 +28,7 @@ void add_format_options(CLI::App& parser, gauge::PackOptions& options) {
         ->transform(whole_number(0, io::most_packed_pairs))
         ->type_name("N")
         ->group(format.heading);
-    format.parsed("--max-error", "E", options.max_error, parse_max_error,
+    format.parsed("--max-error", "E", options.max_error, parse_error_bound,
                   "Refuse the field if any number comes back further off (default: suits the format, from 1e-5 up)");
 
     const OptionGroup links{parser, "Links"};
@@ -52,9 +47,7 @@ Command add_pack_gauge(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<gauge::PackOptions>();
     CLI::App& parser = *app.add_subcommand("pack-gauge", "Pack a gauge field as QUDA holds it, checking every link");
     parser.add_option("input", options->input, "A gauge field in any format, or an array of momenta or staples")
-        ->type_name("IN")
-        ->check(not_empty())
-        ->required();
+        ->type_name("IN");
     add_gauge_input_options(parser, options->reading);
     add_damage_option(parser, options->reading.ignore_damage);
     add_format_options(parser, *options);
@@ -71,10 +64,7 @@ Command add_pack_gauge(CLI::App& app, CommonOptions& common) {
 Command add_unpack_gauge(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<gauge::UnpackOptions>();
     CLI::App& parser = *app.add_subcommand("unpack-gauge", "Restore a gauge field that pack-gauge has packed");
-    parser.add_option("input", options->input, "The packed HDF5 file")
-        ->type_name("IN.h5")
-        ->check(not_empty())
-        ->required();
+    parser.add_option("input", options->input, "The packed HDF5 file")->type_name("IN.h5");
     parser.add_flag("--scaled-links", options->scaled_links,
                     "Leave the anisotropy and the boundary's sign in the links");
     add_damage_option(parser, options->ignore_damage);

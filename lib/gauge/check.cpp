@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <memory>
 
 #include "kernels/runtime/error.hpp"
@@ -11,13 +12,14 @@
 #include "lib/gauge/records.hpp"
 #include "lib/gauge/survey.hpp"
 #include "lib/inspect/gauge_contents.hpp"
+#include "lib/io/text_reader.hpp"
 
 namespace trajfield::gauge {
 namespace {
 
 using inspect::Value;
 
-/// Between files that round differently, or of which one rebuilds its third row.
+/// Between files that round differently, or of which one rebuilds its third row or is unpacked.
 constexpr double rounding_tolerance = 1e-5;
 
 /// The checks of one file.
@@ -70,7 +72,7 @@ void add_average(Findings& findings, const std::string& key, std::string_view la
         detail = fmt::format("the file says {}, the links give {}", stated->value, measured);
     }
     findings.add("header_" + key + "_ok", label, good, detail);
-    findings.report.add(key, "", real_value(measured));
+    findings.report.add(key, "", Value::of_real(measured));
 }
 
 void add_finiteness(Findings& findings, const Lattice& lattice, const io::GaugeIntegrity& found) {
@@ -94,11 +96,16 @@ void add_unitarity(Findings& findings, const Lattice& lattice, const Observables
     if (found.open_boundary) detail += ", apart from the zero links of the open boundary";
     findings.add("unitarity_ok", "unitarity", count == 0, detail);
     inspect::Report& report = findings.report;
-    report.add("unitarity_max", "", real_value(with_boundary(found.unitarity_error, found)));
-    report.add("det_minus_one_max", "", real_value(with_boundary(found.determinant_error, found)));
+    report.add("unitarity_max", "", Value::of_real(with_boundary(found.unitarity_error, found)));
+    report.add("det_minus_one_max", "", Value::of_real(with_boundary(found.determinant_error, found)));
     report.add("non_unitary_links", "", Value::of_integer(count));
     report.add("first_non_unitary_link", "", link_value(lattice, found.first_non_unitary_link));
     report.add("open_boundary", "", truth_value(found.open_boundary));
+}
+
+double default_tolerance(const io::GaugeHeader& a, const io::GaugeHeader& b) {
+    const bool packed = a.format == io::GaugeFormat::packed || b.format == io::GaugeFormat::packed;
+    return !packed && a.precision == b.precision && a.rows == b.rows ? 0 : rounding_tolerance;
 }
 
 class Checker {
@@ -106,28 +113,35 @@ public:
     Checker(const CheckOptions& options, Context& context)
         : options_(options), context_(context), budget_(context.budget()) {}
 
-    /// Whatever is wrong with a file is among its findings.
+    /// Whatever is wrong with a file is among its findings. Too little memory, or a failing device, ends the run.
     Findings check(std::size_t index) {
-        const std::string& input = options_.inputs[index];
         Findings findings;
-        findings.report.add("file", "", Value::of_text(input));
+        findings.report.add("file", "", Value::of_text(options_.inputs[index]));
         try {
-            io::GaugeInputOptions tolerant = options_.input;
-            tolerant.ignore_damage = true;
-            auto reader = std::make_unique<io::GaugeReader>(input, tolerant, context_.pool());
+            auto reader = open(options_.inputs[index]);
             add_checks(findings, *reader);
             if (options_.compare && index > 0) add_comparison(findings, *reader);
             if (options_.compare && index == 0 && !reader->header().links_missing) {
                 budget_.take_host(reader->buffer_bytes());
                 first_ = std::move(reader);
             }
-        } catch (const Error& error) {
+        } catch (const InputError& error) {
             findings.add("readable", "reading", false, error.what());
         }
         return findings;
     }
 
 private:
+    std::unique_ptr<io::GaugeReader> open(const std::string& input) const {
+        io::GaugeInputOptions tolerant = options_.reading;
+        tolerant.ignore_damage = true;
+        try {
+            return std::make_unique<io::GaugeReader>(input, tolerant, context_.pool());
+        } catch (const Error& error) {
+            throw InputError("{}", error.what());  // What HDF5 refuses here is the file's fault too.
+        }
+    }
+
     void add_checks(Findings& findings, io::GaugeReader& reader) {
         const io::GaugeHeader& header = reader.header();
         inspect::add_gauge_layout(findings.report, header);
@@ -159,8 +173,7 @@ private:
         if (first_->lattice() != header.lattice) {
             return add(false, fmt::format("'{}' has {} sites", other, io::format_dims(first_->lattice())));
         }
-        const bool alike = header.precision == first_->header().precision && header.rows == first_->header().rows;
-        const double tolerance = options_.tolerance.value_or(alike ? 0 : rounding_tolerance);
+        const double tolerance = options_.tolerance.value_or(default_tolerance(first_->header(), header));
         const Difference found =
             compare(*first_, reader, tolerance, budget_.host() - reader.buffer_bytes(), context_.pool());
         std::string detail = found.largest == 0
@@ -171,8 +184,8 @@ private:
                                   count_and_first(header.lattice, found.links_beyond, found.first_link_beyond));
         }
         add(found.links_beyond == 0, detail);
-        findings.report.add("difference_max", "", real_value(found.largest));
-        findings.report.add("tolerance", "", real_value(tolerance));
+        findings.report.add("difference_max", "", Value::of_real(found.largest));
+        findings.report.add("tolerance", "", Value::of_real(tolerance));
         findings.report.add("differing_links", "", Value::of_integer(found.links_beyond));
         findings.report.add("first_differing_link", "", link_value(header.lattice, found.first_link_beyond));
     }
@@ -194,30 +207,39 @@ std::string record_of(Findings& findings, const std::string& input, bool json) {
                        inspect::indent(whole.text));
 }
 
+io::PlannedOutput plan_report(const io::OutputRequest& request, const std::vector<std::string>& inputs) {
+    if (request.paths.size() > 1) throw UsageError("check-gauge has one output; give -o once");
+    for (const std::string& path : request.paths) {
+        const std::string extension = io::to_upper(std::filesystem::path(path).extension().string());
+        if (extension.empty() || io::is_among(extension, ".TXT .JSON .JSONL")) continue;
+        throw UsageError("the report is text or JSON; end the name '{}' with .txt or .json", path);
+    }
+    return io::plan_outputs(request, inputs, with_json()).front();
+}
+
 }  // namespace
 
-void run_check(const CheckOptions& options, Context& context) {
-    const std::vector<std::string>& paths = context.settings().outputs.paths;
+void run(const CheckOptions& options, Context& context) {
     if (options.inputs.empty()) throw UsageError("there is no input; name one gauge file or more");
     if (options.compare && options.inputs.size() < 2) throw UsageError("--compare needs two files or more");
-    if (paths.size() > 1) throw UsageError("check-gauge has one output; give -o once");
+    const io::PlannedOutput planned = plan_report(context.settings().outputs, options.inputs);
     CheckOptions chosen = options;
-    chosen.json |= !paths.empty() && is_json_name(paths[0]);
-    RecordOutput out(paths.empty() ? "-" : paths[0], options.inputs);
+    chosen.json |= planned.format == io::OutputFormat::own;
+    io::OutputFile out(planned.destination);
 
     Checker checker(chosen, context);
     std::size_t failed = 0;
     std::string first_failure;
     for (std::size_t i = 0; i < options.inputs.size(); ++i) {
         Findings findings = checker.check(i);
-        out.write(record_of(findings, options.inputs[i], chosen.json));
+        write_record(out, record_of(findings, options.inputs[i], chosen.json));
         if (findings.faults.empty() || failed++ > 0) continue;
         first_failure = fmt::format("'{}' fails in {}", options.inputs[i], fmt::join(findings.faults, " and "));
     }
     out.commit();
     if (failed == 1) throw InputError("{}", first_failure);
-    if (failed > 1)
-        throw InputError("{} of {} files fail; the first, {}", failed, options.inputs.size(), first_failure);
+    if (failed == 0) return;
+    throw InputError("{} of {} files fail; the first, {}", failed, options.inputs.size(), first_failure);
 }
 
 }  // namespace trajfield::gauge

@@ -11,13 +11,13 @@ namespace trajfield::gauge {
 
 struct CheckOptions {
     std::vector<std::string> inputs;
-    io::GaugeInputOptions input;
+    io::GaugeInputOptions reading;
     bool json = false;
     bool compare = false;             ///< Each input after the first with the first.
     std::optional<double> tolerance;  ///< Of the comparison.
 };
 
 /// Reports on every file, and then throws `InputError` if any has a fault.
-void run_check(const CheckOptions& options, Context& context);
+void run(const CheckOptions& options, Context& context);
 
 }  // namespace trajfield::gauge

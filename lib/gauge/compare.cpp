@@ -7,6 +7,7 @@
 
 #include "kernels/runtime/buffer.hpp"
 #include "lib/run/byte_size.hpp"
+#include "lib/run/machine.hpp"
 
 namespace trajfield::gauge {
 namespace {
@@ -35,6 +36,7 @@ Difference compare(io::GaugeReader& a, io::GaugeReader& b, double tolerance, std
     const Range all{0, a.lattice().volume()};
     const std::int64_t batch_sites = std::clamp<std::int64_t>(
         std::min(32 * MiB, host_bytes / 4) / (io::reals_per_site * bytes_of<double>), 1, all.size());
+    release_freed_memory();
     std::vector<double> of_a(batch_sites * io::reals_per_site);
     std::vector<double> of_b(of_a.size());
     Difference total;

@@ -15,8 +15,7 @@ constexpr std::int64_t most_batch_sites = 32768;
 
 std::int64_t plan_batch_sites(const io::GaugeReader& reader, const io::GaugeWriter& writer, std::int64_t site_bytes,
                               const Context& context) {
-    const std::int64_t host = context.host_budget();
-    Budget budget(host, std::nullopt, context.settings().memory_bytes.value_or(host) - host);
+    Budget budget = context.budget_without_device();
     budget.take_host(reader.buffer_bytes() + writer.buffer_bytes());
     const auto fitting = [&](const Budget& left) { return left.host() / (Outflow::slot_count * site_bytes); };
     const auto suffices = [&](const Budget& left) { return fitting(left) >= least_batch_sites; };
@@ -51,13 +50,13 @@ void copy_links(io::GaugeReader& reader, io::GaugeWriter& writer, Context& conte
 
 void copy_field(const ConvertOptions& options, io::GaugeWriter& writer, Context& context) {
     io::GaugeInputOptions reading = options.reading;
-    if (!writer.has_array() && !reading.order) reading.order = options.writing.order;
-    io::GaugeReader reader(options.input, reading, context.pool());
-    const io::GaugeHeader& header = reader.header();
-    if (reading.order && !header.order) {
-        throw InputError("an order is that of an .h5 or .npy array, and '{}' is none; leave the option out",
-                         options.input);
+    if (!writer.has_array() && options.writing.order) {
+        if (reading.order) throw UsageError("--order is for an .h5 or .npy output, and there is none; leave it out");
+        reading.order = options.writing.order;
     }
+    io::GaugeReader reader(options.input, reading, context.pool());
+    if (reading.order) reader.require_array();
+    const io::GaugeHeader& header = reader.header();
     writer.open(header);
     spdlog::info("converting {} sites from {} with {} rows of float{}", io::format_dims(header.lattice),
                  name_of(header.format), header.rows, 8 * size_of(header.precision));
@@ -69,7 +68,8 @@ void copy_field(const ConvertOptions& options, io::GaugeWriter& writer, Context&
 
 }  // namespace
 
-void convert(const ConvertOptions& options, Context& context) {
+void run(const ConvertOptions& options, Context& context) {
+    if (options.input.empty()) throw UsageError("there is no input; name the gauge file to convert");
     // `--device gpu` must fail without one, as everywhere.
     if (context.settings().device.kind == DeviceChoice::Kind::gpu) context.stream();
     io::GaugeWriter writer(options.writing, {options.input}, context);

@@ -14,6 +14,6 @@ struct ConvertOptions {
 };
 
 /// Streams a field into other formats. The disk sets the pace, so no GPU is used.
-void convert(const ConvertOptions& options, Context& context);
+void run(const ConvertOptions& options, Context& context);
 
 }  // namespace trajfield::gauge

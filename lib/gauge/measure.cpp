@@ -8,6 +8,7 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/gauge/measure_outputs.hpp"
 #include "lib/gauge/survey.hpp"
+#include "lib/run/machine.hpp"
 #include "lib/run/staging.hpp"
 
 namespace trajfield::gauge {
@@ -85,6 +86,7 @@ Measurement measure(io::GaugeReader& reader, const MeasureOptions& options, cons
         throw InputError("'{}' has an open boundary, at which there is no Symanzik flow; use --flow wilson",
                          reader.input());
     }
+    release_freed_memory();
     FlowingField field(reader, found.open_boundary, context.stream(), budget, context.timings());
     flow(result, field, reader.lattice(), options, context);
     spdlog::info("'{}': {}", reader.input(), describe_scales(result.curve));
@@ -93,12 +95,12 @@ Measurement measure(io::GaugeReader& reader, const MeasureOptions& options, cons
 
 }  // namespace
 
-void run_measure(const MeasureOptions& options, Context& context) {
+void run(const MeasureOptions& options, Context& context) {
     check_options(options);
     MeasureOutputs outputs(options, context);
     const Budget budget = context.budget();
     const auto open = [&](const std::string& input) {
-        io::GaugeReader reader(input, options.input, context.pool());
+        io::GaugeReader reader(input, options.reading, context.pool());
         if (options.flow) FlowingField::require_room(reader, budget);
         return reader;
     };

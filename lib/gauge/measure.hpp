@@ -12,7 +12,7 @@ namespace trajfield::gauge {
 
 struct MeasureOptions {
     std::vector<std::string> inputs;
-    io::GaugeInputOptions input;
+    io::GaugeInputOptions reading;
     bool json = false;
 
     std::optional<FlowAction> flow;
@@ -21,6 +21,6 @@ struct MeasureOptions {
     std::int64_t flow_every = 1;      ///< Steps between measurements.
 };
 
-void run_measure(const MeasureOptions& options, Context& context);
+void run(const MeasureOptions& options, Context& context);
 
 }  // namespace trajfield::gauge

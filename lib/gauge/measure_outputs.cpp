@@ -65,7 +65,7 @@ std::string name_of(FlowAction action) {
 
 void add_row(inspect::Report& report, const Columns& columns, std::size_t row) {
     for (const auto& [name, values, width] : columns) {
-        const auto part = [&, &numbers = values](std::size_t n) { return real_value(numbers[row * width + n]); };
+        const auto part = [&, &numbers = values](std::size_t n) { return Value::of_real(numbers[row * width + n]); };
         report.add(name, "", width == 1 ? part(0) : Value::list({part(0), part(1)}));
     }
 }
@@ -74,8 +74,9 @@ std::string json_of(const Measurement& measurement, io::GaugeReader& reader, con
     inspect::Report report;
     report.add("file", Value::of_text(reader.input()));
     inspect::add_gauge_layout(report, reader.header());
-    add_checksums(report, reader.header(), reader.integrity());
-    report.add("checksum_ok", truth_value(reader.integrity().checksum_ok));
+    const io::GaugeIntegrity integrity = reader.integrity();
+    add_checksums(report, reader.header(), integrity);
+    report.add("checksum_ok", truth_value(integrity.checksum_ok));
     report.add("open_boundary", truth_value(measurement.unflowed.open_boundary));
     add_row(report, file_columns(measurement, options.flow.has_value()), 0);
     if (!options.flow) return report.value().json;
@@ -88,16 +89,16 @@ std::string json_of(const Measurement& measurement, io::GaugeReader& reader, con
         rows[n] = row.value();
     }
     report.add("flow", Value::of_text(name_of(*options.flow)));
-    report.add("flow_step", real_value(options.flow_step));
+    report.add("flow_step", Value::of_real(options.flow_step));
     report.add(fmt::format("{}_flow_step_{}", name_of(*options.flow), options.flow_step), Value::list(rows));
     return report.value().json;
 }
 
-/// What is left for `Outputs`, which must not put its table among the JSON.
-io::OutputRequest without_json(const MeasureOptions& options, io::OutputRequest request) {
-    const bool has_json = std::erase_if(request.paths, is_json_name) > 0 || options.json;
-    if (has_json && request.paths.empty()) request.paths = {"/dev/null"};
-    for (const io::PlannedOutput& output : io::plan_outputs(request, options.inputs)) {
+/// With `--json`, no table goes to standard output.
+io::ExtraOutputs checked_outputs(const MeasureOptions& options, const io::OutputRequest& request) {
+    io::ExtraOutputs extras = with_json();
+    extras.table = !options.json || !request.paths.empty();
+    for (const io::PlannedOutput& output : io::plan_outputs(request, options.inputs, extras)) {
         if (options.json && output.destination.descriptor == STDOUT_FILENO) {
             throw UsageError("--json and another output both go to standard output; send one to a file");
         }
@@ -105,7 +106,7 @@ io::OutputRequest without_json(const MeasureOptions& options, io::OutputRequest 
             throw UsageError("there is nothing to draw in {}; add --flow, or more files", output.destination.name);
         }
     }
-    return request;
+    return extras;
 }
 
 /// The rows of all files, one after another, as the arrays of one HDF5 group.
@@ -174,30 +175,31 @@ void check_dump_names(const std::vector<std::string>& asked, bool flowed) {
 MeasureOutputs::MeasureOutputs(const MeasureOptions& options, Context& context)
     : options_(options),
       context_(context),
-      outputs_(without_json(options, context.settings().outputs), options.inputs, context.pool()) {
+      outputs_(context.settings().outputs, options.inputs, context.pool(),
+               checked_outputs(options, context.settings().outputs)) {
     check_dump_names(outputs_.dump_names(), options.flow.has_value());
-    if (options.json) json_.emplace_back("-", options.inputs);
-    for (const std::string& path : context.settings().outputs.paths) {
-        if (is_json_name(path)) json_.emplace_back(path, options.inputs);
-    }
+    if (options.json) printed_.emplace("-");
 }
 
 void MeasureOutputs::add(Measurement measurement, io::GaugeReader& reader) {
-    json_.remove_if([&](RecordOutput& output) {
-        try {
-            output.write(json_of(measurement, reader, options_));
-            return false;
-        } catch (const io::PipeClosed&) {
-            // Its reader has gone, but the other outputs are still wanted.
-            const io::OutputRequest& request = context_.settings().outputs;
-            if (request.paths.empty() && request.dumps.empty()) throw;
-            return true;
-        }
-    });
+    for (const auto& json : outputs_.own_files()) write_record(*json.second, json_of(measurement, reader, options_));
+    try {
+        if (printed_) write_record(*printed_, json_of(measurement, reader, options_));
+    } catch (const io::PipeClosed&) {
+        // Its reader has gone, but any other outputs are still wanted.
+        if (only_prints_json()) throw;
+        printed_.reset();
+    }
     measurements_.push_back(std::move(measurement));
 }
 
+bool MeasureOutputs::only_prints_json() const {
+    const io::OutputRequest& request = context_.settings().outputs;
+    return options_.json && request.paths.empty() && request.dumps.empty();
+}
+
 void MeasureOutputs::commit() {
+    if (only_prints_json()) return;
     io::ResultLayout layout;
     layout.attributes = context_.provenance();
     layout.attributes.emplace_back("files", fmt::format("{}", fmt::join(options_.inputs, "\n")));
@@ -232,7 +234,6 @@ void MeasureOutputs::commit() {
         outputs_.write_png(options_.flow ? draw_flow(measurements_, options_) : draw_plaquettes(measurements_));
     }
     outputs_.commit();
-    for (RecordOutput& output : json_) output.commit();
 }
 
 }  // namespace trajfield::gauge

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,10 +20,12 @@ public:
     void commit();
 
 private:
+    bool only_prints_json() const;
+
     const MeasureOptions& options_;
     Context& context_;
     io::Outputs outputs_;
-    std::list<RecordOutput> json_;
+    std::optional<io::OutputFile> printed_;  ///< For `--json`, while it has a reader.
     std::vector<Measurement> measurements_;
 };
 

@@ -10,6 +10,7 @@ namespace trajfield::gauge {
 namespace {
 
 void check_options(const PackOptions& options) {
+    if (options.input.empty()) throw UsageError("there is no input; name the field to pack");
     const PackFormat format = requested_format(options, {});
     if (const std::string why = io::why_no_such_format(format); !why.empty()) throw UsageError("{}", why);
     if (options.fat_links && format.reconstruct != 18) {
@@ -24,8 +25,9 @@ void check_options_for(const PackOptions& options, const PackFormat& input) {
         throw InputError("'{}' is a {} field: {}", options.input, name, why);
     }
     if (options.anisotropy != 1 || options.antiperiodic || options.tadpole != 1 || options.gauge_fixed ||
-        options.scaled_links || options.fat_links) {
-        throw InputError("'{}' is a {} field; leave out the options that describe links", options.input, name);
+        options.scaled_links || options.fat_links || options.reading.dims) {
+        throw InputError("'{}' is a {} field; leave out the options that describe links, or for links give --order",
+                         options.input, name);
     }
 }
 

@@ -9,7 +9,9 @@
 namespace trajfield::gauge {
 
 PackInput::PackInput(const PackOptions& options, ThreadPool& pool)
-    : pool_(pool), others_(io::ParityArray::try_open(options.input)) {
+    : pool_(pool),
+      // Links in the order of MILC or CPS, with their axes joined, can have the very shape of staples.
+      others_(options.reading.order ? std::nullopt : io::ParityArray::try_open(options.input)) {
     PackFormat& format = header_.format;
     if (others_) {
         format.kind = others_->kind();
@@ -17,6 +19,7 @@ PackInput::PackInput(const PackOptions& options, ThreadPool& pool)
         header_.source_precision = others_->precision();
     } else {
         const io::GaugeHeader& field = links_.emplace(options.input, options.reading, pool).header();
+        if (options.reading.order) links_->require_array();
         if (!field.lattice.all_even()) {
             throw InputError("'{}' is {}, but sorting sites into even and odd needs four even extents", options.input,
                              io::format_dims(field.lattice));

@@ -54,7 +54,7 @@ WorstLink Packer::pass_in(const Packing& packing, Range pairs, Extent extent, io
     const std::int64_t pair_links = std::int64_t{2} * format.site_items();
     const PackPlan plan = plan_packing(format, pairs.size(), sizeof(Real), budget_);
     Stream& stream = context_.stream();
-    Progress progress = context_.progress(extent == Extent::whole ? "Packing" : "Trying other settings",
+    Progress progress = context_.progress(extent == Extent::whole ? "packing" : "trying other settings",
                                           static_cast<double>(pairs.size() * pair_links), "links");
     Pacer pacer(stream, progress, context_.timings());
     WorstLink worst;

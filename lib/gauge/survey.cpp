@@ -6,6 +6,7 @@
 #include "kernels/gauge/measure.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/gauge/link_feed.hpp"
+#include "lib/run/machine.hpp"
 
 namespace trajfield::gauge {
 namespace {
@@ -136,6 +137,7 @@ Observables survey(io::GaugeReader& reader, SurveyOf what, Stream& stream, const
         throw Error("there is too little memory to stream the {} sites of '{}'; {}", io::format_dims(lattice),
                     reader.input(), budget.advice(suffices));
     }
+    release_freed_memory();
     Progress progress = context.progress("measuring", static_cast<double>(lattice.volume()), "sites");
     Pacer pacer(stream, progress, context.timings());
     Sweep sweep(plan, stream);
@@ -147,8 +149,9 @@ Observables survey(io::GaugeReader& reader, SurveyOf what, Stream& stream, const
 }
 
 io::GaugeAverages averages(io::GaugeReader& reader, Context& context) {
+    release_freed_memory();  // Or the budget would count it.
     Stream stream = Stream::cpu(context.pool());
-    const Observables found = survey(reader, SurveyOf::links, stream, {context.host_budget(), std::nullopt}, context);
+    const Observables found = survey(reader, SurveyOf::links, stream, context.budget_without_device(), context);
     return {found.plaquette(), found.link_trace};
 }
 

@@ -34,6 +34,9 @@ private:
         io::GaugeOutputOptions writing = options_.writing;
         writing.already_rounded = format_.precision != PackPrecision::float64;
         io::GaugeWriter writer(writing, {options_.input}, context_);
+        if (writing.order && !writer.has_array()) {
+            throw UsageError("--order is for an .h5 or .npy output, and there is none; leave it out");
+        }
         Budget budget = context_.budget();
         writer.open({format_.lattice, header.source_precision, 3, header.metadata});
         budget.take_host(writer.buffer_bytes());
@@ -82,7 +85,7 @@ private:
         const LinkForm form = link_form(options_.scaled_links, options_.writing.order);
         const PackPlan plan = plan_packing(format_, all.size(), sizeof(Real), budget);
         Stream& stream = context_.stream();
-        Progress progress = context_.progress("Unpacking", static_cast<double>(all.size() * pair_links), "links");
+        Progress progress = context_.progress("unpacking", static_cast<double>(all.size() * pair_links), "links");
         Pacer pacer(stream, progress, context_.timings());
         Inflow inflow(stream, plan.block_bytes, context_.timings());
         Outflow outflow(stream, plan.batch_bytes, context_.timings());
@@ -125,6 +128,7 @@ private:
 }  // namespace
 
 void run(const UnpackOptions& options, Context& context) {
+    if (options.input.empty()) throw UsageError("there is no input; name a file that pack-gauge wrote");
     context.start_device();
     Unpacker(options, context).run();
 }

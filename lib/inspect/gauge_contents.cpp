@@ -1,15 +1,9 @@
 #include "lib/inspect/gauge_contents.hpp"
 
-#include <fmt/format.h>
-
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::inspect {
 namespace {
-
-Value stated_value(const std::optional<io::StatedValue>& stated) {
-    return stated ? Value::of_digits(fmt::format("{}", stated->value)) : Value{"null", "none"};
-}
 
 /// The text has only the start of each.
 Value metadata_value(const io::GaugeMetadata& metadata) {
@@ -23,6 +17,10 @@ Value metadata_value(const io::GaugeMetadata& metadata) {
 }
 
 }  // namespace
+
+Value stated_value(const std::optional<io::StatedValue>& stated) {
+    return stated ? Value::of_real(stated->value) : Value{"null", "none"};
+}
 
 Value checksum_value(io::ChecksumKind kind, const std::optional<io::Checksum>& checksum) {
     if (!checksum || kind == io::ChecksumKind::none) return {"null", "none"};

@@ -7,6 +7,9 @@
 
 namespace trajfield::inspect {
 
+/// Null for none.
+Value stated_value(const std::optional<io::StatedValue>& stated);
+
 /// NERSC's is a string, and the others are objects such as {"suma": "37affb9c", "sumb": "2fc07bbf"}. Null for none.
 Value checksum_value(io::ChecksumKind kind, const std::optional<io::Checksum>& checksum);
 

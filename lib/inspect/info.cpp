@@ -25,7 +25,7 @@ using Warnings = std::vector<std::string>;
 Value reals(const std::vector<double>& numbers) {
     std::vector<Value> items;
     items.reserve(numbers.size());
-    for (const double number : numbers) items.push_back(Value::of_digits(fmt::format("{}", number)));
+    for (const double number : numbers) items.push_back(Value::of_real(number));
     return Value::list(items);
 }
 
@@ -67,7 +67,7 @@ void add_residues_and_sums(Report& report, const io::Topology& topology) {
     }
     // The rounding takes off what the sum has added to the file's decimals; adding 0 takes the sign off a zero.
     const auto sum = [](double total, std::string_view remark) {
-        Value value = Value::of_digits(fmt::format("{}", std::round(total * 1e6) / 1e6 + 0.0));
+        Value value = Value::of_real(std::round(total * 1e6) / 1e6 + 0.0);
         value.text = std::isfinite(total) ? fmt::format("{} {}", value.text, remark) : "unknown";
         return value;
     };

@@ -46,6 +46,10 @@ Value Value::of_integer(std::int64_t number) {
     return of_digits(std::to_string(number));
 }
 
+Value Value::of_real(double number) {
+    return of_digits(fmt::format("{}", number));
+}
+
 Value Value::of_digits(const std::string& digits) {
     return {digits.ends_with("nan") || digits.ends_with("inf") ? "null" : digits, digits};
 }

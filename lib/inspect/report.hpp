@@ -18,6 +18,9 @@ struct Value {
     static Value of_text(std::string_view text);
     static Value of_integer(std::int64_t number);
 
+    /// The shortest text that reads back the same.
+    static Value of_real(double number);
+
     /// `digits` is a number as `fmt` prints it. JSON has only null for NaN and infinity.
     static Value of_digits(const std::string& digits);
 

@@ -34,6 +34,7 @@ public:
 
     /// The host's part alone, for work that needs no device.
     std::int64_t host_budget() const;
+    Budget budget_without_device() const { return {host_budget(), std::nullopt, overhead_bytes()}; }
 
     Progress progress(std::string activity, double total, std::string unit) const;
 

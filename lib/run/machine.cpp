@@ -1,5 +1,6 @@
 #include "lib/run/machine.hpp"
 
+#include <malloc.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -92,6 +93,12 @@ std::int64_t resident_bytes() {
 
 std::int64_t peak_resident_bytes() {
     return from_file("/proc/self/status", "VmHWM:").value_or(0) * KiB;
+}
+
+void release_freed_memory() {
+#ifdef __GLIBC__
+    ::malloc_trim(0);
+#endif
 }
 
 }  // namespace trajfield

@@ -20,4 +20,8 @@ std::int64_t resident_bytes();
 /// The most that it has held.
 std::int64_t peak_resident_bytes();
 
+/// Between stages that each use the whole budget. glibc keeps freed buffers of up to 32 MiB, which the next may not
+/// fit.
+void release_freed_memory();
+
 }  // namespace trajfield

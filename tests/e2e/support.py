@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "data"
@@ -78,6 +79,8 @@ def compute(*words, **options):
 
 def peak_memory_bytes(result):
     """From --timings. The child's resource usage would not do: it starts from the peak of this process."""
+    if any("san.so" in name for name in linked_libraries()):
+        pytest.skip("a sanitizer takes memory of its own")
     number, unit = re.search(r"peak memory +([\d.]+) ([KMG])iB", result.stderr).groups()
     return float(number) * 1024 ** (1 + "KMG".index(unit))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gauge_files import EXTENSIONS, SAMPLE, nersc_bytes, plaquette, random_links, write_gauge
-from support import BAD_USAGE, FAILURE, refuse, run
+from support import BAD_USAGE, FAILURE, peak_memory_bytes, refuse, run
 
 CHECK = "check-gauge"
 VERDICTS = ["length_ok", "checksum_ok", "header_plaquette_ok", "header_link_trace_ok", "finite_ok", "unitarity_ok"]
@@ -107,8 +107,28 @@ def test_comparing_across_formats():
     assert check("--compare", "missing", "b.ildg", status=FAILURE)[1]["same"] is False
 
 
+def test_a_packed_file_is_the_same_as_what_it_unpacks_to():
+    run("pack-gauge", SAMPLE, "--reconstruct", 13, "-o", "packed.h5")
+    run("unpack-gauge", "packed.h5", "-o", "restored.ildg")
+    assert check("--compare", "packed.h5", "restored.ildg")[1]["same"]
+
+
+def test_the_budget_holds_from_file_to_file():
+    write_gauge("a.npy", np.tile(random_links((6, 6, 6, 4)), (1, 2, 4, 4, 4, 1, 1)))
+    run("convert-gauge", "a.npy", "-o", "a.ildg", "-o", "a.oqcd")
+    run("pack-gauge", "a.ildg", "-o", "a.h5")
+    options = "--memory", "90M", "--threads", 2, "--device", "cpu", "--timings"
+    assert peak_memory_bytes(run(CHECK, "--compare", "a.ildg", "a.h5", "a.oqcd", *options)) < 90 * 2**20
+
+
+def test_too_little_memory_is_no_fault_of_a_file():
+    refuse(CHECK, SAMPLE, "--memory", "1M", "--device", "cpu", saying=["raise --memory"])
+
+
 def test_bad_usage():
     path = write_gauge("a.ildg", random_links(DIMS))
     refuse(CHECK, status=BAD_USAGE, saying=["no input"])
     refuse(CHECK, path, "--compare", status=BAD_USAGE, saying=["two files"])
-    refuse(CHECK, path, "-o", "./a.ildg", status=BAD_USAGE, saying=["destroy"])
+    refuse(CHECK, path.rename("a"), "-o", "./a", status=BAD_USAGE, saying=["destroy"])
+    refuse(CHECK, SAMPLE, "-o", path, status=BAD_USAGE, saying=["text or JSON"])
+    refuse(CHECK, SAMPLE, "-o", "report.h5", status=BAD_USAGE, saying=["text or JSON"])

@@ -67,11 +67,12 @@ def test_a_field_of_many_batches_gives_the_same_bytes_with_any_threads_and_memor
     np.testing.assert_array_equal(read_gauge("back.ildg"), links.astype(np.complex64))
 
 
-def test_a_budget_below_a_time_slice_of_openqcd_is_refused_with_one_that_works():
+@pytest.mark.parametrize("budget", ["1M", "48M"])
+def test_a_budget_below_a_time_slice_of_openqcd_is_refused_with_one_that_works(budget):
     with open("in.bin", "wb") as file:
         file.truncate(48 * 48 * 32 * 2 * 576)
     words = ("convert-gauge", "in.bin", "--dims", "48,48,32,2", "-o", "out.oqcd", "--memory")
-    enough = re.search(r"--memory to about ([\d.]+) MiB", refuse(*words, "48M"))[1]
+    enough = re.search(r"--memory to about ([\d.]+) MiB", refuse(*words, budget))[1]
     assert peak_memory_bytes(run(*words, f"{enough}M", "--timings")) < float(enough) * 2**20
 
 
@@ -185,6 +186,22 @@ def test_metadata_survives_every_format_that_has_room():
     assert describe("bare.ildg")["metadata"] == {"lime:ildg-data-lfn": "lfn://new"}
 
 
+def test_metadata_in_latin_1_survives_hdf5():
+    Path("in.nersc").write_bytes(nersc_bytes(SINGLES, CREATOR="Z?rich").replace(b"Z?rich", b"Z\xfcrich"))
+    convert("in.nersc", "out.h5")
+    convert("out.h5", "out.nersc")
+    assert b"\nCREATOR = Z\xfcrich\n" in Path("out.nersc").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["convert-gauge", "pack-gauge", "unpack-gauge"])
+def test_a_config_file_may_name_the_input(command):
+    refuse(command, status=BAD_USAGE, saying=["no input"])
+    run("pack-gauge", write_gauge("in.ildg", SINGLES), "-o", "in.h5")
+    Path("run.toml").write_text('input = "in.h5"\n')
+    run(command, "--config", "run.toml", "-o", "out.npy")
+    assert np.load("out.npy").size == 2 * SINGLES.size
+
+
 def test_metadata_of_the_first_release_is_still_read():
     convert(FIXTURES / "gauge-metadata-1.nersc", "out.ildg")
     expected = {"SEQUENCE_NUMBER": "7", "lime:xlf-info": " beta = 6.0, 100% & c2_rec\n"}
@@ -216,6 +233,7 @@ def test_ildg_with_two_rows():
         (["-o", "x.oqcd", "--precision", "single"], "only double"),
         (["-o", "x.ildg", "--rows", "2"], "only NERSC"),
         (["-o", "x.h5", "--order", "quda"], "qdp, milc, cps"),
+        (["-o", "x.milc", "--order", "qdp", "--input-order", "cps"], "there is none"),
         (["-o", "x.h5", "--dims", "4,4,4"], "four extents"),
     ],
 )

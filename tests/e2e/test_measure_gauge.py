@@ -178,6 +178,8 @@ def test_damage_fails_and_other_faults_do_not():
         ("--flow wilson --flow-time 1e9", "100000 steps"),
         ("-o f.png", "add --flow"),
         ("--json -o -", "standard output"),
+        ("-o f.json --dump plaquette=f.json", "one file"),
+        ("-o f.jsn", ".json"),
         ("--dump t0=t0.txt", "no array"),
     ],
 )

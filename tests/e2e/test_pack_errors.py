@@ -127,10 +127,18 @@ def test_inputs_that_do_not_suit():
     refuse("pack-gauge", "momenta.npy", "--anisotropy", 2, saying=["momentum"])
     refuse("pack-gauge", "momenta.npy", saying=["direction z at odd site 5", "not finite"])
     np.save("staples.npy", np.zeros((2, 8, 18)))
+    refuse("pack-gauge", "staples.npy", "--dims", "2,2,2,2", saying=["staple", "--order"])
     pack("staples.npy")
     refuse("unpack-gauge", "packed.h5", status=BAD_USAGE, saying=["-o FILE.h5"])
     refuse("unpack-gauge", "packed.h5", "--order", "cps", "-o", "out.h5", saying=["staple"])
     refuse("measure-gauge", "packed.h5", saying=["staple", "unpack-gauge"])
+
+
+def test_an_order_without_an_array_is_refused():
+    refuse("pack-gauge", SAMPLE, "--order", "cps", saying=["array"])
+    pack(SAMPLE, "--anisotropy", 2)
+    words = "unpack-gauge", "packed.h5", "--scaled-links", "--order", "cps", "-o", "out.ildg"
+    refuse(*words, status=BAD_USAGE, saying=["there is none"])
 
 
 def test_damage_is_named_before_any_link():

@@ -153,6 +153,13 @@ def test_momenta_and_staples(device, name, site, real):
         assert np.array_equal(file[name], host)
 
 
+def test_links_in_the_shape_of_staples():
+    links = random_links((4, 2, 6, 4))
+    np.save("in.npy", as_reals(host_order(links, "milc")).reshape(2, -1, 3, 3, 2))
+    packed, _ = pack("in.npy", "--order", "milc", "--dims", "4,2,6,4")
+    assert np.array_equal(packed, pack(write_gauge("in.ildg", links))[0])
+
+
 def test_budgets_and_threads_change_no_bit(device):
     links = np.tile(random_links((12, 6, 6, 10)), (1, 4, 2, 4, 1, 1, 1))
     write_gauge("in.npy", links)

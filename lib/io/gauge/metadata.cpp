@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/io/hdf5/file.hpp"
+#include "lib/io/output/utf8.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
@@ -48,6 +49,24 @@ std::string_view cut_off(std::string_view& text, std::string_view separators) {
     return first;
 }
 
+/// An HDF5 attribute would not keep bytes that are not UTF-8, such as an umlaut in Latin-1.
+std::string lines_of(const std::vector<GaugeMetadata::Entry>& entries, bool only_utf8) {
+    std::string lines;
+    std::string encoded;
+    for (const auto& [key, value] : entries) {
+        if (fits_a_line(key, value) && (!only_utf8 || valid_utf8(value) == value)) {
+            lines += fmt::format("{} = {}\n", key, value);
+        } else {
+            encoded += fmt::format("{}&{}&", percent_encoded(key), percent_encoded(value));
+        }
+    }
+    for (std::size_t line = 0; line * longest_value < encoded.size(); ++line) {
+        lines +=
+            fmt::format("{}{} = {}\n", encoded_prefix, line + 1, encoded.substr(line * longest_value, longest_value));
+    }
+    return lines;
+}
+
 }  // namespace
 
 std::optional<std::string> GaugeMetadata::find(std::string_view key) const {
@@ -62,20 +81,7 @@ std::optional<std::string> GaugeMetadata::take(std::string_view key) {
 }
 
 std::string GaugeMetadata::to_lines() const {
-    std::string lines;
-    std::string encoded;
-    for (const auto& [key, value] : entries_) {
-        if (fits_a_line(key, value)) {
-            lines += fmt::format("{} = {}\n", key, value);
-        } else {
-            encoded += fmt::format("{}&{}&", percent_encoded(key), percent_encoded(value));
-        }
-    }
-    for (std::size_t line = 0; line * longest_value < encoded.size(); ++line) {
-        lines +=
-            fmt::format("{}{} = {}\n", encoded_prefix, line + 1, encoded.substr(line * longest_value, longest_value));
-    }
-    return lines;
+    return lines_of(entries_, false);
 }
 
 GaugeMetadata GaugeMetadata::from_lines(std::string_view text) {
@@ -99,7 +105,7 @@ GaugeMetadata GaugeMetadata::from_lines(std::string_view text) {
 }
 
 Attributes GaugeMetadata::to_attributes() const {
-    return {{attribute_name, to_lines()}};
+    return {{attribute_name, lines_of(entries_, true)}};
 }
 
 GaugeMetadata GaugeMetadata::from_attributes(const hdf5::File& file) {

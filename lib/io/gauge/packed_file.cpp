@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/crc32.hpp"
+#include "lib/io/gauge/payload.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io {
@@ -158,11 +158,10 @@ PackedReader::PackedReader(const hdf5::File& file)
                          dataset_.quoted(), type.name, hdf5::format_shape(dataset_.shape()), describe(header_.format),
                          hdf5::format_shape(array.shape));
     }
-    const std::string text = file.text_attribute("/", "checksum").value_or("");
-    const char* end = text.data() + text.size();
-    if (text.size() != 8 || std::from_chars(text.data(), end, stated_checksum_, 16).ptr != end) {
+    const auto stated = parse_checksum(file.text_attribute("/", "checksum").value_or(""));
+    if (!stated)
         throw InputError("'{}' is damaged: its attribute 'checksum' should be 8 hexadecimal digits", file.path());
-    }
+    stated_checksum_ = *stated;
 }
 
 void PackedReader::read(const PackedBlock& block, std::byte* bytes, ThreadPool& pool) {

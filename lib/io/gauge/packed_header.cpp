@@ -5,6 +5,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/crc32.hpp"
+#include "lib/io/gauge/header.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -59,16 +60,12 @@ public:
     gauge::Lattice lattice(std::int64_t pairs) const {
         const std::string expected = fmt::format("four even extents of {} sites in all", 2 * pairs);
         const auto dims = file_.attribute("/", "dims");
-        gauge::Lattice lattice;
-        require(dims && dims->values.size() == lattice.dims.size(), "dims", expected);
-        double volume = 1;
-        for (std::size_t axis = 0; axis < lattice.dims.size(); ++axis) {
-            const auto* extent = std::get_if<std::int64_t>(&dims->values[axis]);
-            require(extent != nullptr && *extent > 0 && *extent <= std::numeric_limits<int>::max(), "dims", expected);
-            lattice.dims[axis] = static_cast<int>(*extent);
-            volume *= lattice.dims[axis];
+        std::array<std::int64_t, gauge::directions> extents{};
+        for (std::size_t axis = 0; axis < extents.size() && dims && dims->values.size() == extents.size(); ++axis) {
+            if (const auto* extent = std::get_if<std::int64_t>(&dims->values[axis])) extents[axis] = *extent;
         }
-        require(lattice.all_even() && volume == static_cast<double>(2 * pairs), "dims", expected);
+        const gauge::Lattice lattice = lattice_with(extents).value_or(gauge::Lattice{});
+        require(lattice.all_even() && lattice.volume() == 2 * pairs, "dims", expected);
         return lattice;
     }
 

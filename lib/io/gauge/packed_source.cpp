@@ -57,7 +57,7 @@ public:
 
 private:
     gauge::PackedBlock block_around(std::int64_t site) const {
-        constexpr std::int64_t block_pairs = 8192;
+        constexpr std::int64_t block_pairs = block_sites / 2;
         return {Range{0, format_.pairs}.piece(site / 2 / block_pairs, block_pairs)};
     }
 

@@ -63,6 +63,11 @@ GaugeReader::GaugeReader(std::string input, const GaugeInputOptions& options, Th
     for (const std::string& warning : header().warnings) spdlog::warn("{}", warning);
 }
 
+void GaugeReader::require_array() const {
+    if (header().order) return;
+    throw InputError("an order is that of an .h5 or .npy array, and '{}' is none; leave the option out", input_);
+}
+
 std::int64_t GaugeReader::buffer_bytes() const {
     return source_->buffer_bytes() + std::min(pool_.size() * piece_bytes, header().bytes());
 }

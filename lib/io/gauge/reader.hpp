@@ -34,6 +34,9 @@ public:
     const GaugeHeader& header() const { return source_->header(); }
     const gauge::Lattice& lattice() const { return header().lattice; }
 
+    /// For a command with one input, whose order has been given: throws `InputError` unless that is a host array.
+    void require_array() const;
+
     /// The host memory that reading takes, to be taken from the budget. For openQCD that is a time slice.
     std::int64_t buffer_bytes() const;
 
