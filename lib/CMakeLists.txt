@@ -4,7 +4,8 @@ target_compile_definitions(trajfield_lib PRIVATE TRAJFIELD_VERSION="${PROJECT_VE
 
 target_sources(trajfield_lib PRIVATE
   io/atom_set.cpp
-  io/input_file.cpp)
+  io/input_file.cpp
+  io/store.cpp)
 
 # Text input, topologies and selections
 target_sources(trajfield_lib PRIVATE
@@ -152,7 +153,6 @@ target_sources(trajfield_lib PRIVATE
   sensors/report.cpp
   sensors/sample_sensors.cpp
   sensors/series.cpp
-  sensors/store.cpp
   sensors/sweep.cpp
   sensors/table.cpp
   sensors/tiles.cpp)
@@ -235,13 +235,7 @@ target_sources(trajfield_lib PRIVATE
   fields/result_layout.cpp
   fields/results.cpp
   fields/schedule.cpp
-  fields/store.cpp
   fields/tokens.cpp)
-# These only plan the work, and compile much faster so.
-set_property(SOURCE
-  fields/algebra.cpp fields/engine.cpp fields/field_math.cpp fields/functions.cpp fields/graph.cpp fields/parser.cpp
-  fields/pass.cpp fields/plan.cpp fields/result_layout.cpp fields/results.cpp fields/schedule.cpp fields/tokens.cpp
-  APPEND PROPERTY COMPILE_OPTIONS -Og)
 
 # libtrajfield needs these, and must not get HDF5 along with them.
 set_property(SOURCE io/output/destination.cpp io/output/number_text.cpp io/output/output_file.cpp

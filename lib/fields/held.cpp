@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "kernels/runtime/buffer.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/run/byte_size.hpp"
 
@@ -26,17 +25,17 @@ namespace {
 
 Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& inputs, ThreadPool& pool, std::int64_t bytes)
     : graph_(graph), inputs_(inputs), pool_(pool), sort_bytes_(std::min(bytes / 4, GiB)), numbers_(graph.size()) {
-    std::int64_t spare_bytes = bytes - sort_bytes_;
+    io::StoreRoom room{bytes - sort_bytes_};
     for (const Id id : graph.reach(roots)) {
         const Node& node = graph[id];
         has_statistics_ |= node.kind == Kind::statistic;
         if (!node.shape) {
             live_numbers_.push_back(id);
         } else if (node.kind == Kind::running) {
-            running_.try_emplace(id, point_count(*node.shape) * bytes_of<double>, spare_bytes);
+            running_.try_emplace(id, point_count(*node.shape), "a time statistic", room);
         } else if (node.kind == Kind::pairs || node.kind == Kind::picked) {
             const Node& list = node.kind == Kind::pairs ? graph[node.operands[0]] : node;
-            pairs_.try_emplace(id, point_count(*list.shape), spare_bytes);
+            pairs_.try_emplace(id, point_count(*list.shape), room);
         }
     }
     std::set<double> times;

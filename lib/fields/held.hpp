@@ -55,7 +55,7 @@ private:
     std::vector<Id> live_numbers_;
     std::vector<Partial> numbers_;  ///< By node.
     std::map<Id, Pairs> pairs_;
-    std::map<Id, Store> running_;
+    std::map<Id, io::Store<double>> running_;
     std::vector<std::int64_t> seen_;  ///< By snapshot: the distinct times up to it, or 0 if its own came before.
     bool has_statistics_ = false;
     std::int64_t snapshot_ = 0;

@@ -27,8 +27,7 @@ void sort_by_point(std::vector<Pair>& pairs) {
 
 }  // namespace
 
-Pairs::Pairs(std::int64_t count, std::int64_t& spare_bytes)
-    : store_(count * bytes_of<Pair>, spare_bytes), count_(count) {}
+Pairs::Pairs(std::int64_t count, io::StoreRoom& room) : store_(count, "a mask", room), count_(count) {}
 
 void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes) {
     const Range all{0, count_};
@@ -37,8 +36,7 @@ void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes) {
     runs_.resize(all.piece_count(length));
     pool.parallel_for(std::ssize(runs_), [&](std::int64_t n) {
         const Range places = all.piece(n, length);
-        std::vector<Pair> pairs(places.size());
-        store_.read(places.begin, std::span(pairs));
+        std::vector<Pair> pairs = store_.read(places);
         if (!std::ranges::is_sorted(pairs, {}, &Pair::point)) {
             sort_by_point(pairs);
             put(places.begin, pairs);
@@ -53,9 +51,7 @@ std::int64_t Pairs::first_from(const Run& run, std::int64_t point) const {
     Range left = run.places;
     while (!left.empty()) {
         const std::int64_t middle = left.begin + left.size() / 2;
-        Pair pair{};
-        store_.read(middle, std::span(&pair, 1));
-        left = pair.point < point ? Range{middle + 1, left.end} : Range{left.begin, middle};
+        left = store_.at(middle).point < point ? Range{middle + 1, left.end} : Range{left.begin, middle};
     }
     return left.begin;
 }

@@ -7,7 +7,7 @@
 
 #include "kernels/runtime/range.hpp"
 #include "kernels/runtime/thread_pool.hpp"
-#include "lib/fields/store.hpp"
+#include "lib/io/store.hpp"
 
 namespace trajfield::fields {
 
@@ -23,7 +23,7 @@ public:
     /// The most that `visit` hands over at a time.
     static constexpr std::int64_t piece_length = 2048;
 
-    Pairs(std::int64_t count, std::int64_t& spare_bytes);
+    Pairs(std::int64_t count, io::StoreRoom& room);
 
     /// From any thread, in any order.
     void put(std::int64_t first, std::span<const Pair> pairs) { store_.write(first, pairs); }
@@ -42,7 +42,7 @@ private:
 
     std::int64_t first_from(const Run& run, std::int64_t point) const;
 
-    Store store_;
+    io::Store<Pair> store_;
     std::int64_t count_;
     std::vector<Run> runs_;
 };

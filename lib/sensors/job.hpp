@@ -6,10 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "lib/io/store.hpp"
 #include "lib/sensors/recording.hpp"
-#include "lib/sensors/store.hpp"
 
 namespace trajfield::sensors {
+
+using Store = io::Store<float>;
 
 /// One array of results: `rows` of a value for each sensor of `mask`. The rows are frames or frequencies.
 struct Result {

@@ -140,11 +140,7 @@ void Report::move_stores_to_disk() {
 }
 
 void Report::keep_on_disk(Result& result) {
-    on_disk_.push_back({io::temporary_destination(result.name), static_cast<double>(result.size() * bytes_of<float>)});
-    io::check_room(on_disk_, "point TMPDIR at a larger disk, or raise --memory");
-    spdlog::info("{} of memory is lacking, so there will be {}", format_bytes(on_disk_.back().bytes),
-                 on_disk_.back().destination.name);
-    result.store = std::make_unique<Store>(on_disk_.back().destination);
+    result.store = std::make_unique<Store>(result.size(), result.name, disk_);
 }
 
 void Report::warn_of_unwritten() const {

@@ -3,7 +3,6 @@
 #include <map>
 #include <span>
 
-#include "lib/io/output/disk_room.hpp"
 #include "lib/io/output/outputs.hpp"
 #include "lib/run/context.hpp"
 #include "lib/sensors/table.hpp"
@@ -54,7 +53,7 @@ private:
     std::vector<Result*> npy_results_;
     std::map<const Result*, std::vector<Part>> parts_;
     std::vector<const Result*> out_of_order_;
-    std::vector<io::RoomNeeded> on_disk_;
+    io::StoreRoom disk_;
     std::vector<Result*> in_memory_;
     std::int64_t store_bytes_ = 0;
 };

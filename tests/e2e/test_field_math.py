@@ -235,7 +235,7 @@ def test_bits_and_memory_whatever_the_threads_and_budget(device):
     words = *command(dict(u=u, m=m), statements), "--time-axis", 0, "--precision", "double", "--device", device
     roomy = compute(*words, "--threads", 1)
     small = run(*words, "--threads", 3, "--memory", "48M", "--device-memory", "4M", "--timings", "-o", "small.h5")
-    assert "intermediate results exceed --memory" in small.stderr
+    assert "a temporary copy of a mask" in small.stderr
     assert device == "gpu" or peak_memory_bytes(small) < 48 << 20
     with h5py.File("small.h5") as file:
         assert_array_equal(file["total"], roomy["total"])
