@@ -15,6 +15,7 @@ target_sources(trajfield_lib PRIVATE
   io/selection/columns.cpp
   io/selection/comparison.cpp
   io/selection/groups.cpp
+  io/selection/index_groups.cpp
   io/selection/parser.cpp
   io/selection/pattern.cpp
   io/selection/scanner.cpp
@@ -26,12 +27,16 @@ target_sources(trajfield_lib PRIVATE
   io/text_reader.cpp
   io/topology/builder.cpp
   io/topology/elements.cpp
+  io/topology/gro.cpp
+  io/topology/json_view.cpp
+  io/topology/mdtraj.cpp
   io/topology/pdb.cpp
   io/topology/pqr.cpp
   io/topology/prmtop.cpp
   io/topology/psf.cpp
+  io/topology/roles.cpp
   io/topology/topology.cpp
-  io/trajectory/pdb.cpp)
+  io/trajectory/text_frames.cpp)
 
 # HDF5 input
 target_sources(trajfield_lib PRIVATE
@@ -50,7 +55,18 @@ target_sources(trajfield_lib PRIVATE
   io/trajectory/dcd_layout.cpp
   io/trajectory/format.cpp
   io/trajectory/hdf5_trajectory.cpp
-  io/trajectory/trajectory.cpp)
+  io/trajectory/lattice.cpp
+  io/trajectory/mender.cpp
+  io/trajectory/molecules.cpp
+  io/trajectory/netcdf.cpp
+  io/trajectory/netcdf_header.cpp
+  io/trajectory/pieces.cpp
+  io/trajectory/split_watch.cpp
+  io/trajectory/trajectory.cpp
+  io/trajectory/trr.cpp
+  io/trajectory/xdr.cpp
+  io/trajectory/xtc.cpp
+  io/trajectory/xtc_decoder.cpp)
 
 # info and dump
 target_sources(trajfield_lib PRIVATE

@@ -12,7 +12,7 @@
 #include "lib/inspect/report.hpp"
 #include "lib/io/gauge/packed_header.hpp"
 #include "lib/io/output/output_file.hpp"
-#include "lib/io/text_reader.hpp"
+#include "lib/io/topology/mdtraj.hpp"
 #include "lib/io/topology/topology.hpp"
 #include "lib/io/trajectory/format.hpp"
 #include "lib/io/trajectory/hdf5_trajectory.hpp"
@@ -77,6 +77,14 @@ void add_residues_and_sums(Report& report, const io::Topology& topology) {
     report.add("mass", sum(mass_dalton, topology.masses_are_guessed ? "Da, guessed from the elements" : "Da"));
 }
 
+void add_inner_topology(Report& report, const std::string& path, Warnings& warnings) {
+    try {
+        if (io::has_mdtraj_topology(path)) add_residues_and_sums(report, io::read_topology(path));
+    } catch (const Error& error) {
+        warnings.emplace_back(error.what());
+    }
+}
+
 void add_packing(Report& report, const io::hdf5::File& file, Warnings& warnings) {
     report.add("format", Value::of_text("packed"));
     try {
@@ -97,6 +105,7 @@ void add_hdf5(Report& report, const io::hdf5::DatasetPath& path, Warnings& warni
     }
     if (trajectory) {
         add_trajectory(report, *trajectory, warnings);
+        if (trajectory->summary().format == "MDTraj HDF5") add_inner_topology(report, path.file, warnings);
     } else if (io::is_packed_file(file, path.object)) {
         add_packing(report, file, warnings);
     } else {
@@ -117,7 +126,7 @@ void add_other(Report& report, const std::string& path, Warnings& warnings) {
     }
     if (!trajectory) trajectory = io::open_trajectory_file(path);  // To be told what else the file is.
     add_trajectory(report, *trajectory, warnings);
-    if (io::is_among(trajectory->summary().format, "PDB PQR")) add_residues_and_sums(report, io::read_topology(path));
+    if (io::topology_format(path)) add_residues_and_sums(report, io::read_topology(path));
 }
 
 void add_gauge(Report& report, const std::string& path, const io::GaugeInputOptions& options, Warnings& warnings) {

@@ -24,12 +24,12 @@ double least_height(const Geometry& geometry) {
 
 System::System(const Options& options, ThreadPool& pool)
     : options_(options),
-      input_(options.trajectory, pool),
+      fixed_cell_(options.cell.empty() ? std::nullopt : std::optional(io::read_cell(options.cell))),
+      input_(options.trajectory, pool, fixed_cell_ ? std::optional(fixed_cell_->cell) : std::nullopt),
       alpha_(options.cutoff_angstrom ? alpha_for(*options.cutoff_angstrom, options.tolerance)
                                      : options.alpha_per_angstrom),
       first_poor_fit_(frame_count()) {
     read_charges();
-    if (!options.cell.empty()) fixed_cell_ = io::read_cell(options.cell);
     if (options.pmepot && !fixed_cell_) fixed_cell_ = {{cell(frame_count() - 1)}, std::nullopt};
     first_cell_ = cell(0);
     choose_mesh();
@@ -182,7 +182,7 @@ void System::warn_of_poor_fit() const {
     if (first_poor_fit_ == frame_count()) return;
     spdlog::warn(
         "the fit leaves an RMSD of over a fifth of the cell, first in {}; if the periodic boundary splits the "
-        "fitted atoms, make them whole first",
+        "fitted atoms, pass --make-whole",
         trajectory().describe_frame(first_poor_fit_));
 }
 

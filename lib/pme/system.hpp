@@ -74,11 +74,11 @@ private:
     Positions read(std::int64_t frame, const io::AtomSet& atoms) const;
 
     const Options& options_;
+    std::optional<io::PlacedCell> fixed_cell_;
     io::SelectedTrajectory input_;
     std::vector<double> charges_;
     double net_charge_ = 0;
     double squared_charges_ = 0;
-    std::optional<io::PlacedCell> fixed_cell_;
     Rows first_cell_{};
     Mesh mesh_{};
     double alpha_;

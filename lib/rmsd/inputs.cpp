@@ -81,24 +81,24 @@ Inputs::Inputs(const Options& options, ThreadPool& pool)
 }
 
 void Inputs::open_against(const Options& options, ThreadPool& pool) {
-    const bool own_selection = !options.against_topology.empty();
-    second_.emplace(
-        io::TrajectoryOptions{
-            options.against, options.against_topology, own_selection ? options.trajectory.selection : "all", {}},
-        pool);
+    if (!options.against_topology.empty()) {
+        second_.emplace(io::TrajectoryOptions{.inputs = options.against,
+                                              .topology = options.against_topology,
+                                              .selection = options.trajectory.selection,
+                                              .frames = {},
+                                              .index_file = "",
+                                              .make_whole = options.trajectory.make_whole},
+                        pool);
+    } else {
+        second_.emplace(options.against, first_, pool);
+    }
     const std::vector<std::string> paths = second_->paths();
-    if (own_selection && second_->atoms.size() != first_.atoms.size()) {
+    if (second_->atoms.size() != first_.atoms.size()) {
         throw InputError("'{}' selects {} atoms of '{}' but {} of '{}'; narrow it to the atoms that they share",
                          options.trajectory.selection, first_.atoms.size(), paths_.front(), second_->atoms.size(),
                          paths.front());
     }
-    if (!own_selection && second_->trajectory.atom_count() != first_.trajectory.atom_count()) {
-        throw InputError(
-            "'{}' has {} atoms but '{}' has {}; to make the selection in each, name the second one's "
-            "topology with --against-top",
-            paths_.front(), first_.trajectory.atom_count(), paths.front(), second_->trajectory.atom_count());
-    }
-    columns_.emplace(second_->trajectory, (own_selection ? *second_ : first_).atoms, centring_, pool);
+    columns_.emplace(second_->trajectory, second_->atoms, centring_, pool);
     paths_.insert(paths_.end(), paths.begin(), paths.end());
 }
 

@@ -23,15 +23,19 @@ def adk(folder):
     return "rmsd-matrix", folder / "protein/adk_dims.dcd", "--top", folder / "protein/adk.psf"
 
 
-def test_every_dcd_and_hdf5_trajectory(folder, expected):
-    names = [name for name in expected["trajectories"] if name.endswith((".dcd", ".h5", ".h5md"))]
-    assert len(names) >= 20
-    for name in names:
-        facts = expected["trajectories"][name]
+def test_every_trajectory(folder, expected):
+    assert len(expected["trajectories"]) >= 30
+    for name, facts in expected["trajectories"].items():
         matrix = compute("rmsd-matrix", folder / name, "--precision", "double", "--device", "cpu")["rmsd"]
         assert matrix.shape == (facts["frames"], facts["frames"]), name
         for i, j, rmsd in facts["rmsd"]:
-            assert matrix[i, j] == pytest.approx(rmsd, abs=1e-5), name
+            assert matrix[i, j] == pytest.approx(rmsd, abs=1e-5, rel=2**-23), name
+
+
+def test_the_topology_inside_an_mdtraj_file(folder):
+    command = "rmsd-matrix", folder / "hdf5/frame0.h5", "--select", "resname ALA and noh", "--mass-weighted"
+    own, given = compute(*command), compute(*command, "--top", folder / "topology/native.pdb")
+    assert np.array_equal(own["rmsd"], given["rmsd"])
 
 
 @pytest.mark.parametrize(

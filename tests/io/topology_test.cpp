@@ -1,6 +1,7 @@
 #include "lib/io/topology/topology.hpp"
 
 #include "lib/io/topology/elements.hpp"
+#include "lib/io/topology/gro.hpp"
 #include "lib/io/topology/pdb.hpp"
 #include "lib/io/trajectory/trajectory.hpp"
 #include "tests/support/files.hpp"
@@ -61,7 +62,8 @@ void expect_totals(const Topology& topology, const test::Json& expected) {
     EXPECT_NEAR(charge, expected["total_charge"].number, 1e-4);
 }
 
-void expect_models(const PdbModels& models, const test::Json& expected) {
+template <class Models>
+void expect_models(const Models& models, const test::Json& expected, double cell_tolerance) {
     EXPECT_EQ(models.model_count(), expected["frames"].integer());
     EXPECT_EQ(models.atom_count(), expected["atoms"].integer());
     models.read(0, AtomSet::all(1), [&](std::int64_t, const std::array<double, 3>& xyz) {
@@ -69,29 +71,27 @@ void expect_models(const PdbModels& models, const test::Json& expected) {
     });
     ASSERT_EQ(!models.cell(0), expected["cell"].is_null);
     for (int axis = 0; axis < 3 && models.cell(0); ++axis) {
-        EXPECT_NEAR(models.cell(0)->lengths_angstrom()[axis], expected["cell"].at(axis).number, 1e-9);
-        EXPECT_NEAR(models.cell(0)->angles_degrees()[axis], expected["cell"].at(3 + axis).number, 1e-9);
+        EXPECT_NEAR(models.cell(0)->lengths_angstrom()[axis], expected["cell"].at(axis).number, cell_tolerance);
+        EXPECT_NEAR(models.cell(0)->angles_degrees()[axis], expected["cell"].at(3 + axis).number, cell_tolerance);
     }
 }
 
-TEST(Topology, ReadsOrNamesEveryReferenceFile) {
+TEST(Topology, ReadsEveryReferenceFile) {
     SKIP_WITHOUT_REFERENCE_FILES();
     const auto all = test::Json::load(test::reference_path("trajectory/expected.json"));
     for (const test::Json& expected : all["topologies"].items) {
         SCOPED_TRACE(expected.key);
         const std::string path = test::reference_path("trajectory/" + expected.key);
-        if (path.ends_with(".gro")) {
-            EXPECT_THAT(error_of<InputError>([&] { read_topology(path); }), HasSubstr("GROMACS GRO"));
-            continue;
-        }
-        const Topology topology = read_topology(path);
+        const Topology topology = read_topology(path, Bonds::read);
+        EXPECT_EQ(std::ssize(topology.bonds), expected.has("bonds") ? expected["bonds"].integer() : 0);
         EXPECT_EQ(topology_format(path), topology.format);
         ASSERT_EQ(topology.atom_count(), expected["atoms"].integer());
         EXPECT_TRUE(!expected.has("residues") || topology.residue_count() == expected["residues"].integer());
         if (expected.has("first_atom")) expect_atom(topology, 0, expected["first_atom"]);
         if (expected.has("last_atom")) expect_atom(topology, topology.atom_count() - 1, expected["last_atom"]);
         if (expected.has("total_mass")) expect_totals(topology, expected);
-        if (expected.has("frames")) expect_models(PdbModels(path), expected);
+        if (path.ends_with(".pdb")) expect_models(PdbModels(path), expected, 1e-9);
+        if (path.ends_with(".gro")) expect_models(GroModels(path), expected, 1e-4);  // It stores vectors.
     }
 }
 

@@ -107,10 +107,6 @@ TEST_F(TrajectoryTest, MatchesTheReferenceFiles) {
     for (const auto& entry : all["trajectories"].items) {
         SCOPED_TRACE(entry.key);
         const std::string path = test::reference_path("trajectory/" + entry.key);
-        if (!entry.has("dcd") && !entry.key.starts_with("hdf5/")) {
-            EXPECT_THAT(refusal({path}), HasSubstr("not supported"));
-            continue;
-        }
         ++tested;
         const Trajectory trajectory = open(path);
         const std::int64_t atoms = entry["atoms"].integer();
@@ -127,7 +123,8 @@ TEST_F(TrajectoryTest, MatchesTheReferenceFiles) {
         if (entry["cell"].is_null) {
             EXPECT_FALSE(trajectory.cell(0));
         } else {
-            expect_cell(trajectory.cell(0), numbers(entry["cell"]), 1e-4);
+            // expected.json has the longest edge, of 1.7e7 Å, rounded to float32 after the change of unit.
+            expect_cell(trajectory.cell(0), numbers(entry["cell"]), entry.key.ends_with("large_diff.xtc") ? 4 : 1e-4);
         }
         for (std::size_t row = 0; entry.has("cell_vectors") && row < 3; ++row) {
             EXPECT_THAT(trajectory.cell(0).value().vectors[row],
@@ -136,7 +133,7 @@ TEST_F(TrajectoryTest, MatchesTheReferenceFiles) {
         const bool irregular = entry.has("dcd") && entry["dcd"]["header_frames"].integer() != trajectory.frame_count();
         EXPECT_EQ(open_trajectory_file(path)->summary().warnings.size(), irregular ? 1U : 0U);
     }
-    EXPECT_EQ(tested, 20);
+    EXPECT_EQ(tested, 30);
 }
 
 TEST_F(TrajectoryTest, ReadsEveryDcdDialectInSmallAndLargeFrames) {
@@ -273,9 +270,9 @@ TEST_F(TrajectoryTest, RefusesWhatIsNoTrajectoryOrDoesNotFit) {
     EXPECT_THAT(refusal({write_dcd(dcd, 0, 10, marked)}), HasSubstr("no whole frame"));
     EXPECT_THAT(refusal({dcd + ":/x"}), HasSubstr("not an HDF5 file"));
     for (const auto& [head, words] : {std::pair{""s, "is empty"},
-                                      {"\0\0\x07\xcb"s, "XTC"},
-                                      {"\0\0\x07\xc9"s, "TRR"},
-                                      {"CDF\2"s, "Amber NetCDF"},
+                                      {"\0\0\x07\xcb"s, "cut short"},
+                                      {"\0\0\x07\xc9"s, "cut short"},
+                                      {"CDF\2"s, "cut short within its NetCDF header"},
                                       {"\x1f\x8b\x08"s, "gzip"},
                                       {"PSF EXT\n"s, "--top"},
                                       {"Dear reader\n"s, "not a trajectory"}}) {

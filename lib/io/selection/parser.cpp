@@ -70,6 +70,7 @@ private:
         if (scanner_.accept_identifier("within")) return within(begin, Kind::within, depth);
         if (scanner_.accept_identifier("exwithin")) return within(begin, Kind::exwithin, depth);
         if (scanner_.accept_identifier("same")) return same(begin, depth);
+        if (scanner_.accept_identifier("group")) return index_group(begin);
         if (is_at_comparison(scanner_)) {
             std::vector<Step> steps = parse_comparison(scanner_, depth);
             Node node = node_from(begin, Kind::comparison);
@@ -106,9 +107,20 @@ private:
         return node;
     }
 
+    /// The word is not reserved, so `segname group` needs no quotes. Double quotes hold a name here, as in GROMACS.
+    Node index_group(std::int64_t begin) {
+        std::vector<Value> names;
+        do {
+            names.push_back(text_value(take_word(), false));
+        } while (is_at_value());
+        Node node = node_from(begin, Kind::index_group);
+        node.values = std::move(names);
+        return node;
+    }
+
     bool is_at_term() const {
         const std::string_view word = scanner_.peek_word();
-        return find_keyword(word) || find_group(word) || is_among(word, "not within exwithin same") ||
+        return find_keyword(word) || find_group(word) || is_among(word, "not within exwithin same group") ||
                scanner_.rest().starts_with('(') || is_at_comparison(scanner_);
     }
 

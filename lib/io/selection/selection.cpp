@@ -55,9 +55,10 @@ private:
 
     const Topology& topology(Range span) const {
         if (input_.topology != nullptr) return *input_.topology;
-        throw UsageError("{}", point_at(text_, span,
-                                        "this part of the selection needs a topology; pass a PSF, PDB, PQR or prmtop "
-                                        "file with --top, or select by index"));
+        throw UsageError("{}",
+                         point_at(text_, span,
+                                  "this part of the selection needs a topology; pass a PSF, PDB, PQR, GRO or prmtop "
+                                  "file with --top, or select by index"));
     }
 
     std::span<const double> coordinates() {
@@ -95,6 +96,8 @@ private:
         switch (node.kind) {
             case Kind::group:
                 return {group(node), {node.span, std::string(explain_empty(node.group))}};
+            case Kind::index_group:
+                return {index_group(node), {node.span, "the group is empty"}};
             case Kind::values:
                 return values(node);
             case Kind::comparison:
@@ -116,6 +119,20 @@ private:
     AtomSet group(const Node& node) const {
         if (node.group == Group::all) return AtomSet::all(input_.atom_count);
         return node.group == Group::none ? AtomSet() : atoms_of_group(node.group, topology(node.span));
+    }
+
+    AtomSet index_group(const Node& node) const {
+        if (input_.index_groups == nullptr) {
+            throw UsageError("{}", point_at(text_, node.span,
+                                            "this part of the selection needs a GROMACS index file; "
+                                            "pass one with --ndx, which does not apply to --against-top"));
+        }
+        std::vector<Range> runs;
+        for (const Value& name : node.values) {
+            const AtomSet& atoms = input_.index_groups->find(name.first_text, input_.atom_count);
+            runs.insert(runs.end(), atoms.runs().begin(), atoms.runs().end());
+        }
+        return union_of(std::move(runs));
     }
 
     Outcome values(const Node& node) {

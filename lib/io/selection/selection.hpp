@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/io/atom_set.hpp"
+#include "lib/io/selection/index_groups.hpp"
 #include "lib/io/selection/syntax.hpp"
 #include "lib/io/topology/topology.hpp"
 
@@ -19,6 +20,9 @@ struct SelectionInput {
 
     /// Every x, then every y, then every z of the first frame used, in Å. Called at most once, and only if needed.
     std::function<std::vector<double>()> coordinates;
+
+    /// What `group` refers to. May be null.
+    const IndexGroups* index_groups = nullptr;
 };
 
 /// An expression in VMD's selection language.

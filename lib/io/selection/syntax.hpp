@@ -68,7 +68,7 @@ struct Step {
 };
 
 struct Node {
-    enum class Kind { group, values, comparison, all_of, any_of, negation, within, exwithin, same };
+    enum class Kind { group, index_group, values, comparison, all_of, any_of, negation, within, exwithin, same };
 
     Kind kind = Kind::group;
     Range span;

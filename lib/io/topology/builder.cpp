@@ -1,5 +1,6 @@
 #include "lib/io/topology/builder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace trajfield::io {
@@ -32,6 +33,13 @@ void TopologyBuilder::enter_residue(const ResidueFields& residue) {
                          .insertion = std::string(residue.insertion)});
     }
     residues.push_back({topology_.atom_count(), residue.number, id});
+}
+
+bool TopologyBuilder::add_bond(std::int64_t a, std::int64_t b) {
+    const auto [low, high] = std::minmax(a, b);
+    if (low < 0 || high >= topology_.atom_count() || !std::in_range<std::uint32_t>(high)) return false;
+    topology_.bonds.push_back({static_cast<std::uint32_t>(low), static_cast<std::uint32_t>(high)});
+    return true;
 }
 
 void check_name_length(const TextReader& reader, std::string_view name) {

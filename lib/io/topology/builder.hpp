@@ -37,6 +37,9 @@ public:
         topology_.kind_of_atom.push_back(id);
     }
 
+    /// Joins two atoms, counted from 0. False if either has not been added.
+    bool add_bond(std::int64_t a, std::int64_t b);
+
 private:
     using Ids = std::unordered_map<std::string, std::uint32_t>;
 

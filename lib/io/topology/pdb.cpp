@@ -186,7 +186,7 @@ PdbModels::PdbModels(std::string path) : path_(std::move(path)) {
     while (reader.next()) {
         const std::string_view line = reader.line();
         if (is_pdb_atom(trim(line))) {
-            if (last_atom.empty()) is_pqr_ = io::is_pqr(reader);
+            if (last_atom.empty()) is_pqr_ = is_pqr(reader);
             if (count++ == 0) model.first_atom = reader.position();
             last_atom = line;
         } else if (is_model_boundary(line)) {

@@ -38,7 +38,7 @@ public:
     /// Goes through the file once.
     explicit PdbModels(std::string path);
 
-    bool is_pqr() const { return is_pqr_; }
+    std::string_view format() const { return is_pqr_ ? "PQR" : "PDB"; }
     std::int64_t model_count() const { return std::ssize(models_); }
     std::int64_t atom_count() const { return atom_count_; }
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::string_view name_flags = "ATOM_NAME AMBER_ATOM_TYPE RESIDUE_LABEL";
 constexpr std::string_view number_flags = "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER";
+constexpr std::string_view bond_flags = "BONDS_INC_HYDROGEN BONDS_WITHOUT_HYDROGEN";
 
 /// Charges are stored times the root of Coulomb's constant, as Amber or as CHARMM rounds it.
 constexpr double amber_charge_scale = 18.2223;
@@ -106,12 +107,13 @@ Section read_section(TextReader& reader, std::string_view flag) {
 /// The sections that describe atoms and residues, which may come in any order.
 class Sections {
 public:
-    explicit Sections(TextReader& reader) : path_(reader.path()) {
+    Sections(TextReader& reader, Bonds bonds) : path_(reader.path()) {
         while (reader.next()) {
             if (!reader.line().starts_with("%FLAG")) continue;
             const std::string flag(trim(reader.line().substr(5)));
             if (flag == "CTITLE") is_chamber_ = true;
-            if (!is_among(flag, name_flags) && !is_among(flag, number_flags)) continue;
+            const bool is_wanted_bonds = bonds == Bonds::read && is_among(flag, bond_flags);
+            if (!is_among(flag, name_flags) && !is_among(flag, number_flags) && !is_wanted_bonds) continue;
             if (has(flag)) throw reader.error("%FLAG {} comes a second time; a file may hold one topology", flag);
             sections_.emplace(flag, read_section(reader, flag));
         }
@@ -177,10 +179,30 @@ double charge_e(double stored, bool is_chamber) {
     return std::abs(exact) < 1e3 ? std::round(exact * 1e12) / 1e12 : exact;
 }
 
+/// Each bond is three times the index of either atom, and its type. POINTERS has their count at `place_of_count`.
+void add_prmtop_bonds(const Sections& sections, const std::string& flag, std::size_t place_of_count,
+                      TopologyBuilder& builder) {
+    const double declared = sections.get("POINTERS").numbers[place_of_count];
+    if (declared == 0) return;
+    const std::vector<double>& numbers = sections.get(flag).numbers;
+    if (static_cast<double>(numbers.size()) != 3 * declared || numbers.size() % 3 != 0) {
+        throw sections.error(
+            flag, fmt::format("has {} values but POINTERS declares {} bonds; the file is cut short or edited",
+                              numbers.size(), declared));
+    }
+    const auto atom = [&](std::size_t i) {
+        return std::fmod(numbers[i], 3) == 0 ? static_cast<std::int64_t>(std::clamp(numbers[i] / 3, -1.0, 1e15)) : -1;
+    };
+    for (std::size_t i = 0; i < numbers.size(); i += 3) {
+        if (builder.add_bond(atom(i), atom(i + 1))) continue;
+        throw sections.error(flag, fmt::format("has no two atoms of the file in bond {}", i / 3 + 1));
+    }
+}
+
 }  // namespace
 
-Topology read_prmtop(TextReader& reader) {
-    const Sections sections(reader);
+Topology read_prmtop(TextReader& reader, Bonds bonds) {
+    const Sections sections(reader, bonds);
     const Section& names = sections.get("ATOM_NAME", per_atom);
     const std::vector<double>& charges = sections.get("CHARGE", per_atom).numbers;
     const std::vector<double>& masses = sections.get("MASS", per_atom).numbers;
@@ -213,6 +235,10 @@ Topology read_prmtop(TextReader& reader) {
                                 .charge_e = charge_e(charges[atom], sections.is_chamber())};
             });
         }
+    }
+    if (bonds == Bonds::read) {
+        add_prmtop_bonds(sections, "BONDS_INC_HYDROGEN", 2, builder);
+        add_prmtop_bonds(sections, "BONDS_WITHOUT_HYDROGEN", 3, builder);
     }
     return topology;
 }

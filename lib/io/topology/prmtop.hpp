@@ -6,6 +6,6 @@
 namespace trajfield::io {
 
 /// Reads the atoms and residues of an Amber prmtop (parm7) file, or of a CHAMBER one. Residues are numbered from 1.
-Topology read_prmtop(TextReader& reader);
+Topology read_prmtop(TextReader& reader, Bonds bonds);
 
 }  // namespace trajfield::io

@@ -68,9 +68,33 @@ void add_atom(const TextReader& reader, const Words& words, TopologyBuilder& bui
                      [&] { return parse_atom_kind(reader, words); });
 }
 
+/// From the current line on. A file may have no such section.
+void read_psf_bonds(TextReader& reader, TopologyBuilder& builder) {
+    while (!section_count(reader.line()) || to_upper(reader.line()).find("NBOND") == npos) {
+        if (!reader.next()) return;
+    }
+    const std::int64_t declared = section_count(reader.line()).value_or(0);
+    std::int64_t count = 0;
+    Words words;
+    while (next_in_section(reader)) {
+        split_blanks(reader.line(), words);
+        const auto atom = [&](std::size_t i) {
+            return std::max<std::int64_t>(i < words.size() ? parse_integer(words[i]).value_or(0) : 0, 0) - 1;
+        };
+        for (std::size_t i = 0; i < words.size(); i += 2, ++count) {
+            if (builder.add_bond(atom(i), atom(i + 1))) continue;
+            throw reader.error("expected pairs of bonded atoms, but found '{}'", excerpt(trim(reader.line())));
+        }
+    }
+    if (count != declared) {
+        throw reader.error("there are {} bonds but !NBOND declares {}; the file is cut short or edited", count,
+                           declared);
+    }
+}
+
 }  // namespace
 
-Topology read_psf(TextReader& reader) {
+Topology read_psf(TextReader& reader, Bonds bonds) {
     Topology topology;
     topology.path = reader.path();
     topology.format = "PSF";
@@ -92,6 +116,7 @@ Topology read_psf(TextReader& reader) {
             throw reader.error("there are more atoms than the {} that !NATOM declares; correct that count", atom_count);
         }
     }
+    if (bonds == Bonds::read) read_psf_bonds(reader, builder);
     return topology;
 }
 

@@ -5,7 +5,8 @@
 
 namespace trajfield::io {
 
-/// Reads the atoms of a PSF file of CHARMM, X-PLOR, NAMD or VMD. The sections after them are not read.
-Topology read_psf(TextReader& reader);
+/// Reads the atoms of a PSF file of CHARMM, X-PLOR, NAMD or VMD. Of the sections after them, only the bonds can be
+/// read.
+Topology read_psf(TextReader& reader, Bonds bonds);
 
 }  // namespace trajfield::io

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "lib/io/text_reader.hpp"
+#include "lib/io/topology/gro.hpp"
+#include "lib/io/topology/mdtraj.hpp"
 #include "lib/io/topology/pdb.hpp"
 #include "lib/io/topology/pqr.hpp"
 #include "lib/io/topology/prmtop.hpp"
@@ -12,36 +14,38 @@
 namespace trajfield::io {
 namespace {
 
-/// A GRO file has a title, an atom count, and then coordinates whose points lie in columns 25, 33 and 41.
-bool is_first_gro_atom(const TextReader& reader) {
-    const std::string_view line = reader.line();
-    return reader.line_number() == 3 && line.size() >= 44 && line[24] == '.' && line[32] == '.' && line[40] == '.';
-}
-
 std::optional<std::string_view> format_shown_by(const TextReader& reader) {
     const std::string_view line = trim(reader.line());
     if (line.substr(0, line.find_first_of(" \t")) == "PSF") return "PSF";
     if (is_pdb_atom(line)) return is_pqr(reader) ? "PQR" : "PDB";
     if (line.starts_with("%VERSION") || line.starts_with("%FLAG")) return "Amber prmtop";
-    if (is_first_gro_atom(reader)) return "GROMACS GRO";
     if (line.starts_with("[ moleculetype") || line.starts_with("#include \"")) return "GROMACS TOP";
     if (line.starts_with("_entry.id") || line.starts_with("_atom_site.")) return "mmCIF";
     if (line.starts_with("@<TRIPOS>")) return "MOL2";
     return std::nullopt;
 }
 
+struct Recognised {
+    std::optional<std::string_view> format;
+    std::int64_t gro_atom_count =
+        0;  ///< A GRO file has a title, this count, and only then an atom that shows what it is.
+};
+
 /// Leaves the line that showed the format to be read again.
-std::optional<std::string_view> recognise(TextReader& reader) {
+Recognised recognise(TextReader& reader) {
+    std::int64_t count = 0;
     // A PDB header may run to many thousand lines, but each starts with a word in capitals.
     for (int other_lines = 0; other_lines < 200 && reader.next();) {
-        if (const auto format = format_shown_by(reader)) {
-            reader.put_back();
-            return format;
-        }
         const std::string_view line = reader.line();
+        if (reader.line_number() == 2) count = parse_integer(trim(line)).value_or(0);
+        const bool is_gro = reader.line_number() == 3 && count > 0 && !is_pdb_atom(line) && is_gro_atom(line);
+        if (const auto format = is_gro ? gro_format : format_shown_by(reader)) {
+            reader.put_back();
+            return {format, count};
+        }
         if (line.size() < 3 || !std::ranges::all_of(line.substr(0, 3), is_upper)) ++other_lines;
     }
-    return std::nullopt;
+    return {};
 }
 
 }  // namespace
@@ -69,28 +73,36 @@ std::vector<double> Topology::masses_dalton(const AtomSet& atoms) const {
         masses.push_back(atom(index).mass_dalton);
         if (std::isnan(masses.back())) {
             throw InputError(
-                "'{}' has no masses, and the element of {} cannot be guessed; write it {}, leave the atom out of the "
+                "'{}' has no masses, and the element of {} cannot be guessed; {}leave the atom out of the "
                 "selection, or use a PSF or prmtop file",
-                path, describe_atom(index), format == "PQR" ? "after the radius" : "in columns 77 and 78");
+                path, describe_atom(index),
+                format == "PQR"   ? "write it after the radius, "
+                : format == "PDB" ? "write it in columns 77 and 78, "
+                                  : "");
         }
     });
     return masses;
 }
 
-Topology read_topology(const std::string& path) {
+Topology read_topology(const std::string& path, Bonds bonds) {
+    if (has_mdtraj_topology(path)) return read_mdtraj_topology(path, bonds);
     TextReader reader(path);
-    const auto format = recognise(reader);
-    if (format == "PSF") return read_psf(reader);
+    const auto [format, gro_atom_count] = recognise(reader);
+    if (format == "PSF") return read_psf(reader, bonds);
     if (format == "PDB") return read_pdb_topology(reader);
     if (format == "PQR") return read_pqr_topology(reader);
-    if (format == "Amber prmtop") return read_prmtop(reader);
+    if (format == "Amber prmtop") return read_prmtop(reader, bonds);
+    if (format == gro_format) return read_gro_topology(reader, gro_atom_count);
     if (format) {
-        throw InputError("'{}' is in {} format, which is not read as a topology; convert it to PSF, PDB, PQR or prmtop",
-                         path, *format);
+        throw InputError(
+            "'{}' is in {} format, which is not read as a topology; convert it to PSF, PDB, PQR, GRO or prmtop", path,
+            *format);
     }
-    if (reader.line_number() == 0) throw InputError("'{}' is empty; expected a PSF, PDB, PQR or prmtop topology", path);
+    if (reader.line_number() == 0)
+        throw InputError("'{}' is empty; expected a PSF, PDB, PQR, GRO or prmtop topology", path);
     throw InputError(
-        "'{}' is not a topology; expected a PSF file, which starts with 'PSF', a PDB or PQR file with ATOM lines, or "
+        "'{}' is not a topology; expected a PSF file, which starts with 'PSF', a PDB or PQR file with ATOM lines, a "
+        "GRO file, or "
         "an Amber prmtop file with %FLAG lines",
         path);
 }
@@ -98,7 +110,7 @@ Topology read_topology(const std::string& path) {
 std::optional<std::string_view> topology_format(const std::string& path) {
     try {
         TextReader reader(path);
-        return recognise(reader);
+        return recognise(reader).format;
     } catch (const InputError&) {
         return std::nullopt;  // Not text.
     }

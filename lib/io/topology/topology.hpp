@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -40,7 +41,7 @@ struct Residue {
 /// The atoms of a system, in the order of its trajectory.
 struct Topology {
     std::string path;
-    std::string format;  ///< "PSF", "PDB", "PQR" or "Amber prmtop".
+    std::string format;  ///< Such as "PSF" or "Amber prmtop".
     bool has_charges = false;
     bool masses_are_guessed = false;
 
@@ -50,6 +51,7 @@ struct Topology {
     std::vector<Residue> residues;
     std::vector<float> occupancies;  ///< One for each atom, or none if the format has none; so too `betas`.
     std::vector<float> betas;
+    std::vector<std::array<std::uint32_t, 2>> bonds;  ///< Only if they were asked for, and the format has them.
 
     std::int64_t atom_count() const { return std::ssize(kind_of_atom); }
     std::int64_t residue_count() const { return std::ssize(residues); }
@@ -66,10 +68,14 @@ struct Topology {
     std::vector<double> masses_dalton(const AtomSet& atoms) const;
 };
 
-/// Reads a PSF or prmtop file, or the first model of a PDB or PQR file, in one pass: it may be a pipe.
-Topology read_topology(const std::string& path);
+/// Most runs need no bonds, so they neither wait for them nor fail on them.
+enum class Bonds { skip, read };
 
-/// The name of the topology format that a file seems to have, even one that `read_topology` can only refuse.
+/// Reads a PSF, prmtop or MDTraj file, or the first model of a PDB, PQR or GRO file. Text is read in one pass, so it
+/// may come from a pipe.
+Topology read_topology(const std::string& path, Bonds bonds = Bonds::skip);
+
+/// The name of the topology format that a text file seems to have, even one that `read_topology` can only refuse.
 std::optional<std::string_view> topology_format(const std::string& path);
 
 }  // namespace trajfield::io

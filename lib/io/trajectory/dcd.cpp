@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/trajectory/byte_source.hpp"
 #include "lib/io/trajectory/dcd_layout.hpp"
 #include "lib/run/byte_size.hpp"
 
@@ -23,30 +24,6 @@ constexpr std::int64_t small_gap_bytes = 8 * KiB;
 
 /// The version that NAMD, OpenMM, LAMMPS and VMD write. Only CHARMM itself writes a higher one.
 constexpr std::int32_t borrowed_version = 24;
-
-/// Bytes of a file, from memory where they have been fetched ahead.
-class ByteSource {
-public:
-    ByteSource(const InputFile& file, Scratch& scratch) : file_(file), scratch_(scratch) {}
-
-    bool holds(Range bytes) const { return held_.contains(bytes); }
-
-    /// Valid until bytes that are not held are asked for.
-    const std::byte* fetch(Range bytes) {
-        if (!holds(bytes)) {
-            memory_ = scratch_.get(bytes.size());
-            file_.read(bytes.begin, memory_);
-            held_ = bytes;
-        }
-        return memory_.data() + (bytes.begin - held_.begin);
-    }
-
-private:
-    const InputFile& file_;
-    Scratch& scratch_;
-    std::span<std::byte> memory_;
-    Range held_;
-};
 
 /// `values` starts at the first of `atoms`.
 template <bool swapped, class Real>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,6 +21,10 @@ struct Planes {
     std::int64_t stride;
 
     Real* axis(std::int64_t frame, int a) const { return data + (3 * frame + a) * stride; }
+
+    std::array<double, 3> point(std::int64_t frame, std::int64_t k) const {
+        return {axis(frame, 0)[k], axis(frame, 1)[k], axis(frame, 2)[k]};
+    }
 };
 
 /// What opening a trajectory file finds out.
@@ -30,6 +35,9 @@ struct TrajectorySummary {
     std::int64_t frame_count = 0;
     std::int64_t atom_count = 0;
     std::vector<std::string> warnings;  ///< Not logged by the format, since a file may be opened many times.
+
+    /// What is wrong with the frame after the last one counted, if that hides the rest of the file.
+    std::string damage;
 
     /// The frames and atoms that can only be read together. Pieces are cut at multiples of these.
     std::int64_t block_frames = 1;
@@ -63,5 +71,8 @@ std::unique_ptr<TrajectoryFile> open_trajectory_file(const std::string& input);
 
 /// The file's own cell, or none if all its edges are zero. Throws `InputError` if its numbers describe no cell.
 std::optional<Cell> checked_cell(const TrajectoryFile& file, std::int64_t frame);
+
+/// The Å in "nm", "Angstrom", or a multiple such as "1e-10 m", which H5MD allows.
+std::optional<double> parse_length_unit(std::string text);
 
 }  // namespace trajfield::io

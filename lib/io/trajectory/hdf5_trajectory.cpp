@@ -1,9 +1,6 @@
 #include "lib/io/trajectory/hdf5_trajectory.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
-#include <charconv>
 #include <cmath>
 #include <string_view>
 #include <utility>
@@ -20,38 +17,6 @@ using hdf5::Shape;
 
 constexpr std::string_view h5md_positions = "/position/value";
 
-/// Reads "nm", "Angstrom", or a multiple such as "1e-10 m", which H5MD allows.
-std::optional<double> parse_length_unit(std::string text) {
-    static constexpr std::array<std::pair<std::string_view, double>, 17> known{{{"angstrom", 1},
-                                                                                {"ang", 1},
-                                                                                {"a", 1},
-                                                                                {"\u00c5", 1},
-                                                                                {"\u212b", 1},
-                                                                                {"\u00c5ngstr\u00f6m", 1},
-                                                                                {"nm", 10},
-                                                                                {"nanometer", 10},
-                                                                                {"nanometre", 10},
-                                                                                {"pm", 0.01},
-                                                                                {"picometer", 0.01},
-                                                                                {"picometre", 0.01},
-                                                                                {"um", 1e4},
-                                                                                {"m", 1e10},
-                                                                                {"meter", 1e10},
-                                                                                {"metre", 1e10},
-                                                                                {"bohr", 0.529177210544}}};
-    std::erase(text, ' ');
-    for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    double multiple = 1;
-    std::string_view name = text;
-    if (text.find_first_of("0123456789.") == 0) {  // Or "nanometers" would be read as NaN "ometers".
-        name = std::from_chars(text.data(), text.data() + text.size(), multiple).ptr;
-    }
-    if (name.size() > 3 && name.ends_with('s')) name.remove_suffix(1);
-    const auto* found = std::ranges::find(known, name, &std::pair<std::string_view, double>::first);
-    if (found == known.end() || !(multiple > 0) || !std::isfinite(multiple)) return std::nullopt;
-    return multiple * found->second;
-}
-
 double angstroms_per_unit(const File& file, const std::string& dataset, double unstated) {
     const std::string units = file.units(dataset);
     if (units.empty()) return unstated;
@@ -60,15 +25,30 @@ double angstroms_per_unit(const File& file, const std::string& dataset, double u
                      file.quote(dataset), units);
 }
 
-bool is_mdtraj(const File& file) {
-    // The specification spells the attribute with a capital, and the program without.
+bool names_convention(const File& file, std::string_view convention) {
+    // MDTraj's specification spells the attribute with a capital, and the program without.
     for (const char* name : {"conventions", "Conventions"}) {
         const auto found = file.attribute("/", name);
         if (!found || found->values.empty()) continue;
         const auto* text = std::get_if<std::string>(&found->values.front());
-        if (text != nullptr && text->find("Pande") != std::string::npos) return file.has_dataset("/coordinates");
+        if (text != nullptr && text->find(convention) != std::string::npos) return true;
     }
     return false;
+}
+
+bool is_mdtraj(const File& file) {
+    return names_convention(file, "Pande") && file.has_dataset("/coordinates");
+}
+
+/// In NetCDF-4, whose variables are datasets.
+bool is_amber(const File& file) {
+    return names_convention(file, "AMBER");
+}
+
+double scale_factor(const File& file, const std::string& dataset) {
+    const double factor = file.number_attribute(dataset, "scale_factor").value_or(1);
+    if (!std::isnormal(factor)) throw InputError("{} has the scale factor {}", file.quote(dataset), factor);
+    return factor;
 }
 
 bool is_h5md_positions(const std::string& dataset) {
@@ -91,7 +71,7 @@ std::string tidy_path(const std::string& object) {
 
 std::string find_coordinates(const File& file, const std::string& object) {
     if (!file.has_group(object)) return object;
-    if (object == "/" && is_mdtraj(file)) return "/coordinates";
+    if (object == "/" && (is_mdtraj(file) || is_amber(file))) return "/coordinates";
     const auto present = file.datasets(object);
     auto found = present;
     if (std::ranges::any_of(present, is_h5md_positions)) {
@@ -156,6 +136,8 @@ public:
         factor_ = angstroms_per_unit(file, name, mdtraj ? 10 : 1);
         if (mdtraj) {
             open_mdtraj(file);
+        } else if (name == "/coordinates" && is_amber(file)) {
+            open_amber(file);
         } else if (is_h5md_positions(name)) {
             open_h5md(file, name.substr(0, name.size() - h5md_positions.size()));
         } else {
@@ -207,6 +189,17 @@ private:
         if (file.has_dataset("/cell_angles")) angles_.emplace(CellSeries{Dataset(file, "/cell_angles"), true, 1});
     }
 
+    void open_amber(const File& file) {
+        summary_.format = "Amber NetCDF-4";
+        factor_ *= scale_factor(file, "/coordinates");
+        const auto series = [&](const std::string& name, double unit) {
+            return CellSeries{Dataset(file, name), true, unit * scale_factor(file, name)};
+        };
+        if (!file.has_dataset("/cell_lengths")) return;
+        edges_.emplace(series("/cell_lengths", angstroms_per_unit(file, "/cell_lengths", 1)));
+        if (file.has_dataset("/cell_angles")) angles_.emplace(series("/cell_angles", 1));
+    }
+
     void open_h5md(const File& file, const std::string& group) {
         summary_.format = "H5MD";
         if (file.has_dataset(group + "/id/value")) {
@@ -256,7 +249,7 @@ private:
 }  // namespace
 
 bool follows_trajectory_convention(const File& file) {
-    return is_mdtraj(file) ||
+    return is_mdtraj(file) || is_amber(file) ||
            (file.has_group("/particles") && std::ranges::any_of(file.datasets("/particles"), is_h5md_positions));
 }
 

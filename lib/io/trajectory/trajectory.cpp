@@ -3,17 +3,15 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
+#include <atomic>
 #include <deque>
-#include <limits>
 #include <map>
 #include <mutex>
-#include <type_traits>
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
-#include "kernels/runtime/interrupt.hpp"
+#include "lib/io/trajectory/pieces.hpp"
+#include "lib/io/trajectory/split_watch.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io {
@@ -21,105 +19,8 @@ namespace {
 
 constexpr std::int64_t default_scratch_bytes = 1 * GiB;
 constexpr std::size_t max_open_files = 32;
-
-/// A piece, with its scratch memory, should still be in the L2 cache when it is checked.
-constexpr std::int64_t max_piece_atoms = 32768;
 constexpr std::int64_t max_piece_bytes = 1 * MiB;
 constexpr std::int64_t min_piece_bytes = 16 * KiB;
-
-/// The frames and atoms of a file that one piece spans.
-struct PieceShape {
-    std::int64_t frames;
-    std::int64_t atoms;
-    std::int64_t scratch_bytes;
-};
-
-PieceShape piece_shape(const TrajectorySummary& file, std::int64_t piece_bytes) {
-    const std::int64_t room = std::min(max_piece_atoms, (piece_bytes - file.scratch_per_piece) / file.scratch_per_atom);
-    const auto whole_blocks = [](std::int64_t count, std::int64_t block) {
-        return std::max(round_down(count, block), block);
-    };
-    const std::int64_t atoms = std::min(file.atom_count, whole_blocks(room / file.block_frames, file.block_atoms));
-    const std::int64_t frames = whole_blocks(room / atoms, file.block_frames);
-    return {frames, atoms, frames * atoms * file.scratch_per_atom + file.scratch_per_piece};
-}
-
-/// The wanted atoms that fall into one piece, and the place of the first among all those wanted.
-struct AtomWindow {
-    AtomSet atoms;
-    std::int64_t place;
-};
-
-std::vector<AtomWindow> cut_into_windows(const AtomSet& atoms, std::int64_t length) {
-    std::vector<AtomWindow> windows;
-    std::int64_t place = 0;
-    std::int64_t window_end = 0;
-    for (Range run : atoms.runs()) {
-        while (!run.empty()) {
-            if (run.begin >= window_end) {
-                windows.push_back({{}, place});
-                window_end = round_down(run.begin, length) + length;
-            }
-            const Range part{run.begin, std::min(run.end, window_end)};
-            windows.back().atoms.append(part);
-            place += part.size();
-            run.begin = part.end;
-        }
-    }
-    return windows;
-}
-
-/// One file's share of a read, as pieces: blocks of frames, each cut into windows of atoms.
-struct Share {
-    std::size_t file;
-    Steps frames;        ///< Counted within the file.
-    std::int64_t place;  ///< Of the first of them in the output.
-    std::int64_t piece_frames;
-    const std::vector<AtomWindow>* windows;
-    Range pieces;  ///< Counted over all shares.
-};
-
-/// Adding one to an exponent of all ones carries into the sign bit. Unlike `std::isfinite`, this vectorises everywhere.
-template <class Real>
-bool all_finite(const Real* values, std::int64_t count) {
-    using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
-    constexpr auto exponent = std::bit_cast<Bits>(std::numeric_limits<Real>::infinity());
-    constexpr auto one = std::bit_cast<Bits>(std::numeric_limits<Real>::min());
-    Bits carries = 0;
-    for (std::int64_t i = 0; i < count; ++i) carries |= (std::bit_cast<Bits>(values[i]) & exponent) + one;
-    return carries >> (8 * sizeof(Bits) - 1) == 0;
-}
-
-template <class Real>
-void check_finite(Steps frames, const AtomSet& atoms, Planes<Real> piece, const std::string& input) {
-    for (std::int64_t frame = 0; frame < frames.count; ++frame) {
-        for (int axis = 0; axis < 3; ++axis) {
-            const Real* values = piece.axis(frame, axis);
-            if (all_finite(values, atoms.size())) continue;
-            const Real* bad = std::find_if_not(values, values + atoms.size(), [](Real x) { return std::isfinite(x); });
-            throw InputError(
-                "frame {} of '{}' has {} = {} for atom {} (both counted from 0); coordinates must be finite, so leave "
-                "the frame out with --first or --last",
-                frames.at(frame), input, "xyz"[axis], std::isnan(*bad) ? "NaN" : "infinity", atoms.at(bad - values));
-        }
-    }
-}
-
-template <class Real>
-void read_pieces(const TrajectoryFile& file, const std::string& input, const Share& share, Range pieces,
-                 Planes<Real> out) {
-    Scratch scratch;
-    const std::int64_t window_count = std::ssize(*share.windows);
-    for (std::int64_t i = pieces.begin - share.pieces.begin; i < pieces.end - share.pieces.begin; ++i) {
-        check_interrupt();
-        const Range places = share.frames.block(i / window_count, share.piece_frames);
-        const AtomWindow& window = (*share.windows)[static_cast<std::size_t>(i % window_count)];
-        const Steps frames = share.frames.slice(places);
-        const Planes<Real> piece{out.axis(share.place + places.begin, 0) + window.place, out.stride};
-        file.read(frames, window.atoms, piece, scratch);
-        check_finite(frames, window.atoms, piece, input);
-    }
-}
 
 void check_usage(const FrameChoice& choice) {
     if (choice.step < 1) throw UsageError("--step must be 1 or more, not {}", choice.step);
@@ -184,8 +85,27 @@ private:
     std::deque<Entry> kept_;
 };
 
+/// What is done about the periodic boundary.
+struct Trajectory::Boundary {
+    std::vector<Mender> menders;
+    std::optional<SplitWatch> watch;
+    std::atomic<bool> has_warned = false;
+
+    const Mender* mender_for(const AtomSet& atoms) const {
+        const Mender* found = nullptr;
+        for (const Mender& mender : menders) {
+            if (mender.selected().runs() == atoms.runs()) return &mender;
+            if (found == nullptr && !places_in(mender.selected(), atoms).empty()) found = &mender;
+        }
+        return found;
+    }
+};
+
 Trajectory::Trajectory(const std::vector<std::string>& inputs, const FrameChoice& choice, ThreadPool& pool)
-    : pool_(&pool), files_(inputs.size()), open_files_(std::make_unique<OpenFiles>()) {
+    : pool_(&pool),
+      files_(inputs.size()),
+      open_files_(std::make_unique<OpenFiles>()),
+      boundary_(std::make_unique<Boundary>()) {
     if (inputs.empty()) throw UsageError("name at least one trajectory file");
     check_usage(choice);
     pool.parallel_for(std::ssize(inputs), [&](std::int64_t i) {
@@ -203,6 +123,10 @@ Trajectory::Trajectory(const std::vector<std::string>& inputs, const FrameChoice
         }
         file.first_frame = total;
         total += file.summary.frame_count;
+        if (!file.summary.damage.empty() && choice.last.value_or(total) >= total) {
+            throw InputError("{}; no later frame can be found, so stop before it with --last {}", file.summary.damage,
+                             total - 1);
+        }
     }
     chosen_ = choose_frames(choice, total, inputs);
     for (const File& file : files_) {
@@ -237,11 +161,22 @@ std::vector<std::string> Trajectory::paths() const {
 
 std::optional<Cell> Trajectory::cell(std::int64_t frame) const {
     const File& file = files_[file_of(frame)];
+    if (fixed_cell_) return fixed_cell_;
     return checked_cell(*open_files_->get(file), frame_number(frame) - file.first_frame);
+}
+
+void Trajectory::mend_with(Mender mender) {
+    boundary_->menders.push_back(std::move(mender));
+    limit_scratch(default_scratch_bytes);
+}
+
+void Trajectory::watch_with(SplitWatch watch) {
+    if (!watch.is_idle()) boundary_->watch = std::move(watch);
 }
 
 std::int64_t Trajectory::chunk_atoms() const {
     std::int64_t most = 1;
+    for (const Mender& mender : boundary_->menders) most = std::max(most, mender.atoms().size());
     for (const File& file : files_) most = std::max(most, file.summary.block_atoms);
     return most;
 }
@@ -249,14 +184,20 @@ std::int64_t Trajectory::chunk_atoms() const {
 std::int64_t Trajectory::limit_scratch(std::int64_t bytes) {
     piece_bytes_ = std::clamp(bytes / pool_->size(), std::min(bytes, min_piece_bytes), max_piece_bytes);
     std::int64_t per_thread = 1;
-    for (const File& file : files_)
-        per_thread = std::max(per_thread, piece_shape(file.summary, piece_bytes_).scratch_bytes);
+    std::int64_t mended_frame_bytes = 0;
+    for (const Mender& mender : boundary_->menders) {
+        mended_frame_bytes = std::max(mended_frame_bytes, mender.atoms().size() * std::int64_t{sizeof(Point)});
+    }
+    for (const File& file : files_) {
+        const PieceShape shape = piece_shape(file.summary, piece_bytes_);
+        per_thread = std::max(per_thread, shape.scratch_bytes + (shape.frames + 1) * mended_frame_bytes);
+    }
     max_threads_ = std::clamp<std::int64_t>(bytes / per_thread, 1, pool_->size());
     return max_threads_ * per_thread;
 }
 
 template <class Real>
-void Trajectory::read_planes(Range frames, const AtomSet& atoms, Planes<Real> out) const {
+void Trajectory::read_planes(Range frames, const AtomSet& atoms, Planes<Real> out, const Mender* mender) const {
     if (frames.empty() || atoms.empty()) return;
     if (atoms.runs().back().end > atom_count()) {
         throw Error("there is no atom {} in '{}', which has {}", atoms.runs().back().end - 1, files_.front().input,
@@ -277,27 +218,62 @@ void Trajectory::read_planes(Range frames, const AtomSet& atoms, Planes<Real> ou
         own.start -= file.first_frame;
         const PieceShape shape = piece_shape(file.summary, piece_bytes_);
         auto& windows = windows_by_length[shape.atoms];
-        if (windows.empty()) windows = cut_into_windows(atoms, shape.atoms);
-        const Range pieces{piece_count, piece_count + own.block_count(shape.frames) * std::ssize(windows)};
+        if (windows.empty()) windows = cut_into_windows(mender != nullptr ? mender->atoms() : atoms, shape.atoms);
+        const std::int64_t pieces_per_block = mender != nullptr ? 1 : std::ssize(windows);
+        const Range pieces{piece_count, piece_count + own.block_count(shape.frames) * pieces_per_block};
         shares.push_back({index, own, places.begin, shape.frames, &windows, pieces});
         piece_count = pieces.end;
     }
 
+    std::optional<Mending> mending;
+    if (mender != nullptr) mending.emplace(Mending{*mender, places_in(mender->atoms(), atoms), fixed_cell_});
     for_each_run(*pool_, piece_count, max_threads_, [&](Range run) {
         for (const Share& share : shares) {
             const Range pieces{std::max(run.begin, share.pieces.begin), std::min(run.end, share.pieces.end)};
             if (pieces.empty()) continue;
-            read_pieces(*open_files_->get(files_[share.file]), files_[share.file].input, share, pieces, out);
+            const File& file = files_[share.file];
+            if (mending) {
+                read_mended_pieces(*open_files_->get(file), file.input, share, pieces, *mending, out);
+            } else {
+                read_pieces(*open_files_->get(file), file.input, share, pieces, out);
+            }
         }
     });
 }
 
+template <class Real>
+void Trajectory::warn_if_split(Range frames, const AtomSet& atoms, Planes<Real> planes) const {
+    if (!boundary_->watch || boundary_->has_warned) return;
+    const std::vector<Range> places = places_in(boundary_->watch->selected(), atoms);
+    if (places.size() != 1) return;
+    const std::int64_t task_frames = ceil_div(1 << 16, atoms.size());
+    std::vector<std::int64_t> first_split(frames.piece_count(task_frames), frames.end);
+    pool_->parallel_for(std::ssize(first_split), [&](std::int64_t task) {
+        const Range own = frames.piece(task, task_frames);
+        for (std::int64_t frame = own.begin; frame < std::min(own.end, first_split[task]); ++frame) {
+            const Planes<Real> one{planes.axis(frame - frames.begin, 0), planes.stride};
+            if (boundary_->watch->looks_split(one, places.front())) first_split[task] = frame;
+        }
+    });
+    const auto first = std::ranges::min_element(first_split);
+    if (first == first_split.end() || *first == frames.end || boundary_->has_warned.exchange(true)) return;
+    spdlog::warn(
+        "the periodic boundary seems to split the selection, as in {}; an RMSD or a fit then needs --make-whole",
+        describe_frame(*first));
+}
+
+void Trajectory::read_as_stored(Range frames, const AtomSet& atoms, Planes<double> out) const {
+    read_planes(frames, atoms, out, nullptr);
+}
+
 void Trajectory::read(Range frames, const AtomSet& atoms, Planes<float> out) const {
-    read_planes(frames, atoms, out);
+    read_planes(frames, atoms, out, boundary_->mender_for(atoms));
+    warn_if_split(frames, atoms, out);
 }
 
 void Trajectory::read(Range frames, const AtomSet& atoms, Planes<double> out) const {
-    read_planes(frames, atoms, out);
+    read_planes(frames, atoms, out, boundary_->mender_for(atoms));
+    warn_if_split(frames, atoms, out);
 }
 
 }  // namespace trajfield::io

@@ -14,6 +14,9 @@
 
 namespace trajfield::io {
 
+class Mender;
+class SplitWatch;
+
 /// `--first`, `--last` and `--step`: counted from 0 over the joined files, both ends included.
 struct FrameChoice {
     std::int64_t first = 0;
@@ -33,6 +36,8 @@ public:
     std::int64_t frame_count() const { return chosen_.count; }
     std::int64_t atom_count() const { return files_.front().summary.atom_count; }
 
+    const TrajectorySummary& first_file() const { return files_.front().summary; }
+
     /// The number of a chosen frame in the joined files.
     std::int64_t frame_number(std::int64_t frame) const { return chosen_.at(frame); }
 
@@ -47,6 +52,19 @@ public:
     void read(Range frames, const AtomSet& atoms, Planes<float> out) const;
     void read(Range frames, const AtomSet& atoms, Planes<double> out) const;
 
+    /// The same, whatever the next two have asked for.
+    void read_as_stored(Range frames, const AtomSet& atoms, Planes<double> out) const;
+
+    /// Has `read` mend the atoms that `mender` was made for, or any part of them. Of several menders, that of the very
+    /// atoms read is used, or else the first that has them all.
+    void mend_with(Mender mender);
+
+    /// Has `read` warn, once, if the atoms that `watch` was made for look split.
+    void watch_with(SplitWatch watch);
+
+    /// Gives every frame this cell.
+    void replace_cells(const Cell& cell) { fixed_cell_ = cell; }
+
     /// The most atoms of a frame that are stored so that they can only be read together.
     std::int64_t chunk_atoms() const;
 
@@ -58,6 +76,7 @@ public:
 
 private:
     class OpenFiles;
+    struct Boundary;
 
     struct File {
         std::string input;
@@ -69,12 +88,17 @@ private:
     std::size_t file_of(std::int64_t frame) const;
 
     template <class Real>
-    void read_planes(Range frames, const AtomSet& atoms, Planes<Real> out) const;
+    void read_planes(Range frames, const AtomSet& atoms, Planes<Real> out, const Mender* mender) const;
+
+    template <class Real>
+    void warn_if_split(Range frames, const AtomSet& atoms, Planes<Real> planes) const;
 
     ThreadPool* pool_;
     std::vector<File> files_;
     Steps chosen_;
     std::unique_ptr<OpenFiles> open_files_;
+    std::unique_ptr<Boundary> boundary_;
+    std::optional<Cell> fixed_cell_;
     std::int64_t piece_bytes_ = 0;  ///< The scratch memory that one thread aims to stay within.
     std::int64_t max_threads_ = 1;
 };

@@ -1,15 +1,17 @@
-#include "lib/io/trajectory/pdb.hpp"
+#include "lib/io/trajectory/text_frames.hpp"
 
+#include "lib/io/topology/gro.hpp"
 #include "lib/io/topology/pdb.hpp"
 
 namespace trajfield::io {
 namespace {
 
-class PdbFile final : public TrajectoryFile {
+template <class Models>
+class TextFrames final : public TrajectoryFile {
 public:
-    explicit PdbFile(const std::string& path) : models_(path) {
+    explicit TextFrames(const std::string& path) : models_(path) {
         summary_.path = path;
-        summary_.format = models_.is_pqr() ? "PQR" : "PDB";
+        summary_.format = models_.format();
         summary_.frame_count = models_.model_count();
         summary_.atom_count = models_.atom_count();
         summary_.block_atoms = models_.atom_count();  // An atom is found only by reading the lines before it.
@@ -41,19 +43,17 @@ private:
         }
     }
 
-    PdbModels models_;
+    Models models_;
     TrajectorySummary summary_;
 };
 
 }  // namespace
 
-bool is_pdb_or_pqr(const std::string& path) {
+std::unique_ptr<TrajectoryFile> try_open_text_frames(const std::string& path) {
     const auto format = topology_format(path);
-    return format == "PDB" || format == "PQR";
-}
-
-std::unique_ptr<TrajectoryFile> open_pdb(const std::string& path) {
-    return std::make_unique<PdbFile>(path);
+    if (format == "PDB" || format == "PQR") return std::make_unique<TextFrames<PdbModels>>(path);
+    if (format == gro_format) return std::make_unique<TextFrames<GroModels>>(path);
+    return nullptr;
 }
 
 }  // namespace trajfield::io

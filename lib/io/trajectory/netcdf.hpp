@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "lib/io/input_file.hpp"
+#include "lib/io/trajectory/format.hpp"
+
+namespace trajfield::io {
+
+bool is_netcdf(std::string_view head);
+
+/// Opens an Amber trajectory or restart file in one of NetCDF's classic formats. NetCDF-4 is HDF5.
+std::unique_ptr<TrajectoryFile> open_netcdf(InputFile file);
+
+}  // namespace trajfield::io

@@ -1,0 +1,221 @@
+"""The formats of GROMACS, Amber and MDTraj, whole and damaged."""
+
+import json
+import struct
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from support import BAD_USAGE, compute, finish, refuse, run, start
+from trajectories import assert_rmsd, svd_rmsd
+from trajectory_files import (
+    assert_reads_as,
+    gro_frame,
+    mdtraj_topology,
+    step_size,
+    trr_frame,
+    write_frames,
+    write_mdtraj,
+    write_netcdf,
+    xtc_frame,
+    xtc_header,
+)
+
+COMMAND = "rmsd-matrix", "--device", "cpu"
+
+# Chains, on the grid of 0.01 Å that XTC and GRO files have.
+FRAMES = np.random.default_rng(0).integers(-120, 121, size=(6, 60, 3)).cumsum(axis=1) / 100
+CELL = np.array([[80, 0, 0], [-20, 70, 0], [10, -15, 90]])
+BOX = [80, 70, 90, 75, 80, 110]
+LABELS = [(i // 3 + 1, "ALA", ["N", "CA", "C"][i % 3]) for i in range(60)]
+ENCODERS = {"xtc": xtc_frame, "trr": trr_frame, "gro": gro_frame}
+
+
+def describe(path):
+    return json.loads(run("info", "--json", path).stdout)
+
+
+@pytest.mark.parametrize(
+    ("encode", "style", "name"),
+    [
+        (xtc_frame, {}, "GROMACS XTC"),
+        (xtc_frame, {"magic": 2023, "precision": 1e5, "step_bits": 44}, "GROMACS XTC"),
+        (trr_frame, {}, "GROMACS TRR"),
+        (trr_frame, {"real": ">f8", "blocks": "box virial pressure x v f"}, "GROMACS TRR"),
+        (gro_frame, {}, "GROMACS GRO"),
+        (gro_frame, {"decimals": 5, "title": ""}, "GROMACS GRO"),
+    ],
+)
+def test_gromacs_formats(encode, style, name):
+    path = write_frames("frames", encode, FRAMES, CELL, **style)
+    facts = describe(path)
+    assert (facts["format"], facts["frames"], facts["atoms"], facts["warnings"]) == (name, 6, 60, [])
+    assert np.allclose(facts["cell_vectors"], CELL)
+    assert_reads_as([path, "--select", "index 1 4 to 30 33 59", "--first", 1, "--step", 2], FRAMES[1::2])
+    assert_reads_as([path, path, "--threads", 3], [*FRAMES, *FRAMES])
+
+
+def test_xtc_with_every_size_of_step_and_of_system():
+    """The widest have numbers of over 64 bits, or axes of over 24. Each size is read on its own scale."""
+    random = np.random.default_rng(1)
+    for sizes in range(9, 37), range(37, 58), range(58, 73):
+        walks = [random.integers(-step_size(n) // 2, step_size(n) // 2, size=(40, 3)).cumsum(axis=0) for n in sizes]
+        data = [xtc_frame(walk, precision=10, step_bits=n) for walk, n in zip(walks, sizes, strict=True)]
+        Path("steps.xtc").write_bytes(b"".join(data))
+        assert_reads_as(["steps.xtc"], walks, tolerance=1e-7 * np.abs(walks).max() if sizes[0] > 9 else 1e-3)
+    for atoms in 1, 9, 10:
+        assert_reads_as([write_frames("few.xtc", xtc_frame, FRAMES[:, :atoms])], FRAMES[:, :atoms])
+
+
+def test_xtc_beyond_4_gib():
+    """The file is nearly all holes: a stream of zeros puts every atom at the lowest corner, in 94 bits."""
+    atoms, frames = 1_000_000, 400
+    length = atoms * 94 // 8
+    with open("large.xtc", "wb") as file:
+        for frame in range(frames):
+            file.write(xtc_header(atoms) + struct.pack(">f8i", 10, frame, 0, 0, *[2**30 + frame] * 3, 9, length))
+            file.seek(length, 1)
+        assert file.truncate() > 2**32
+    options = "--select", "index 0 999999", "--step", 133, "--no-fit", "--precision", "double"
+    assert_rmsd(compute(*COMMAND, "large.xtc", *options)["rmsd"][0], [0, 133, 266, 399])
+
+
+def test_trr_frames_without_coordinates_are_not_counted():
+    parts = [trr_frame(FRAMES[0], blocks="box v"), trr_frame(FRAMES[1], blocks="x"), trr_frame(FRAMES[2], blocks="f")]
+    Path("mixed.trr").write_bytes(b"".join(parts) + trr_frame(FRAMES[3], real=">f8"))
+    assert_reads_as(["mixed.trr"], FRAMES[[1, 3]])
+    assert describe("mixed.trr")["cell"] is None
+    refuse(*COMMAND, write_frames("v.trr", trr_frame, FRAMES, blocks="box v"), saying=["v.trr", "no coordinates"])
+
+
+@pytest.mark.parametrize(
+    ("style", "factor"),
+    [
+        ({"version": 1}, 1),
+        ({"real": ">f8", "scale": 0.25, "layout": "streaming"}, 1),
+        ({"version": 5, "units": "nanometer"}, 10),
+        ({"layout": "fixed"}, 1),
+        ({"layout": "restart"}, 1),
+    ],
+)
+def test_netcdf(style, factor):
+    facts = describe(write_netcdf("frames", FRAMES, BOX, **style))
+    assert (facts["format"], facts["warnings"]) == ("Amber NetCDF", [])
+    assert facts["cell"] == pytest.approx(BOX)
+    count = 1 if style.get("layout") == "restart" else 6
+    assert_reads_as(["frames", "--select", "index 2 to 9 58"], factor * FRAMES[:count])
+
+
+def test_netcdf_4():
+    with h5py.File("frames.nc", "w") as file:
+        file.attrs["Conventions"] = np.bytes_("AMBER")
+        file["velocities"], file["coordinates"] = FRAMES, FRAMES / 4
+        file["coordinates"].attrs["scale_factor"] = np.array([4], "f4")
+        file["cell_lengths"], file["cell_angles"] = [BOX[:3]] * 6, [BOX[3:]] * 6
+    assert describe("frames.nc")["cell"] == pytest.approx(BOX)
+    assert_reads_as(["frames.nc"], FRAMES)
+
+
+def test_netcdf_faults():
+    unwritten = np.concatenate([FRAMES[:2], np.full((1, 60, 3), 9.969209968386869e36)])
+    refuse(*COMMAND, write_netcdf("a.nc", unwritten), saying=["frame 2 of 'a.nc'", "never written"])
+    refuse(*COMMAND, write_netcdf("a.nc", FRAMES, units="furlong"), saying=["a.nc", "furlong"])
+    Path("b.nc").write_bytes(Path("a.nc").read_bytes().replace(b"coordinates", b"temperature"))
+    refuse(*COMMAND, "b.nc", saying=["b.nc", "'coordinates'"])
+
+
+def written(kind):
+    path = f"run.{kind}"
+    return Path(write_netcdf(path, FRAMES, BOX) if kind == "nc" else write_frames(path, ENCODERS[kind], FRAMES, CELL))
+
+
+@pytest.mark.parametrize("kind", ["xtc", "trr", "gro", "nc"])
+def test_a_file_cut_short_gives_its_whole_frames(kind):
+    path = written(kind)
+    data = path.read_bytes()
+    last = 60 * 12 + 52 if kind == "nc" else len(ENCODERS[kind](FRAMES[5], CELL))
+    for lost in 3, 61, last - 60, last - 9:
+        path.write_bytes(data[:-lost])
+        result = run(*COMMAND, path)
+        assert f"'{path}' is cut short within frame 5" in result.stderr
+        assert_rmsd(np.loadtxt(result.stdout.splitlines()), svd_rmsd(FRAMES[:5]))
+    path.write_bytes(data[:70])
+    refuse(*COMMAND, path, saying=[str(path)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "place", "wrong", "hint"),
+    [
+        ("xtc", 0, bytes(4), "--last 2"),
+        ("xtc", 52, struct.pack(">i", 61), "61 atoms"),
+        ("xtc", 56, bytes(4), "precision"),
+        ("xtc", 72, struct.pack(">i", -(2**31)), "bound"),
+        ("xtc", 84, struct.pack(">i", 200), "size"),
+        ("xtc", 88, struct.pack(">i", 2**30), "cannot take"),
+        ("xtc", 120, b"\xff" * 40, "its data"),
+        ("trr", 14, b"?", "GMX_trn_file"),
+        ("trr", 52, struct.pack(">i", 2**30), "lengths"),
+        ("trr", 124, b"\xff" * 4, "NaN"),
+        ("gro", 7, b"   61", "atom count"),
+        ("gro", 36, b"?", "columns"),
+    ],
+)
+def test_a_damaged_frame_is_named_and_can_be_left_out(kind, place, wrong, hint):
+    path = written(kind)
+    with open(path, "r+b") as file:
+        file.seek(sum(len(ENCODERS[kind](frame, CELL)) for frame in FRAMES[:3]) + place)
+        file.write(wrong)
+    refuse(*COMMAND, path, saying=["frame 3", str(path), hint])
+    if hint != "atom count":
+        assert_reads_as([path, "--last", 2], FRAMES[:3])
+
+
+@pytest.mark.parametrize("kind", ["xtc", "trr", "gro", "nc"])
+def test_no_damage_crashes_a_reader(kind):
+    data, random = written(kind).read_bytes(), np.random.default_rng(2)
+    for _ in range(12):
+        mutant = np.frombuffer(data, "u1").copy()
+        mutant[random.integers(400, size=2)] = random.choice([0, 1, 127, 128, 255], size=2)
+        mutant.tofile("mutant")
+        process = start(*COMMAND, "mutant", "--make-whole", errors="replace")
+        process.wait(60)
+        assert process.returncode == 0 or "mutant" in finish(process, 1).stderr
+
+
+@pytest.mark.parametrize("kind", ["gro", "h5"])
+def test_topology_inside_a_trajectory(kind):
+    if kind == "gro":
+        path = write_frames("system", gro_frame, FRAMES, labels=LABELS)
+    else:
+        path = write_mdtraj("system", FRAMES, mdtraj_topology(LABELS))
+    facts = describe(path)
+    assert (facts["residues"], facts["mass"]) == (20, pytest.approx(20 * (14.007 + 2 * 12.011)))
+    for inputs in [path], [written("xtc"), "--top", path]:
+        matrix = compute(*COMMAND, *inputs, "--select", "name CA and resname ALA and resid 2 to 9")["rmsd"]
+        assert_rmsd(matrix, svd_rmsd(FRAMES[:, 4:27:3]))
+
+
+def test_a_faulty_mdtraj_topology_stops_only_those_who_name_it():
+    for topology in mdtraj_topology(LABELS)[:-9], mdtraj_topology(LABELS[:9]), "[" * 100_000:
+        assert "going on without it" in run(*COMMAND, write_mdtraj("a.h5", FRAMES, topology)).stderr
+        refuse(*COMMAND, "a.h5", "--top", "a.h5", saying=["a.h5"])
+
+
+def test_index_groups():
+    groups = "; made by hand\n[ System ]\n1 2 3\n\n[C-alpha]\n 9 3 4\n4 20 ; tail\n[ two words ]\r\n50\t51\r\n"
+    Path("index.ndx").write_text(groups + "[ X ]\n1\n[ X ]\n2\n[ far ]\n61\n[ empty ]\n")
+    command = *COMMAND, written("xtc"), "--ndx", "index.ndx", "--select"
+    for selection, atoms in [
+        ("group C-alpha", [2, 3, 8, 19]),
+        ('group c-ALPHA "two words" and not group 0', [3, 8, 19, 49, 50]),
+        ("all (group System or group 3)", [0, 1, 2]),
+    ]:
+        assert_rmsd(compute(*command, selection)["rmsd"], svd_rmsd(FRAMES[:, atoms]))
+    for name, hint in ("Protein", "1 C-alpha"), ("X", "group 4"), ("far", "atom 61"), ("empty", "is empty"):
+        refuse(*command, f"group {name}", saying=[hint])
+    refuse(*COMMAND, "run.xtc", "--select", "group X", status=BAD_USAGE, saying=["--ndx"])
+    refuse(*command, "all", "--dump", "rmsd=index.ndx", status=BAD_USAGE, saying=["destroy the input"])
+    for text, hint in ("1 2\n", "line 1"), ("[ a ]\n1 0\n", "line 2"), ("[ a ]\n1,2\n", "'1,2'"), ("", "no groups"):
+        Path("index.ndx").write_text(text)
+        refuse(*command, "all", saying=["index.ndx", hint])
