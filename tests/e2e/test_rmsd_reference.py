@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import compute, read_hdf5
+from support import compute, read_hdf5, run
 from trajectories import assert_rmsd, write_dataset
 
 
@@ -26,7 +26,10 @@ def adk(folder):
 def test_every_trajectory(folder, expected):
     assert len(expected["trajectories"]) >= 30
     for name, facts in expected["trajectories"].items():
-        matrix = compute("rmsd-matrix", folder / name, "--precision", "double", "--device", "cpu")["rmsd"]
+        log = run("rmsd-matrix", folder / name, "--precision", "double", "--device", "cpu", "-o", "result.h5").stderr
+        # These hold one cluster of five waters, which does lie across the boundary.
+        assert ("split" in log) == name.endswith(("watdyn.dcd", "zero-count.dcd", "cut-short.dcd")), name
+        matrix = read_hdf5("result.h5")["rmsd"]
         assert matrix.shape == (facts["frames"], facts["frames"]), name
         for i, j, rmsd in facts["rmsd"]:
             assert matrix[i, j] == pytest.approx(rmsd, abs=1e-5, rel=2**-23), name

@@ -108,7 +108,7 @@ TEST(Pqr, IsATrajectoryAndItsOwnTopology) {
             fmt::format("MODEL {0}\nATOM 1 NA NA 1 0 0 0 0.75 1.8\nATOM 2 CL CL 2 {0} 5 6 -0.75 1.8\nENDMDL\n", x);
     }
     content.resize(content.size() - 12);
-    const SelectedTrajectory input({{dir.write("ions", content)}, "", "charge < 0", {}}, pool);
+    const SelectedTrajectory input({{dir.write("ions", content)}, "", "charge < 0", {}, "", false}, pool);
     EXPECT_THAT(log.text(), HasSubstr("cut short within frame 2"));
     EXPECT_THAT(input.topology.value().masses_dalton(input.atoms), ElementsAre(35.45));
     std::vector<double> xyz(6);

@@ -123,8 +123,14 @@ TEST_F(TrajectoryTest, MatchesTheReferenceFiles) {
         if (entry["cell"].is_null) {
             EXPECT_FALSE(trajectory.cell(0));
         } else {
-            // expected.json has the longest edge, of 1.7e7 Å, rounded to float32 after the change of unit.
-            expect_cell(trajectory.cell(0), numbers(entry["cell"]), entry.key.ends_with("large_diff.xtc") ? 4 : 1e-4);
+            // One file has an edge of 1.7e7 Å, which expected.json gives to the precision of a float32.
+            std::vector<double> cell = numbers(entry["cell"]);
+            const double a = trajectory.cell(0).value().lengths_angstrom()[0];
+            if (a > 1e7) {
+                EXPECT_NEAR(a, cell[0], 1e-6 * a);
+                cell[0] = a;
+            }
+            expect_cell(trajectory.cell(0), cell, 1e-4);
         }
         for (std::size_t row = 0; entry.has("cell_vectors") && row < 3; ++row) {
             EXPECT_THAT(trajectory.cell(0).value().vectors[row],

@@ -196,7 +196,9 @@ TEST_P(RmsdPipeline, AdenylateKinaseMatchesTheReferenceMatrices) {
                               name == "backbone"   ? "name N CA C O"
                               : name == "all_mass" ? "all"
                                                    : "name CA",
-                              {}};
+                              {},
+                              "",
+                              false};
         options.mass_weighted = name == "all_mass";
         options.no_fit = name == "ca_nofit";
         for (const Precision precision : {Precision::float64, Precision::always_mixed}) {

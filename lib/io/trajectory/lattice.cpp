@@ -9,15 +9,45 @@ namespace {
 constexpr std::size_t most_bodies = 512;
 constexpr std::int64_t most_landmarks = 2048;
 
-/// A contact as stored wins over one across the boundary that is up to this much closer. So the chains of a crystal
-/// structure stay where they are.
-constexpr double crossing_cost_angstrom = 4;
+/// Atoms that touch as they are stored win over any that are only a little closer through the boundary. So the chains
+/// of a crystal structure stay where they are.
+constexpr double touching_angstrom = 8;
+constexpr double stored_bonus_angstrom = 4;
 
 /// One of the atoms that stand for a body, with the best contact found for it so far.
 struct Landmark {
     Contact contact;
+    std::size_t partner_body = 0;
     double cost_angstrom = std::numeric_limits<double>::infinity();
+
+    /// Takes this pair if it is better.
+    bool consider(std::int64_t atom, std::int64_t partner, std::span<const Point> positions, const Lattice& lattice) {
+        const Point vector = positions[atom] - positions[partner];
+        const double square = lattice.rough_square(vector);
+        if (square >= cost_angstrom * cost_angstrom) return false;
+        const double stored = length(vector);
+        const double cost =
+            std::min(std::sqrt(square) + stored_bonus_angstrom, stored < touching_angstrom ? stored : cost_angstrom);
+        if (!(cost < cost_angstrom)) return false;
+        cost_angstrom = cost;
+        contact = {contact.body, atom, partner, std::sqrt(square)};
+        return true;
+    }
 };
+
+/// Landmarks are far apart in a large complex, so each end of their contact moves to the atom nearest the other.
+Contact refined_contact(Landmark best, std::span<const Range> bodies, std::span<const Point> positions,
+                        const Lattice& lattice) {
+    const Range own = bodies[best.contact.body];
+    const Range other = bodies[best.partner_body];
+    for (int round = 0; round < 2; ++round) {
+        for (std::int64_t atom = own.begin; atom < own.end; ++atom)
+            best.consider(atom, best.contact.partner, positions, lattice);
+        for (std::int64_t atom = other.begin; atom < other.end; ++atom)
+            best.consider(best.contact.atom, atom, positions, lattice);
+    }
+    return best.contact;
+}
 
 /// Those of the largest body come first.
 std::vector<Landmark> choose_landmarks(std::span<const Range> bodies) {
@@ -78,22 +108,18 @@ std::vector<Contact> join_bodies(std::span<const Range> bodies, std::span<const 
     std::vector<Contact> contacts;
     std::vector<Landmark> waiting = choose_landmarks(bodies);
     while (!waiting.empty()) {
-        const Contact next = std::ranges::min(waiting, {}, &Landmark::cost_angstrom).contact;
+        const Landmark best = std::ranges::min(waiting, {}, &Landmark::cost_angstrom);
+        const Contact next = contacts.empty() ? best.contact : refined_contact(best, bodies, positions, lattice);
         contacts.push_back(next);
         std::vector<std::int64_t> joined;
         std::erase_if(waiting, [&](const Landmark& landmark) {
             if (landmark.contact.body == next.body) joined.push_back(landmark.contact.atom);
             return landmark.contact.body == next.body;
         });
-        for (auto& [contact, cost_angstrom] : waiting) {
+        for (Landmark& landmark : waiting) {
             for (const std::int64_t partner : joined) {
-                const Point vector = positions[contact.atom] - positions[partner];
-                const double square = lattice.rough_square(vector);
-                if (square >= cost_angstrom * cost_angstrom) continue;
-                const double cost = std::min(length(vector), std::sqrt(square) + crossing_cost_angstrom);
-                if (cost >= cost_angstrom) continue;
-                cost_angstrom = cost;
-                contact = {contact.body, contact.atom, partner, std::sqrt(square)};
+                if (landmark.consider(landmark.contact.atom, partner, positions, lattice))
+                    landmark.partner_body = next.body;
             }
         }
     }

@@ -23,10 +23,16 @@ bool has_jump(const Real* values, std::int64_t count, Real limit) {
     return signs < 0;
 }
 
-/// In a liquid, neighbours in the file soon drift apart. In a crystal, or a box that was just filled, they do not, but
-/// it has more atoms in a Å³ than a solute leaves room for.
-bool looks_like_solute(std::int64_t atom_count, std::int64_t piece_count, double atoms_per_volume) {
-    return atom_count >= 10 * piece_count && atoms_per_volume < 0.03;
+/// In water, every third or fourth step from an atom to the next is long. In a crystal, or a box that was just filled,
+/// none need be, but those have more atoms in a Å³ than a solute leaves room for.
+bool looks_like_solute(std::span<const Point> positions, const Lattice& lattice, std::int64_t atom_count) {
+    constexpr double long_step_angstrom = 5;
+    std::size_t long_steps = 0;
+    for (std::size_t i = 1; i < positions.size(); ++i) {
+        if (lattice.rough_square(positions[i] - positions[i - 1]) > long_step_angstrom * long_step_angstrom)
+            ++long_steps;
+    }
+    return 6 * (long_steps + 1) <= positions.size() && static_cast<double>(atom_count) < 0.03 * lattice.volume();
 }
 
 }  // namespace
@@ -56,6 +62,7 @@ AtomSet SplitWatch::atoms_to_watch(const Topology* topology, const AtomSet& sele
 SplitWatch::SplitWatch(AtomSet selected, const AtomSet& watched, std::span<const Point> positions,
                        const Lattice& lattice, bool is_vouched_for)
     : selected_(std::move(selected)), lattice_(lattice) {
+    if (!is_vouched_for && !looks_like_solute(positions, lattice, selected_.size())) return;
     std::vector<std::int64_t> places;
     std::vector<Range> pieces;
     for (const Range run : places_in(selected_, watched)) {
@@ -68,8 +75,6 @@ SplitWatch::SplitWatch(AtomSet selected, const AtomSet& watched, std::span<const
             ++pieces.back().end;
         }
     }
-    const double density = static_cast<double>(selected_.size()) / lattice.volume();
-    if (!is_vouched_for && !looks_like_solute(watched.size(), std::ssize(pieces), density)) return;
     for (const Range piece : pieces) {
         if (piece.size() > 1) chains_.push_back({places[piece.begin], places[piece.begin] + piece.size()});
     }
