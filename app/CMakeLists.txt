@@ -1,5 +1,6 @@
 add_executable(trajfield
   check_and_measure_gauge.cpp
+  cluster.cpp
   command_line.cpp
   convert_gauge.cpp
   dump.cpp

@@ -6,6 +6,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/selected_trajectory.hpp"
+#include "lib/rmsd/options.hpp"
 #include "lib/run/context.hpp"
 
 namespace trajfield::app {
@@ -24,6 +25,7 @@ struct CommonOptions {
 };
 
 Command add_rmsd_matrix(CLI::App& app, CommonOptions& common);
+Command add_cluster(CLI::App& app, CommonOptions& common);
 Command add_pme_grid(CLI::App& app, CommonOptions& common);
 Command add_sample_sensors(CLI::App& app, CommonOptions& common);
 Command add_pack_gauge(CLI::App& app, CommonOptions& common);
@@ -38,6 +40,7 @@ Command add_dump(CLI::App& app, CommonOptions& common);
 /// Groups of options that subcommands share. `formats` lists the extensions that `-o` takes, and `arrays` the names
 /// that `--dump` takes.
 void add_trajectory_options(CLI::App& parser, io::TrajectoryOptions& options);
+void add_comparison_options(CLI::App& parser, rmsd::Options& options, const char* precision_help);
 void add_output_option(CLI::App& parser, CommonOptions& common, const std::string& formats);
 void add_encoding_options(CLI::App& parser, CommonOptions& common);
 void add_dump_option(CLI::App& parser, CommonOptions& common, const std::string& arrays);

@@ -12,9 +12,9 @@
 namespace trajfield::app {
 namespace {
 
-constexpr std::array subcommands{
-    add_rmsd_matrix, add_pme_grid,      add_sample_sensors, add_pack_gauge, add_unpack_gauge, add_convert_gauge,
-    add_check_gauge, add_measure_gauge, add_field_math,     add_info,       add_dump};
+constexpr std::array subcommands{add_rmsd_matrix,   add_cluster,      add_pme_grid,      add_sample_sensors,
+                                 add_pack_gauge,    add_unpack_gauge, add_convert_gauge, add_check_gauge,
+                                 add_measure_gauge, add_field_math,   add_info,          add_dump};
 
 /// As a shell would need it typed.
 std::string shell_quoted(const std::string& word) {

@@ -5,6 +5,24 @@
 
 namespace trajfield::app {
 
+void add_comparison_options(CLI::App& parser, rmsd::Options& options, const char* precision_help) {
+    auto* masses = parser.add_flag("--mass-weighted", options.mass_weighted, "Weight atoms by the topology's masses");
+    parser.add_option("--weights", options.weights, "Weight atoms by a list: one for each selected atom, or for all")
+        ->type_name("FILE")
+        ->check(not_empty())
+        ->excludes(masses);
+    const OptionGroup group{parser, "Options"};
+    auto* no_fit =
+        parser.add_flag("--no-fit", options.no_fit, "Compare frames where they lie: no centring, no rotation");
+    group
+        .text("--fit-select", "EXPR", options.fit_selection,
+              "Fit each pair on these atoms, and measure those of --select")
+        ->excludes(no_fit);
+    group.parsed("--precision", "mixed|double", options.precision,
+                 one_of<rmsd::Precision>({{"mixed", rmsd::Precision::mixed}, {"double", rmsd::Precision::float64}}),
+                 precision_help);
+}
+
 Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<rmsd::Options>();
     CLI::App& parser = *app.add_subcommand("rmsd-matrix", "The RMSD, in Å, between every two frames of a trajectory");
@@ -16,16 +34,7 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
         ->type_name("FILE")
         ->check(not_empty())
         ->needs(against);
-    auto* masses = parser.add_flag("--mass-weighted", options->mass_weighted, "Weight atoms by the topology's masses");
-    parser.add_option("--weights", options->weights, "Weight atoms by a list: one for each selected atom, or for all")
-        ->type_name("FILE")
-        ->check(not_empty())
-        ->excludes(masses);
-    parser.add_flag("--no-fit", options->no_fit, "Compare frames where they lie: no centring, no rotation");
-    OptionGroup{parser, "Options"}.parsed(
-        "--precision", "mixed|double", options->precision,
-        one_of<rmsd::Precision>({{"mixed", rmsd::Precision::mixed}, {"double", rmsd::Precision::float64}}),
-        "mixed (default): within 1e-3 Å or 2e-4 of the value; double: 1e-5 Å");
+    add_comparison_options(parser, *options, "mixed (default): within 1e-3 Å or 2e-4 of the value; double: 1e-5 Å");
     auto* condensed = parser.add_flag("--condensed", options->condensed, "Only pairs with i < j, in SciPy's order");
     condensed->excludes(against);
     parser.add_option("--neighbors", options->neighbors, "Each frame's K nearest, instead of the matrix")

@@ -32,6 +32,10 @@ function(add_cuda_sources)
   endif()
 endfunction()
 
+# Clustering
+target_sources(trajfield_kernels PRIVATE cluster/launch.cpp)
+add_cuda_sources(cluster/cuda.cu)
+
 # Sensors
 target_sources(trajfield_kernels PRIVATE
   sensors/line_filter.cpp

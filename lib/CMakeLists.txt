@@ -152,6 +152,22 @@ target_sources(trajfield_lib PRIVATE
   rmsd/rmsd_matrix.cpp
   rmsd/slab_blocks.cpp)
 
+# Clustering
+target_sources(trajfield_lib PRIVATE
+  cluster/agglomerate.cpp
+  cluster/cluster.cpp
+  cluster/clusters.cpp
+  cluster/distances.cpp
+  cluster/frames.cpp
+  cluster/gromos.cpp
+  cluster/methods.cpp
+  cluster/neighbours.cpp
+  cluster/report.cpp
+  cluster/stored_matrix.cpp
+  cluster/structures.cpp
+  io/output/structure_writers.cpp
+  io/plot/label_plot.cpp)
+
 # Sensors
 target_sources(trajfield_lib PRIVATE
   sensors/description.cpp

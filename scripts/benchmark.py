@@ -11,13 +11,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd, sensors, xtc
+from bench import cluster, fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd, sensors, xtc
 from bench.common import Bench, Part, Skipped
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS: dict[str, Part] = {
     **rmsd.PARTS,
     **xtc.PARTS,
+    **cluster.PARTS,
     **pme.PARTS,
     **sensors.PARTS,
     **gauge.PARTS,

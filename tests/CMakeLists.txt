@@ -58,6 +58,10 @@ target_sources(trajfield_tests PRIVATE
   rmsd/harness.cpp
   rmsd/pipeline_test.cpp)
 
+# Clustering
+target_sources(trajfield_tests PRIVATE
+  cluster/methods_test.cpp)
+
 # Sensors
 target_sources(trajfield_tests PRIVATE
   sensors/kernels_test.cpp)

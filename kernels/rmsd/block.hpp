@@ -17,9 +17,11 @@ inline constexpr int atom_padding = 32;
 /// What all the frames of a comparison share.
 struct Shape {
     std::int64_t atoms;
-    bool fit;  ///< Whether each pair is rotated for the best fit.
+    bool fit;                    ///< Whether each pair is rotated for the best fit.
+    std::int64_t fit_atoms = 0;  ///< If any, the fit is made on these, which follow the measured ones on each axis.
 
-    constexpr std::int64_t stride() const { return round_up(atoms, atom_padding); }
+    constexpr std::int64_t fit_start() const { return round_up(atoms, atom_padding); }
+    constexpr std::int64_t stride() const { return fit_start() + round_up(fit_atoms, atom_padding); }
     constexpr std::int64_t frame_values() const { return 3 * stride(); }
 };
 

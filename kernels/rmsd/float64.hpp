@@ -28,8 +28,8 @@ struct Coordinates {
 };
 
 template <class Team>
-HOST_DEVICE Covariance<double> covariance_sums(Team team, Frame x, Frame y) {
-    return team.sum(x.stride, [=](std::int64_t atom) {
+HOST_DEVICE Covariance<double> covariance_sums(Team team, Frame x, Frame y, std::int64_t atoms) {
+    return team.sum(atoms, [=](std::int64_t atom) {
         const Point p = x[atom];
         const Point q = y[atom];
         return Covariance<double>{p[0] * q[0], p[0] * q[1], p[0] * q[2], p[1] * q[0], p[1] * q[1],
@@ -39,8 +39,8 @@ HOST_DEVICE Covariance<double> covariance_sums(Team team, Frame x, Frame y) {
 
 /// The sum over atoms of |R x - y|²: slow, but nothing cancels.
 template <class Team>
-HOST_DEVICE double squared_distances(Team team, const Rotation& rotation, Frame x, Frame y) {
-    return team.sum(x.stride, [=](std::int64_t atom) {
+HOST_DEVICE double squared_distances(Team team, const Rotation& rotation, Frame x, Frame y, std::int64_t atoms) {
+    return team.sum(atoms, [=](std::int64_t atom) {
         const Point p = rotate(rotation, x[atom]);
         const Point q = y[atom];
         const Point d{p[0] - q[0], p[1] - q[1], p[2] - q[2]};
@@ -61,22 +61,23 @@ public:
     template <int lanes, class Sum, class MeanSquares, class Store>
     HOST_DEVICE void solve(Sum sum, MeanSquares mean_squares, Store store) const {
         solve_pairs<double, lanes>(
-            fit_,
-            [&](int l) {
-                Covariance<double> s;
-                UNROLLED for (int n = 0; n < 9; ++n) s[n] = per_atom_ * sum(l, n);
-                return Pair<double>{key_matrix(s), mean_squares(l) - 2 * trace(s)};
-            },
+            fit_, [&](int l) { return pair([&](int n) { return sum(l, n); }, mean_squares(l)); },
             [&](int l, Estimate<double> estimate) {
                 store(l, float64_result(estimate, summation_error_ * mean_squares(l)));
             });
     }
 
+    /// With the error of the sums included.
+    HOST_DEVICE Estimate<double> estimate(const Covariance<double>& sums, double mean_squares) const {
+        Estimate<double> result{};
+        solve_pairs<double, 1>(
+            fit_, [&](int) { return pair([&](int n) { return sums[n]; }, mean_squares); },
+            [&](int, Estimate<double> own) { result = {own.msd, own.error + summation_error_ * mean_squares}; });
+        return result;
+    }
+
     HOST_DEVICE float solve(const Covariance<double>& sums, double mean_squares) const {
-        float rmsd = in_doubt;
-        solve<1>([&](int, int n) { return sums[n]; }, [=](int) { return mean_squares; },
-                 [&](int, float result) { rmsd = result; });
-        return rmsd;
+        return float64_result(estimate(sums, mean_squares), 0);
     }
 
     /// The way out of doubt: rotate by this, and pass the `squared_distances` to `from_distances`.
@@ -89,12 +90,19 @@ public:
     /// One pair from its coordinates, never in doubt.
     template <class Team>
     HOST_DEVICE float refine(Team team, Frame x, Frame y, double mean_squares) const {
-        const Covariance<double> sums = covariance_sums(team, x, y);
+        const Covariance<double> sums = covariance_sums(team, x, y, x.stride);
         const float rmsd = solve(sums, mean_squares);
-        return rmsd != in_doubt ? rmsd : from_distances(squared_distances(team, rotation(sums), x, y));
+        return rmsd != in_doubt ? rmsd : from_distances(squared_distances(team, rotation(sums), x, y, x.stride));
     }
 
 private:
+    template <class Sum>
+    HOST_DEVICE Pair<double> pair(Sum sum, double mean_squares) const {
+        Covariance<double> s;
+        UNROLLED for (int n = 0; n < 9; ++n) s[n] = per_atom_ * sum(n);
+        return {key_matrix(s), mean_squares - 2 * trace(s)};
+    }
+
     bool fit_;
     double per_atom_;
     double summation_error_;

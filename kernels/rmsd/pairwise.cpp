@@ -1,5 +1,6 @@
 #include "kernels/rmsd/pairwise.hpp"
 
+#include "kernels/rmsd/fit_apart.hpp"
 #include "kernels/runtime/for_each.hpp"
 
 namespace trajfield::rmsd {
@@ -13,26 +14,29 @@ std::int64_t residual_bytes(const Stream& stream, Shape shape) {
 
 Costs costs_of(const Stream& stream, Shape shape) {
     // Nine multiply-adds an atom; the solver takes about as long as 48 atoms more.
-    const double operations = 18 * static_cast<double>(shape.atoms + 48);
-    const bool few_atoms = shape.atoms <= atom_padding;
+    // A fit on other atoms has no matrix product to share, and must find each rotation.
+    const auto work = shape.fit_atoms > 0 ? 12 * (shape.atoms + shape.fit_atoms + 128) : shape.atoms + 48;
+    const double operations = 18 * static_cast<double>(work);
+    const bool float64_only = shape.atoms <= atom_padding || shape.fit_atoms > 0;
     if (const auto& card = stream.gpu()) {
         const double float64 = operations * card->float64_slowdown / (8e11 * card->multiprocessors);
         // Tensor cores round their sums towards zero. Over this many atoms that would put most pairs in doubt.
         const bool many_atoms = shape.atoms > 32768;
         // A running kernel cannot be stopped, so a block should not keep a signal waiting for long.
         const auto side = std::clamp<std::int64_t>(std::llround(std::sqrt(0.3 / float64)), 512, 8192);
-        return {float64, few_atoms || many_atoms ? float64 : float64 / 8, round_down(side, tile_frames), 1};
+        return {float64, float64_only || many_atoms ? float64 : float64 / 8, round_down(side, tile_frames), 1};
     }
     const double float64 = operations / 3e10;
     const int threads = stream.pool().size();
     const auto tiles_a_side = static_cast<std::int64_t>(std::sqrt(64.0 * threads));
-    return {float64, few_atoms ? float64 : float64 / 2, tiles_a_side * tile_frames, threads};
+    return {float64, float64_only ? float64 : float64 / 2, tiles_a_side * tile_frames, threads};
 }
 
 void Reference::add(Frame frame) {
     const std::int64_t stride = shape_.stride();
-    const Rotation rotation =
-        shape_.fit ? best_rotation(covariance_sums(CpuTeam{}, frame, Frame{sum_.data(), stride})) : no_rotation();
+    const Rotation rotation = shape_.fit
+                                  ? best_rotation(covariance_sums(CpuTeam{}, frame, Frame{sum_.data(), stride}, stride))
+                                  : no_rotation();
     for (std::int64_t atom = 0; atom < shape_.atoms; ++atom) {
         const Point p = rotate(rotation, frame[atom]);
         for (int axis = 0; axis < 3; ++axis) sum_[axis * stride + atom] += p[axis];
@@ -107,6 +111,10 @@ void Pairwise::compute(const Panel& first, std::int64_t first_frame, const Panel
                        const Block& block) {
     const TileJob job{shape_, frames_of(first, first_frame), frames_of(second, second_frame),
                       block,  refinements_.device(),         scratch_.device()};
+    if (shape_.fit_atoms > 0) {
+        const FitPairsApart pairs{shape_, job.first.coordinates, job.second.coordinates, block};
+        return for_each(stream_, pairs.count(), pairs);
+    }
     if constexpr (cuda_built) {
         if (stream_.gpu()) return gpu::compute_tiles(stream_, job);
     }

@@ -53,8 +53,8 @@ HOST_DEVICE inline void mix(Group& values, std::int64_t group) {
 struct alignas(16) FrameTerms {
     KeyMatrix<float> key;    ///< Of d m' + m m' / 2.
     float mean_square;       ///< Of d.
-    float rounding_squared;  ///< The square of a bound on how far rounding moves an RMSD.
-    float unused;
+    float rounding_squared;  ///< The square of a likely bound on how far rounding moves an RMSD.
+    float moved;             ///< The RMSD between the frame and its rounded self, which is a strict one.
 };
 
 /// Rounds the residuals of each frame, and stores them with `Format::round_and_store`.
@@ -71,7 +71,8 @@ struct MakeResiduals {
     template <class Team>
     HOST_DEVICE void operator()(Team team, std::int64_t frame) const {
         const Frame x = frames[frame < frame_count ? frame : frame_count - 1];
-        const Rotation rotation = shape.fit ? best_rotation(covariance_sums(team, x, reference)) : no_rotation();
+        const Rotation rotation =
+            shape.fit ? best_rotation(covariance_sums(team, x, reference, x.stride)) : no_rotation();
         const std::int64_t groups = frames.stride / group_atoms;
         const auto sums = team.sum(3 * groups, [&](std::int64_t item) {
             return round_group(x, rotation, frame, static_cast<int>(item / groups), item % groups);
@@ -90,12 +91,12 @@ struct MakeResiduals {
         terms[frame] = {{f(k.vx), f(k.vy), f(k.vz), f(k.cxx), f(k.cyy), f(k.czz), f(k.cxy), f(k.cxz), f(k.cyz)},
                         f(sums[9] / atoms),
                         f(36 * worst_group_variance / atoms),
-                        0};
+                        f(1.001 * std::sqrt(sums[11] / atoms))};
     }
 
-    /// One axis of one group. Returns its part of d m' + m m' / 2, of |d|², and of the 8-norm over groups of the
-    /// rounding variance, which stands for their maximum.
-    HOST_DEVICE std::array<double, 11> round_group(Frame x, const Rotation& rotation, std::int64_t frame, int axis,
+    /// One axis of one group. Returns its part of d m' + m m' / 2, of |d|², of the 8-norm over groups of the
+    /// rounding variance, which stands for their maximum, and of the squared rounding errors.
+    HOST_DEVICE std::array<double, 12> round_group(Frame x, const Rotation& rotation, std::int64_t frame, int axis,
                                                    std::int64_t group) const {
         const std::int64_t groups = frames.stride / group_atoms;
         const auto on_axis = [axis](const Point& p) { return axis == 0 ? p[0] : axis == 1 ? p[1] : p[2]; };
@@ -116,11 +117,12 @@ struct MakeResiduals {
             square += rounded[n] * rounded[n];
             variance += (rounded[n] - exact[n]) * (rounded[n] - exact[n]) / group_atoms;
         }
-        std::array<double, 11> sums;
+        std::array<double, 12> sums;
         UNROLLED for (int n = 0; n < 9; ++n) sums[n] = n / 3 == axis ? row[n % 3] : 0;
         sums[9] = square;
         const double fourth_power = (variance * variance) * (variance * variance);
         sums[10] = fourth_power * fourth_power;
+        sums[11] = variance * group_atoms;
         return sums;
     }
 };

@@ -49,7 +49,7 @@ struct MeasureDoubtedPairs {
     template <class Team>
     HOST_DEVICE void operator()(Team team, std::int64_t index) const {
         DoubtedPair& pair = doubted[index];
-        const double sum = squared_distances(team, pair.rotation, first[pair.i], second[pair.j]);
+        const double sum = squared_distances(team, pair.rotation, first[pair.i], second[pair.j], first.stride);
         if (!team.leader()) return;
         pair.squared_distances += sum;
         block.put(pair.i, pair.j, Float64Solver(shape).from_distances(pair.squared_distances));

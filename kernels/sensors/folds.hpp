@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/runtime/atomics.hpp"
 #include "kernels/runtime/fft.hpp"
 #include "kernels/sensors/sampling.hpp"
 
@@ -19,16 +20,6 @@ struct Tallies {
     std::int32_t* peak_frame;
     std::int64_t* first_non_finite;  ///< One for all: the least `frame * points + point`.
 };
-
-HOST_DEVICE inline void lower_to(std::int64_t& least, std::int64_t value) {
-#if defined(__CUDA_ARCH__)
-    if (value < least) atomicMin(reinterpret_cast<long long*>(&least), static_cast<long long>(value));
-#else
-    const std::atomic_ref shared(least);
-    for (std::int64_t seen = shared.load(); value < seen && !shared.compare_exchange_weak(seen, value);) {
-    }
-#endif
-}
 
 template <bool extended>
 struct TallyFold {

@@ -7,6 +7,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/selection/selection.hpp"
+#include "lib/io/selection/set_algebra.hpp"
 #include "lib/io/topology/gro.hpp"
 #include "lib/io/topology/mdtraj.hpp"
 #include "lib/io/trajectory/mender.hpp"
@@ -74,12 +75,13 @@ SelectedTrajectory::SelectedTrajectory(const TrajectoryOptions& options, ThreadP
     if (!options.index_file.empty()) index_groups_.emplace(options.index_file);
     if (cell) trajectory.replace_cells(*cell);
     atoms = evaluate(options.selection);
+    if (!options.companion_selection.empty()) companions = evaluate(options.companion_selection);
     mind_boundary(topology ? &*topology : nullptr);
 }
 
 SelectedTrajectory::SelectedTrajectory(const std::vector<std::string>& inputs, const SelectedTrajectory& model,
                                        ThreadPool& pool)
-    : trajectory(inputs, {}, pool), atoms(model.atoms), makes_whole_(model.makes_whole_) {
+    : trajectory(inputs, {}, pool), atoms(model.atoms), companions(model.companions), makes_whole_(model.makes_whole_) {
     if (trajectory.atom_count() != model.trajectory.atom_count()) {
         throw InputError(
             "'{}' has {} atoms but '{}' has {}; to make the selection in each, name the second one's "
@@ -115,14 +117,17 @@ void SelectedTrajectory::mind_boundary(const Topology* source) {
             spdlog::warn("{} has no unit cell; --make-whole leaves such frames as they are",
                          trajectory.describe_frame(0));
         }
-        make_whole(source, atoms);
+        std::vector<Range> runs = atoms.runs();
+        runs.insert(runs.end(), companions.runs().begin(), companions.runs().end());
+        make_whole(source, selection::union_of(std::move(runs)));
         return;
     }
     try {
         const Lattice lattice(trajectory.cell(0));
         if (!lattice.is_periodic()) return;
-        const AtomSet watched = SplitWatch::atoms_to_watch(source, atoms);
-        trajectory.watch_with({atoms, watched, first_positions(trajectory, watched), lattice, source != nullptr});
+        const AtomSet& larger = companions.size() > atoms.size() ? companions : atoms;
+        const AtomSet watched = SplitWatch::atoms_to_watch(source, larger);
+        trajectory.watch_with({larger, watched, first_positions(trajectory, watched), lattice, source != nullptr});
     } catch (const Error&) {
         return;  // A faulty cell or frame is an error only where it is used.
     }

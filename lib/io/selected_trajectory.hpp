@@ -17,8 +17,9 @@ struct TrajectoryOptions {
     std::string topology;  ///< Without one, a first input that holds one serves.
     std::string selection = "all";
     FrameChoice frames;
-    std::string index_file;  ///< For `group` in selections.
+    std::string index_file = {};  ///< For `group` in selections.
     bool make_whole = false;
+    std::string companion_selection = {};  ///< Further atoms, which are made whole as one with those selected.
 };
 
 /// A trajectory with its topology, checked against each other, and the atoms selected. Reading those makes them
@@ -35,15 +36,18 @@ public:
     /// stored.
     AtomSet select(const std::string& expression);
 
+    /// The same atoms, without any effect on reading.
+    AtomSet evaluate(const std::string& expression) const;
+
     /// Every file that is read.
     std::vector<std::string> paths() const;
 
     Trajectory trajectory;
     std::optional<Topology> topology;
     AtomSet atoms;
+    AtomSet companions;
 
 private:
-    AtomSet evaluate(const std::string& expression) const;
     void make_whole(const Topology* source, const AtomSet& group);
     void mind_boundary(const Topology* source);
 

@@ -4,6 +4,7 @@
 
 #include "kernels/rmsd/centring.hpp"
 #include "kernels/runtime/error.hpp"
+#include "lib/io/scratch.hpp"
 
 namespace trajfield::rmsd {
 
@@ -36,7 +37,24 @@ void FrameSource::check_spread(std::int64_t frame, double squares) const {
         trajectory_.describe_frame(frame));
 }
 
+void FrameSource::read_with_fit_atoms(Range frames, double* out) const {
+    const Shape both = shape();
+    std::fill_n(out, frames.size() * both.frame_values(), 0.0);
+    trajectory_.read(frames, atoms_, io::Planes<double>{out, both.stride()});
+    trajectory_.read(frames, fit_atoms_, io::Planes<double>{out + both.fit_start(), both.stride()});
+    const double* fit_scales = centring_.fit_scales.empty() ? nullptr : centring_.fit_scales.data();
+    io::for_each_run(pool_, 3 * frames.size(), pool_.size(), [&](Range axes) {
+        for (std::int64_t n = axes.begin; n < axes.end; ++n) {
+            const WeightedAxis measured{out + n * both.stride(), scales_from(0), both.atoms};
+            const WeightedAxis fitted{measured.values + both.fit_start(), fit_scales, both.fit_atoms};
+            const double centre = fitted.moments().mean;
+            check_spread(frames.begin + n / 3, fitted.centre_on(centre) + measured.centre_on(centre));
+        }
+    });
+}
+
 void FrameSource::read(Range frames, double* out) const {
+    if (!fit_atoms_.empty()) return read_with_fit_atoms(frames, out);
     read_axes(frames, {0, atoms_.size()}, out, [&](std::int64_t frame, std::size_t axis, WeightedAxis values) {
         check_spread(frame, values.centre_on(centring_.origin ? (*centring_.origin)[axis] : values.moments().mean));
     });

@@ -5,23 +5,28 @@
 #include <vector>
 
 #include "kernels/rmsd/pairwise.hpp"
-#include "lib/io/trajectory/trajectory.hpp"
+#include "lib/io/selected_trajectory.hpp"
 
 namespace trajfield::rmsd {
 
 /// What turns stored coordinates into those that the kernels compare.
 struct Centring {
-    std::vector<double> scales;   ///< The square roots of the weights, which average 1. Empty if all are equal.
-    std::optional<Point> origin;  ///< One for all frames, when they are not fitted; else each has its own centroid.
+    std::vector<double> scales;      ///< The square roots of the weights, which average 1. Empty if all are equal.
+    std::vector<double> fit_scales;  ///< The same for the fitted atoms, if those are others.
+    std::optional<Point> origin;     ///< One for all frames, when they are not fitted; else each has its own centroid.
 };
 
 /// The selected atoms of a trajectory, centred and weighted, in float64, as [frame][axis][padded atom].
 class FrameSource {
 public:
-    FrameSource(const io::Trajectory& trajectory, const io::AtomSet& atoms, const Centring& centring, ThreadPool& pool)
-        : trajectory_(trajectory), atoms_(atoms), centring_(centring), pool_(pool) {}
+    FrameSource(const io::SelectedTrajectory& input, const Centring& centring, ThreadPool& pool)
+        : trajectory_(input.trajectory),
+          atoms_(input.atoms),
+          fit_atoms_(input.companions),
+          centring_(centring),
+          pool_(pool) {}
 
-    Shape shape() const { return {atoms_.size(), !centring_.origin}; }
+    Shape shape() const { return {atoms_.size(), !centring_.origin, fit_atoms_.size()}; }
     std::int64_t frame_count() const { return trajectory_.frame_count(); }
 
     /// Whole frames.
@@ -42,11 +47,13 @@ private:
     template <class Visit>
     void read_axes(Range frames, Range atoms, double* out, Visit visit) const;
 
+    void read_with_fit_atoms(Range frames, double* out) const;
     const double* scales_from(std::int64_t atom) const;
     void check_spread(std::int64_t frame, double squares) const;
 
     const io::Trajectory& trajectory_;
     const io::AtomSet& atoms_;
+    const io::AtomSet& fit_atoms_;
     const Centring& centring_;
     ThreadPool& pool_;
     std::vector<Point> centres_;

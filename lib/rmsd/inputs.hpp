@@ -12,7 +12,8 @@ namespace trajfield::rmsd {
 /// The frames to compare, opened and checked against one another. Rows and columns are the same without `against`.
 class Inputs {
 public:
-    Inputs(const Options& options, ThreadPool& pool);
+    /// Unless they are `compared`, the frames are only there to be copied.
+    Inputs(const Options& options, ThreadPool& pool, bool compared = true);
     Inputs(const Inputs&) = delete;
     Inputs& operator=(const Inputs&) = delete;
 
@@ -22,6 +23,7 @@ public:
     const io::Trajectory& row_trajectory() const { return first_.trajectory; }
     const io::Trajectory& column_trajectory() const { return (second_ ? *second_ : first_).trajectory; }
 
+    io::SelectedTrajectory& selected() { return first_; }
     FrameSource& rows() { return rows_; }
     FrameSource& columns() { return columns_ ? *columns_ : rows_; }
 

@@ -20,6 +20,7 @@ double write_seconds(const Job& job) {
 }
 
 bool use_mixed(const Job& job, const Costs& costs) {
+    if (job.shape.fit_atoms > 0) return false;
     if (job.precision != Precision::mixed) return job.precision == Precision::always_mixed;
     // Against a few frames, rounding the others costs more than comparing them.
     if (std::min(job.matrix.rows, job.matrix.columns) < tile_frames) return false;
@@ -31,7 +32,7 @@ bool use_mixed(const Job& job, const Costs& costs) {
 /// Where tiles of whole frames would be too few to occupy a device, unless each slab would inflate the same chunks
 /// anew.
 bool use_slabs(const Job& job) {
-    if (job.chunk_atoms > 1 << 16) return false;
+    if (job.chunk_atoms > 1 << 16 || job.shape.fit_atoms > 0) return false;
     const bool few_frames = job.matrix.rows * job.matrix.columns <= std::int64_t{256} * 256;
     return job.shape.atoms > (few_frames ? 1 << 16 : 1 << 20);
 }
@@ -40,7 +41,7 @@ bool use_slabs(const Job& job) {
 bool is_starved(const Job& job, const Plan& plan) {
     const std::int64_t pairs = std::min(plan.band_rows, plan.block_rows) * plan.block_columns;
     return plan.staging == Plan::Staging::streamed && job.chunk_atoms <= 1 << 16 && job.shape.atoms > 1 << 14 &&
-           pairs < std::int64_t{16} * tile_frames * tile_frames;
+           job.shape.fit_atoms == 0 && pairs < std::int64_t{16} * tile_frames * tile_frames;
 }
 
 /// A pair is mirrored only within its band; elsewhere it is computed for both its rows. Tall bands save that work, and
@@ -141,7 +142,7 @@ std::optional<Plan> try_plan(const Job& job, const Stream& stream, Budget budget
     plan.output_slot_rows = std::clamp<std::int64_t>(slot_rows, 1, job.matrix.rows);
     budget.take_mirrored(Outflow::slot_count * plan.output_slot_rows * row_bytes(job));
     const auto whole_frames = use_slabs(job) ? std::nullopt : plan_whole_frames(job, stream, budget, plan);
-    return whole_frames ? whole_frames : plan_slabs(job, budget, plan);
+    return whole_frames || job.shape.fit_atoms > 0 ? whole_frames : plan_slabs(job, budget, plan);
 }
 
 }  // namespace

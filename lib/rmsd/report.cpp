@@ -24,6 +24,12 @@ std::string weighting(const Options& options) {
     return options.mass_weighted ? "mass" : options.weights.empty() ? "none" : options.weights;
 }
 
+std::string fitting(const Options& options) {
+    if (options.no_fit) return "not fitted";
+    return options.fit_selection.empty() ? "each pair fitted"
+                                         : fmt::format("each pair fitted on ({})", options.fit_selection);
+}
+
 io::AxisLabels frame_axis(std::string label, const io::Trajectory& trajectory) {
     const std::int64_t first = trajectory.frame_number(0);
     const std::int64_t step = trajectory.frame_count() > 1 ? trajectory.frame_number(1) - first : 1;
@@ -102,9 +108,8 @@ io::ResultLayout Report::layout(Context& context) const {
         result.table.comments.begin(),
         {context.settings().command_line,
          fmt::format("RMSD in angstrom of {} atoms ({}), {}; weights: {}; {} frames, from {} to {}", job_.shape.atoms,
-                     options_.trajectory.selection, job_.shape.fit ? "each pair fitted" : "not fitted",
-                     weighting(options_), rows.frame_count(), rows.frame_number(0),
-                     rows.frame_number(rows.frame_count() - 1))});
+                     options_.trajectory.selection, fitting(options_), weighting(options_), rows.frame_count(),
+                     rows.frame_number(0), rows.frame_number(rows.frame_count() - 1))});
 
     result.attributes = context.provenance();
     const io::Attributes settings{{"selection", options_.trajectory.selection},
@@ -113,6 +118,7 @@ io::ResultLayout Report::layout(Context& context) const {
                                   {"fit", std::int64_t{job_.shape.fit ? 1 : 0}},
                                   {"precision", options_.precision == Precision::float64 ? "double" : "mixed"}};
     std::ranges::copy(settings, std::back_inserter(result.attributes));
+    if (!options_.fit_selection.empty()) result.attributes.emplace_back("fit_selection", options_.fit_selection);
     return result;
 }
 

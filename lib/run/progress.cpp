@@ -38,8 +38,9 @@ Progress::~Progress() {
 
 std::string Progress::status(double elapsed_seconds) const {
     const double rate = done_ / elapsed_seconds;
-    return fmt::format("{:.0f} %, {}{}/s, {} left", std::floor(100 * done_ / total_), format_rate(rate), unit_,
-                       format_duration((total_ - done_) / rate));
+    const double total = std::max(total_, done_);  // It may have been an estimate.
+    return fmt::format("{:.0f} %, {}{}/s, {} left", std::floor(100 * done_ / total), format_rate(rate), unit_,
+                       format_duration((total - done_) / rate));
 }
 
 void Progress::advance(double amount) {

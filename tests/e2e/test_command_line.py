@@ -113,7 +113,7 @@ def test_options_from_a_file_yield_to_the_command_line():
         assert "--mass-weighted" in file.attrs["command"]
 
 
-@pytest.mark.parametrize("line", ["stride = 2", "no-fit = 3", "step = 0", "memory = 'lots'"])
+@pytest.mark.parametrize("line", ["stripe = 2", "no-fit = 3", "step = 0", "memory = 'lots'"])
 def test_a_fault_in_the_options_file_is_located(line):
     Path("run.toml").write_text(f"device = 'cpu'\n{line}\n")
     words = (*QUICK, "--neighbors", 1, "--config", "run.toml")

@@ -147,9 +147,14 @@ std::size_t Trajectory::file_of(std::int64_t frame) const {
     return static_cast<std::size_t>(after - files_.begin()) - 1;
 }
 
+Trajectory::Place Trajectory::locate(std::int64_t frame) const {
+    const std::size_t file = file_of(frame);
+    return {static_cast<std::int64_t>(file), frame_number(frame) - files_[file].first_frame};
+}
+
 std::string Trajectory::describe_frame(std::int64_t frame) const {
-    const File& file = files_[file_of(frame)];
-    return fmt::format("frame {} of '{}'", frame_number(frame) - file.first_frame, file.input);
+    const Place place = locate(frame);
+    return fmt::format("frame {} of '{}'", place.frame, files_[place.file].input);
 }
 
 std::vector<std::string> Trajectory::paths() const {

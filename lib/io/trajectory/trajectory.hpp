@@ -41,6 +41,13 @@ public:
     /// The number of a chosen frame in the joined files.
     std::int64_t frame_number(std::int64_t frame) const { return chosen_.at(frame); }
 
+    /// Which of the inputs holds a chosen frame, and its number there.
+    struct Place {
+        std::int64_t file;
+        std::int64_t frame;
+    };
+    Place locate(std::int64_t frame) const;
+
     /// "frame 12 of 'run2.dcd'", counted within that file, for messages.
     std::string describe_frame(std::int64_t frame) const;
 

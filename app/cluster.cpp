@@ -1,0 +1,94 @@
+#include "lib/cluster/cluster.hpp"
+
+#include "app/command.hpp"
+#include "app/values.hpp"
+#include "lib/io/text_reader.hpp"
+
+namespace trajfield::app {
+namespace {
+
+cluster::Method parse_method(std::string_view text) {
+    std::vector<std::pair<std::string_view, cluster::Method>> choices;
+    for (const std::string_view name : cluster::method_names)
+        choices.emplace_back(name, static_cast<cluster::Method>(choices.size()));
+    return one_of(choices)(text);
+}
+
+cluster::Extraction parse_extraction(const std::string& text) {
+    const std::size_t equals = std::min(text.find('='), text.size());
+    const std::int64_t number = io::parse_integer(text.substr(0, equals)).value_or(-1);
+    if (number < 0 || equals + 1 >= text.size()) {
+        throw CLI::ValidationError("--extract",
+                                   fmt::format("'{}' is not a cluster and a file, like 0=largest.dcd", text));
+    }
+    return {number, text.substr(equals + 1)};
+}
+
+void add_method_options(CLI::App& parser, cluster::Options& options) {
+    const OptionGroup group{parser, "Clustering"};
+    const auto add_count = [&](const char* name, auto& value, const char* type, const char* help) {
+        return parser.add_option(name, value, help)->transform(whole_number(1))->type_name(type)->group(group.heading);
+    };
+    group.parsed("--method", "METHOD", options.method, parse_method,
+                 "gromos (default), dbscan, kcenters, single, average or complete");
+    auto* cutoff = group.parsed("--cutoff", "Å", options.cutoff_angstrom, parse_positive,
+                                "Frames nearer than this are neighbours, or clusters merge");
+    add_count("--clusters", options.clusters, "K", "Or their number; not for gromos and dbscan")->excludes(cutoff);
+    add_count("--min-samples", options.min_samples, "N",
+              "For dbscan: a core frame's neighbours, with itself (default: 5)");
+    group.flag("--gmx-rule", options.gmx_rule,
+               "For gromos: an assigned frame may be a later centre, as in gmx cluster");
+    group.flag("--histogram", options.histogram, "Instead, a histogram of sampled RMSDs, to choose a cutoff from");
+    group.text("--matrix", "FILE", options.matrix, "Cluster a saved matrix, square or condensed, in HDF5 or npy")
+        ->excludes("--select", "--fit-select", "--mass-weighted", "--weights", "--no-fit");
+}
+
+void add_structure_options(CLI::App& parser, cluster::Options& options) {
+    using enum cluster::TableKind;
+    const OptionGroup group{parser, "Output"};
+    group.parsed("--table", "KIND", options.table,
+                 one_of<cluster::TableKind>({{"frames", frames}, {"sources", sources}, {"clusters", clusters}}),
+                 "The rows of text: frames (default), sources (with each frame's file) or clusters");
+    auto* medoids = group.text("--representatives", "FILE", options.representatives,
+                               "Each cluster's medoid, as the models of a PDB file");
+    medoids->excludes("--histogram");
+    parser.add_option("--max-representatives", options.most_representatives, "Of the N largest only (default: 100)")
+        ->transform(whole_number(1))
+        ->type_name("N")
+        ->needs(medoids)
+        ->group(group.heading);
+    const auto extract = [&options](const std::vector<std::string>& texts) {
+        options.extractions.resize(texts.size());
+        std::ranges::transform(texts, options.extractions.begin(), parse_extraction);
+    };
+    parser
+        .add_option_function<std::vector<std::string>>("--extract", extract,
+                                                       "The frames of cluster K, as DCD; repeatable")
+        ->allow_extra_args(false)
+        ->option_text("K=FILE")
+        ->excludes("--histogram")
+        ->group(group.heading);
+    group.text("--write-select", "EXPR", options.written_selection, "The atoms of those files (default: all)");
+}
+
+}  // namespace
+
+Command add_cluster(CLI::App& app, CommonOptions& common) {
+    auto options = std::make_shared<cluster::Options>();
+    CLI::App& parser =
+        *app.add_subcommand("cluster", "Group the frames of a trajectory by RMSD, without storing the matrix");
+    add_trajectory_options(parser, options->rmsd.trajectory);
+    add_comparison_options(parser, options->rmsd, "mixed (default) or double: the labels are the same");
+    add_method_options(parser, *options);
+    add_output_option(parser, common, ".h5, .npy, .txt, .csv or .png; repeatable");
+    add_structure_options(parser, *options);
+    add_dump_option(parser, common, "labels, sizes, medoids, ...");
+    add_encoding_options(parser, common);
+    add_run_options(parser, common);
+    parser.footer(
+        "Example:\n  trajfield cluster run.xtc --top system.gro --select 'name CA' --cutoff 2 -o clusters.h5 -o "
+        "clusters.png");
+    return {&parser, [options](Context& context) { cluster::run(*options, context); }};
+}
+
+}  // namespace trajfield::app

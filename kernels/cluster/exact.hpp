@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/rmsd/fit_apart.hpp"
+
+namespace trajfield::cluster {
+
+/// Frames are known by their place among those used.
+using FrameId = std::int32_t;
+
+struct FramePair {
+    FrameId first;
+    FrameId second;
+};
+
+/// The place of a pair in SciPy's condensed order; `first` is below `second`.
+constexpr std::int64_t condensed_place(std::int64_t frames, std::int64_t first, std::int64_t second) {
+    return first * (2 * frames - first - 3) / 2 + second - 1;
+}
+
+/// Computed RMSDs are rounded to this, which is far above float64's errors. Pairs that are equal, or on the cutoff,
+/// then are so in every order of summation.
+inline constexpr double grid_angstrom = 0x1p-30;
+
+HOST_DEVICE inline double on_grid(double angstrom) {
+    return std::rint(angstrom / grid_angstrom) * grid_angstrom;
+}
+
+/// The distances that decide: from the coordinates in float64, or from a stored matrix as they are.
+struct Exact {
+    rmsd::Shape shape;
+    rmsd::Coordinates coordinates;
+    const double* mean_squares;
+
+    std::int64_t frames;
+    const float* singles;  ///< Condensed, like `doubles`. At most one of them is there.
+    const double* doubles;
+
+    HOST_DEVICE bool is_stored() const { return singles != nullptr || doubles != nullptr; }
+
+    HOST_DEVICE double stored(FrameId a, FrameId b) const {
+        if (a == b) return 0;
+        const std::int64_t place = a < b ? condensed_place(frames, a, b) : condensed_place(frames, b, a);
+        return singles != nullptr ? singles[place] : doubles[place];
+    }
+
+    template <class Team>
+    HOST_DEVICE double operator()(Team team, FrameId a, FrameId b) const {
+        if (a == b || is_stored()) return stored(a, b);
+        const rmsd::Frame x = coordinates[a < b ? a : b];
+        const rmsd::Frame y = coordinates[a < b ? b : a];
+        if (shape.fit_atoms > 0) return on_grid(rmsd::rmsd_fitted_apart(team, shape, x, y));
+
+        const rmsd::Float64Solver solver(shape);
+        const Covariance<double> sums = rmsd::covariance_sums(team, x, y, x.stride);
+        const rmsd::Estimate<double> estimate = solver.estimate(sums, mean_squares[a] + mean_squares[b]);
+        const double quick = rmsd::root(estimate.msd);
+        if (rmsd::within(2e-11, quick, estimate.error)) return on_grid(quick);
+        const double squares = rmsd::squared_distances(team, solver.rotation(sums), x, y, x.stride);
+        return on_grid(std::sqrt(squares / static_cast<double>(shape.atoms)));
+    }
+};
+
+struct MeasurePairs {
+    Exact exact;
+    const FramePair* pairs;
+    double* out;
+
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t i) const {
+        const double distance = exact(team, pairs[i].first, pairs[i].second);
+        if (team.leader()) out[i] = distance;
+    }
+};
+
+struct GatherFrames {
+    rmsd::Coordinates from;
+    const FrameId* frames;
+    double* to;
+
+    template <class Team>
+    HOST_DEVICE void operator()(Team team, std::int64_t i) const {
+        const double* source = from[frames[i]].values;
+        double* target = to + 3 * from.stride * i;
+        team.for_each(3 * from.stride, [&](std::int64_t k) { target[k] = source[k]; });
+    }
+};
+
+}  // namespace trajfield::cluster

@@ -1,0 +1,142 @@
+#include "lib/cluster/cluster.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/cluster/report.hpp"
+#include "lib/cluster/structures.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield::cluster {
+namespace {
+
+void check_options(const Options& options) {
+    const std::string_view name = method_names.at(static_cast<std::size_t>(options.method));
+    const bool has_trajectory = !options.rmsd.trajectory.inputs.empty();
+    if (!has_trajectory && options.matrix.empty()) throw UsageError("a trajectory is needed, or --matrix");
+    if (!has_trajectory && options.table == TableKind::sources)
+        throw UsageError("--table sources needs the trajectory beside --matrix");
+    if (const io::FrameChoice& choice = options.rmsd.trajectory.frames;
+        !has_trajectory && (choice.first > 0 || choice.last || choice.step > 1)) {
+        throw UsageError(
+            "--matrix clusters all its frames; --first, --last and --step are for the trajectory that it was made "
+            "from");
+    }
+    if (options.histogram) return;
+    const bool by_cutoff_alone = options.method == Method::gromos || options.method == Method::dbscan;
+    if (by_cutoff_alone && options.clusters) {
+        throw UsageError("{} takes --cutoff, not --clusters; kcenters, single, average and complete take either", name);
+    }
+    if (!options.cutoff_angstrom && !options.clusters) {
+        throw UsageError("{} needs --cutoff{}; --histogram shows the RMSDs to choose one from", name,
+                         by_cutoff_alone ? "" : " or --clusters");
+    }
+    if (options.min_samples && options.method != Method::dbscan)
+        throw UsageError("--min-samples is for --method dbscan");
+    if (options.gmx_rule && options.method != Method::gromos) throw UsageError("--gmx-rule is for --method gromos");
+}
+
+bool holds_matrix(const Options& options) {
+    return !options.histogram && (options.method == Method::average || options.method == Method::complete);
+}
+
+void reserve_matrix(const Options& options, std::int64_t frames, Budget& budget) {
+    const std::int64_t bytes = agglomeration_bytes(frames);
+    if (bytes > budget.host()) {
+        throw Error(
+            "{} linkage needs the whole matrix of {} frames, {}, but only {} of memory is left; gromos, dbscan, "
+            "kcenters and single need no matrix, or else raise --memory or use fewer frames with --step",
+            method_names.at(static_cast<std::size_t>(options.method)), frames, format_bytes(static_cast<double>(bytes)),
+            format_bytes(static_cast<double>(budget.host())));
+    }
+    budget.take_host(bytes);
+}
+
+Grouping group(Distances& distances, const Options& options, const Budget& budget) {
+    constexpr std::int64_t usual_min_samples = 5;
+    const double cutoff = options.cutoff_angstrom.value_or(0);
+    switch (options.method) {
+        case Method::gromos:
+            return gromos(distances, options, budget);
+        case Method::dbscan:
+            return dbscan(distances, cutoff, options.min_samples.value_or(usual_min_samples));
+        case Method::kcenters:
+            return k_centres(distances, options);
+        case Method::single:
+            return options.clusters ? single_linkage(distances, *options.clusters) : dbscan(distances, cutoff, 1);
+        default:
+            return agglomerate(distances, options);
+    }
+}
+
+bool needs_medoids(const Options& options, const io::Outputs& outputs) {
+    const auto is_theirs = [](const std::string& name) {
+        return name == "medoids" || name == "spread" || name == "radius";
+    };
+    return outputs.has(io::OutputFormat::hdf5) || !options.representatives.empty() ||
+           options.table == TableKind::clusters || std::ranges::any_of(outputs.dump_names(), is_theirs);
+}
+
+/// A histogram takes all its pairs exactly.
+rmsd::Precision precision_for(const Options& options) {
+    return options.histogram ? rmsd::Precision::float64 : options.rmsd.precision;
+}
+
+/// Evenly spaced.
+io::Steps histogram_sample(std::int64_t frames) {
+    constexpr std::int64_t most = 512;
+    if (frames < 2) throw InputError("a histogram needs two frames or more, but there is only one");
+    const std::int64_t stride = ceil_div(frames, most);
+    return {0, ceil_div(frames, stride), stride};
+}
+
+std::vector<double> distances_among(Distances& distances, io::Steps frames) {
+    std::vector<FramePair> pairs;
+    for (std::int64_t i = 0; i < frames.count; ++i) {
+        for (std::int64_t j = i + 1; j < frames.count; ++j)
+            pairs.push_back({static_cast<FrameId>(frames.at(i)), static_cast<FrameId>(frames.at(j))});
+    }
+    return distances.exact(pairs);
+}
+
+}  // namespace
+
+void run(const Options& options, Context& context) {
+    check_options(options);
+    context.start_device();
+    Frames frames(options, context.pool());
+    if (options.clusters > frames.count()) {
+        throw InputError("--clusters is {}, but there are only {} frames", *options.clusters, frames.count());
+    }
+    io::Outputs outputs(context.settings().outputs, frames.paths(), context.pool());
+    check_dumps(outputs, options, frames);
+    Structures structures(options, frames, context.settings().outputs);
+
+    Budget budget = context.budget();
+    budget.take_host(4 * MiB + (outputs.has(io::OutputFormat::png) || options.histogram ? 8 * MiB : 0));
+    if (frames.inputs) budget.take_host(frames.inputs->limit_scratch(std::min(64 * MiB, budget.host() / 8)));
+    if (holds_matrix(options)) reserve_matrix(options, frames.count(), budget);
+    const io::Steps used = options.histogram ? histogram_sample(frames.count()) : io::Steps{0, frames.count(), 1};
+    Distances distances = frames.matrix
+                              ? Distances(*frames.matrix, context, budget)
+                              : Distances(frames.inputs->rows(), used, precision_for(options), context, budget);
+    if (options.histogram) {
+        const io::Steps sample = frames.matrix ? used : io::Steps{0, used.count, 1};
+        report_histogram(outputs, options, used.count, distances_among(distances, sample), context);
+        return outputs.commit();
+    }
+
+    if (needs_medoids(options, outputs)) distances.want_totals();
+    const Clusters clusters(group(distances, options, budget));
+    const std::vector<Medoid> medoids =
+        needs_medoids(options, outputs) ? find_medoids(distances, clusters) : std::vector<Medoid>();
+    distances.finish();
+    const Stopwatch writing;
+    structures.write(clusters, medoids);
+    report_clusters(outputs, options, frames, clusters, medoids, context);
+    outputs.commit();
+    structures.commit();
+    context.timings().add("write", writing.seconds());
+}
+
+}  // namespace trajfield::cluster

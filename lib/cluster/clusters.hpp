@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lib/cluster/methods.hpp"
+
+namespace trajfield::cluster {
+
+/// A partition, numbered from 0 by falling size, and equal sizes by their lowest frame.
+class Clusters {
+public:
+    explicit Clusters(const Grouping& grouping);
+
+    std::int64_t count() const { return std::ssize(leaders_); }
+    const std::vector<std::int32_t>& labels() const { return labels_; }
+    std::int64_t noise_count() const { return std::ssize(labels_) - std::ssize(members_); }
+
+    /// In ascending order.
+    std::span<const FrameId> members(std::int64_t cluster) const {
+        return std::span(members_).subspan(starts_[cluster], starts_[cluster + 1] - starts_[cluster]);
+    }
+    std::int64_t size(std::int64_t cluster) const { return std::ssize(members(cluster)); }
+
+    /// The frame that stood for it in the grouping.
+    FrameId leader(std::int64_t cluster) const { return leaders_[cluster]; }
+
+private:
+    std::vector<std::int32_t> labels_;
+    FrameIds leaders_;
+    FrameIds members_;
+    std::vector<std::int64_t> starts_{0};
+};
+
+/// The member with the least sum of distances to the others, or the lowest of several, and its distances to those.
+struct Medoid {
+    FrameId frame;
+    double mean_angstrom = 0;
+    double most_angstrom = 0;
+};
+
+std::vector<Medoid> find_medoids(Distances& distances, const Clusters& clusters);
+
+}  // namespace trajfield::cluster
