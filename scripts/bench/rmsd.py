@@ -18,6 +18,7 @@ def make_frames(xp: Any, case: str, frames: int, atoms: int) -> Array:
     """Float32 [frame, axis, atom], each frame turned at random and moved. `xp` is NumPy or CuPy.
 
     protein    a globule of 19 Å, bent along 24 smooth modes, with 0.3 Å of thermal noise: frames lie 3 Å apart
+    basins     the same about each of four conformations 5 Å apart, visited at random
     two-state  two conformations 10 Å apart, visited at random, each with 0.05 Å of noise
     coil       independent random walks of 3.8 Å steps
     """
@@ -27,9 +28,11 @@ def make_frames(xp: Any, case: str, frames: int, atoms: int) -> Array:
         return random.standard_normal(shape, dtype=xp.float32)
 
     native = 11 * normal(1, 3, atoms)
-    if case == "protein":
+    if case in ("protein", "basins"):
         waves = xp.sin(xp.outer(xp.arange(1, 9), xp.linspace(0, 7, atoms))).astype(xp.float32)
         x = native + 0.6 * normal(frames, 3, 8) @ waves + 0.3 * normal(frames, 3, atoms)
+        if case == "basins":
+            x += (2 * normal(4, 3, atoms))[random.integers(0, 4, frames)]
     elif case == "two-state":
         x = native + (normal(frames, 1, 1) > 0) * (5.8 * normal(1, 3, atoms)) + 0.05 * normal(frames, 3, atoms)
     else:
