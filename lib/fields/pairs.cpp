@@ -5,9 +5,15 @@
 #include <numeric>
 
 #include "kernels/runtime/buffer.hpp"
+#include "lib/io/scratch.hpp"
 
 namespace trajfield::fields {
 namespace {
+
+constexpr std::int64_t mark_step = 256;
+
+/// Every batch reads from every run, so a small budget goes to fewer threads, not to shorter runs.
+constexpr std::int64_t least_run_length = 1 << 15;
 
 /// A radix sort, from the lowest digit up, which keeps the order of equal points.
 void sort_by_point(std::vector<Pair>& pairs) {
@@ -27,42 +33,50 @@ void sort_by_point(std::vector<Pair>& pairs) {
 
 }  // namespace
 
-Pairs::Pairs(std::int64_t count, io::StoreRoom& room) : store_(count, "a mask", room), count_(count) {}
+Pairs::Pairs(std::int64_t count, io::StoreRoom& room) : store_(count, "a mask", room), count_(count) {
+    room.spare_bytes -= count / mark_step * bytes_of<std::int64_t>;
+}
 
 void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes) {
     const Range all{0, count_};
-    const std::int64_t fitting = scratch_bytes / pool.size() / (2 * bytes_of<Pair>);
-    const std::int64_t length = std::max(piece_length, std::min(fitting, ceil_div(count_, pool.size())));
+    const std::int64_t fitting = scratch_bytes / (2 * bytes_of<Pair>);
+    const std::int64_t threads = std::clamp<std::int64_t>(fitting / least_run_length, 1, pool.size());
+    const std::int64_t length = std::max(least_run_length, std::min(fitting / threads, ceil_div(count_, threads)));
     runs_.resize(all.piece_count(length));
-    pool.parallel_for(std::ssize(runs_), [&](std::int64_t n) {
-        const Range places = all.piece(n, length);
-        std::vector<Pair> pairs = store_.read(places);
-        if (!std::ranges::is_sorted(pairs, {}, &Pair::point)) {
-            sort_by_point(pairs);
-            put(places.begin, pairs);
-        }
-        runs_[n] = {places, {pairs.front().point, pairs.back().point + 1}};
+    io::for_each_run(pool, std::ssize(runs_), threads, [&](Range own) {
+        for (std::int64_t n = own.begin; n < own.end; ++n) runs_[n] = sort_run(all.piece(n, length));
     });
 }
 
-std::int64_t Pairs::first_from(const Run& run, std::int64_t point) const {
-    if (point <= run.points.begin) return run.places.begin;
-    if (point >= run.points.end) return run.places.end;
-    Range left = run.places;
-    while (!left.empty()) {
-        const std::int64_t middle = left.begin + left.size() / 2;
-        left = store_.at(middle).point < point ? Range{middle + 1, left.end} : Range{left.begin, middle};
+Pairs::Run Pairs::sort_run(Range places) {
+    std::vector<Pair> pairs = store_.read(places);
+    if (!std::ranges::is_sorted(pairs, {}, &Pair::point)) {
+        sort_by_point(pairs);
+        put(places.begin, pairs);
     }
-    return left.begin;
+    Run run{places, {pairs.front().point, pairs.back().point + 1}, {}};
+    for (std::int64_t i = 0; i < places.size(); i += mark_step) run.marks.push_back(pairs[i].point);
+    return run;
+}
+
+Range Pairs::places_around(const Run& run, Range points) {
+    if (points.end <= run.points.begin || points.begin >= run.points.end) return {0, 0};
+    const auto mark_from = [&](std::int64_t point) {
+        return run.places.begin + (std::ranges::lower_bound(run.marks, point) - run.marks.begin()) * mark_step;
+    };
+    return {std::max(mark_from(points.begin) - mark_step, run.places.begin),
+            std::min(mark_from(points.end), run.places.end)};
 }
 
 void Pairs::visit(Range points, const std::function<void(std::int64_t, std::span<Pair>)>& take) const {
     std::array<Pair, piece_length> pairs;
     for (const Run& run : runs_) {
-        for_each_piece({first_from(run, points.begin), first_from(run, points.end)}, piece_length, [&](Range places) {
+        for_each_piece(places_around(run, points), piece_length, [&](Range places) {
             const auto piece = std::span(pairs).first(places.size());
             store_.read(places.begin, piece);
-            take(places.begin, piece);
+            const auto begin = std::ranges::lower_bound(piece, points.begin, {}, &Pair::point);
+            const auto end = std::ranges::lower_bound(piece, points.end, {}, &Pair::point);
+            if (begin != end) take(places.begin + (begin - piece.begin()), {begin, end});
         });
     }
 }

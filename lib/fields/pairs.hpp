@@ -38,9 +38,11 @@ private:
     struct Run {
         Range places;
         Range points;
+        std::vector<std::int64_t> marks;  ///< The points of pairs at even steps, so that a search reads no file.
     };
 
-    std::int64_t first_from(const Run& run, std::int64_t point) const;
+    Run sort_run(Range places);
+    static Range places_around(const Run& run, Range points);
 
     io::Store<Pair> store_;
     std::int64_t count_;
