@@ -1,8 +1,11 @@
 #include "lib/fields/array_source.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/text_reader.hpp"
@@ -24,6 +27,27 @@ std::string identifier(std::string text) {
 
 std::string last_part(const std::string& object) {
     return identifier(object.substr(object.rfind('/') + 1));
+}
+
+/// The names of a group's datasets. They must differ, or two datasets would be taken for snapshots of one field.
+std::vector<std::string> names_of(const std::vector<std::string>& objects, const std::string& group) {
+    std::map<std::string, int> uses;
+    for (const std::string& object : objects) ++uses[last_part(object)];
+    const auto wanted = [&](const std::string& object) {
+        const bool is_unique = uses[last_part(object)] == 1;
+        return object.substr(is_unique ? object.rfind('/') + 1 : group.size() + (group.ends_with('/') ? 0 : 1));
+    };
+    std::set<std::string> taken;  // First by the datasets that need no other spelling.
+    for (const std::string& object : objects) taken.insert(wanted(object));
+    std::vector<std::string> names;
+    for (const std::string& object : objects) {
+        std::string& name = names.emplace_back(identifier(wanted(object)));
+        if (name == wanted(object) || taken.insert(name).second) continue;
+        const std::string stem = name;
+        for (int n = 2; !taken.insert(name).second; ++n) name = fmt::format("{}_{}", stem, n);
+        spdlog::info("the dataset '{}' is called {}, as {} is another", io::excerpt(object), name, stem);
+    }
+    return names;
 }
 
 std::optional<double> number_at_root(const io::hdf5::File& file, const std::string& name) {
@@ -140,24 +164,19 @@ void ArraySource::add_hdf5(const NamedInput& input, const std::optional<Elements
     const bool is_group = group == "/" || file.has_group(group);
     const auto objects = is_group ? file.datasets(group) : std::vector{group};
     if (objects.empty()) throw InputError("{} holds no datasets; name another input", file.quote(group));
-    std::map<std::string, int> uses;
-    for (const std::string& object : objects) ++uses[last_part(object)];
-    for (const std::string& object : objects) {
-        const io::hdf5::Dataset dataset(file, object);
-        const std::string below = object.substr(group.size() + (is_group && !group.ends_with('/') ? 1 : 0));
-        const std::string own = uses[last_part(object)] == 1 ? last_part(object) : identifier(below);
-        const auto units = file.attribute(object, "units");
-        const bool has_units = units && units->type == "string" && units->values.size() == 1;
-        add(objects.size() == 1 && !input.name.empty() ? input.name : input.prefixed(own),
-            {input.path, object, dataset.shape(), type_or_boolean(file, object, dataset.type()), dataset.grain(),
-             dataset.scratch_per_thread(), has_units ? file.units(object) : ""},
-            most_open_arrays);
-    }
     auto time = number_at_root(file, "Time");
     if (!time) time = number_at_root(file, "time");
-    if (!time || std::ranges::count(timed_paths_, input.path) > 0) return;
-    timed_paths_.push_back(input.path);
-    times_.push_back(*time);
+    const std::vector<std::string> names = names_of(objects, group);
+    for (std::size_t n = 0; n < objects.size(); ++n) {
+        const std::string& object = objects[n];
+        const io::hdf5::Dataset dataset(file, object);
+        const auto units = file.attribute(object, "units");
+        const bool has_units = units && units->type == "string" && units->values.size() == 1;
+        add(objects.size() == 1 && !input.name.empty() ? input.name : input.prefixed(names[n]),
+            {input.path, object, dataset.shape(), type_or_boolean(file, object, dataset.type()), dataset.grain(),
+             dataset.scratch_per_thread(), has_units ? file.units(object) : "", time},
+            most_open_arrays);
+    }
 }
 
 void ArraySource::add(const std::string& name, Array array, std::size_t most_open) {
@@ -207,7 +226,15 @@ Offer ArraySource::make_offer(Series& series, bool has_time_axis, bool is_consta
 
 /// Expressions reserve the name `time`, so an array of that name goes by `times`.
 void ArraySource::find_times() {
-    if (std::ssize(times_) != snapshot_count_) times_.clear();
+    for (const Series& series : series_) {
+        if (!times_.empty()) break;
+        for (const Array& array : series.arrays) {
+            // The snapshots of one file, such as /step1/u and /step2/u, cannot all have that file's time.
+            const bool is_alone = &array == series.arrays.data() || array.path != (&array - 1)->path;
+            if (array.time && is_alone) times_.push_back(*array.time);
+        }
+        if (std::ssize(times_) != snapshot_count_) times_.clear();
+    }
     const auto found = std::ranges::find(series_, "time", &Series::name);
     if (found == series_.end()) return;
     Offer& offer = offers_[found - series_.begin()];

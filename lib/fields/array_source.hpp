@@ -46,6 +46,7 @@ private:
         io::hdf5::Shape grain;
         std::int64_t scratch_per_thread;
         std::string units;
+        std::optional<double> time = {};  ///< Its file's attribute.
         std::int64_t first_snapshot = 0;
 
         std::string quoted() const { return "'" + path + (object.empty() ? "" : ":") + object + "'"; }
@@ -70,7 +71,6 @@ private:
     std::vector<Series> series_;  ///< By offer.
     std::vector<Offer> offers_;
     std::int64_t snapshot_count_ = 1;
-    std::vector<std::string> timed_paths_;  ///< The files whose attribute is in `times_`.
     std::vector<double> times_;
 };
 

@@ -56,6 +56,20 @@ def test_names_in_a_whole_file():
     refuse(*command(["a=in.h5:/fluid/q"], ["s = sum(a)"]), saying=["/fluid/p"])
 
 
+def test_datasets_whose_names_are_spelled_alike_make_no_series():
+    names = ["a b", "a-b", "a_b", "a_b_2", "x__u", "x_u", "y__u"]
+    save("in.h5", **{name: np.full(2, n) for n, name in enumerate(names)})
+    found = table(["in.h5"], ["v = max([a_b_3, a_b_4, a_b, a_b_2, x_u_2, x_u, y_u])"])
+    assert found == {f"v_{n}": [n] for n in range(len(names))}
+
+
+def test_a_file_for_each_field_and_step_keeps_the_times():
+    for name in "uv":
+        for n in range(3):
+            save(f"{name}{n}.h5", {"time": 10 + n}, **{name: np.full(2, n)})
+    assert table(["u?.h5", "v?.h5"], ["s = time + dot(u, v)"]) == {"time": [10, 11, 12], "s": [10, 13, 20]}
+
+
 def test_a_time_axis_leaves_lesser_arrays_constant():
     u, weight, probe = RANDOM.normal(size=(4, 4, 5)), RANDOM.normal(size=(4, 5)), RANDOM.normal(size=(4, 2))
     save("in.h5", u=u, weight=weight, probe=probe, time=[0, 0.5, 2, 3], dx=0.25, short=u[:3])
