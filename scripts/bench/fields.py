@@ -11,9 +11,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .common import Array, Bench, Part, Record, median_seconds
+from .common import THREADS, Array, Bench, Part, Record, median_seconds, read_seconds
 
-THREADS = len(os.sched_getaffinity(0))
 PIECE = 1 << 20
 ENERGY = "0.5*(u*u + v*v + w*w)"
 PRODUCT = "dot(u, v, w)"
@@ -118,18 +117,6 @@ def with_numpy(path: Path) -> Record:
     energies, powers, lows, highs, places, squares = np.array(rows).T
     at = PIECE * highs.argmax() + places[highs.argmax()]
     return dict(E=energies.sum(), power=powers.sum(), low=lows.min(), high=highs.max(), at=at, L2=squares.sum() ** 0.5)
-
-
-def read_seconds(path: Path) -> float:
-    """The ceiling: the same threads merely read the file, each into a buffer that stays in its cache."""
-
-    def read(thread: int) -> None:
-        buffer = bytearray(1 << 20)
-        for offset in range(thread * len(buffer), path.stat().st_size, THREADS * len(buffer)):
-            os.preadv(file.fileno(), [buffer], offset)
-
-    with open(path, "rb") as file, ThreadPoolExecutor(THREADS) as pool:
-        return median_seconds(lambda: list(pool.map(read, range(THREADS))))
 
 
 def whole_command(bench: Bench) -> Iterator[Record]:

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.polynomial import legendre
 
-from .common import Array, Bench, Part, Record
-from .fields import THREADS, read_seconds
+from .common import THREADS, Array, Bench, Part, Record, read_seconds
 
 LX = 8
 TILE_ELEMENTS = 256
