@@ -57,7 +57,7 @@ Command add_field_math(CLI::App& app, CommonOptions& common) {
         "--precision", "single|double", options->precision,
         one_of<io::ElementType>({{"single", io::ElementType::float32}, {"double", io::ElementType::float64}}),
         "Of the fields written (default: their inputs'); arithmetic is always double");
-    add_dump_option(parser, common, "any name");
+    add_dump_option(parser, common, "any result or input");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
     parser.footer(footer);

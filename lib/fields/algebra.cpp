@@ -46,7 +46,14 @@ std::int64_t Algebra::known_integer(Id id) const {
     return static_cast<std::int64_t>(node.value);
 }
 
-Id Algebra::compute(Op op, const std::vector<Id>& operands) {
+/// A comparison would take the NaN of an undefined integer for false, and `where` for true.
+Id Algebra::unless_undefined(Id result, Id operand) {
+    if (!graph_[operand].may_be_undefined || graph_[operand].type == Type::real) return result;
+    const Id zero_or_nan = graph_.compute(Op::subtract, {operand, operand}, Type::integer);
+    return graph_.compute(Op::subtract, {result, zero_or_nan}, graph_[result].type);
+}
+
+Id Algebra::compute(Op op, std::vector<Id> operands) {
     Type type = Type::condition;
     for (std::size_t i = op == Op::where ? 1 : 0; i < operands.size(); ++i)
         type = std::max(type, graph_[operands[i]].type);
@@ -55,8 +62,10 @@ Id Algebra::compute(Op op, const std::vector<Id>& operands) {
         case Op::at_most:
         case Op::equal:
         case Op::unequal:
-            return graph_.compute(op, operands, Type::condition);
+            return unless_undefined(unless_undefined(graph_.compute(op, operands, Type::condition), operands[0]),
+                                    operands[1]);
         case Op::where:
+            return unless_undefined(graph_.compute(op, operands, type), operands[0]);
         case Op::min:
         case Op::max:
         case Op::abs:
@@ -71,6 +80,10 @@ Id Algebra::compute(Op op, const std::vector<Id>& operands) {
             break;
         default:
             type = Type::real;
+    }
+    for (Id& id : operands) {
+        const bool is_checked_input = graph_[id].op == Op::exact && graph_[graph_[id].operands[0]].kind == Kind::input;
+        if (type == Type::real && is_checked_input) id = real(id);
     }
     const Id result = graph_.compute(op, operands);
     // A constant such as 10**20 is meant as a real.
@@ -161,11 +174,11 @@ Id Algebra::integral(Id id) {
     }
     double cell = 1;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) cell *= spacing_[axis % spacing_.size()];
-    return compute(Op::multiply, {reduce(Kind::sum, id), graph_.constant(cell)});
+    return compute(Op::multiply, {weighted_sum(id), graph_.constant(cell)});
 }
 
 Id Algebra::weighted_sum(Id id) {
-    return reduce(Kind::sum, on_elements(id) ? compute(Op::multiply, {id, geometry(Kind::mass)}) : id);
+    return reduce(Kind::sum, on_elements(id) ? compute(Op::multiply, {id, geometry(Kind::mass)}) : real(id));
 }
 
 Id Algebra::mean(Id id) {

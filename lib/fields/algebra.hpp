@@ -37,7 +37,7 @@ public:
     Shape shape_of(Id id) const { return graph_[id].shape.value_or(Shape{1}); }
 
     /// A pointwise operation, with the type that follows from those of its operands.
-    Id compute(Op op, const std::vector<Id>& operands);
+    Id compute(Op op, std::vector<Id> operands);
     Id power(Id base, Id exponent);
     Id logical(Op op, const std::vector<Id>& conditions);
 
@@ -64,6 +64,7 @@ public:
 
 private:
     bool on_elements(Id id) const { return element_shape_ && graph_[id].shape == element_shape_; }
+    Id unless_undefined(Id result, Id operand);
     std::vector<Id> coordinates();
     Shape grid_shape() const;
     Id reduce(Kind kind, Id id);

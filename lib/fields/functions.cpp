@@ -27,7 +27,8 @@ Value product(const Call& call) {
 }
 
 Id squared_length(const Call& call) {
-    return add_all(call.algebra, product({call.algebra, {call.arguments[0], call.arguments[0]}}).parts);
+    const Value reals = call.each([&](const Ids& x) { return call.algebra.real(x[0]); });
+    return add_all(call.algebra, product({call.algebra, {reals, reals}}).parts);
 }
 
 const Ids& vector_of(const Call& call, std::size_t argument) {
@@ -219,10 +220,11 @@ const std::vector<Function>& functions() {
         each("pow", 2, 2, [](Algebra& a, const Ids& x) { return a.power(x[0], x[1]); }),
         each("clip", 3, 3,
              [](Algebra& a, const Ids& x) { return a.compute(Op::min, {a.compute(Op::max, {x[0], x[1]}), x[2]}); }),
-        each("isnan", 1, 1, [](Algebra& a, const Ids& x) { return a.compute(Op::unequal, {x[0], x[0]}); }),
+        each("isnan", 1, 1,
+             [](Algebra& a, const Ids& x) { return a.compute(Op::unequal, {a.real(x[0]), a.real(x[0])}); }),
         each("isfinite", 1, 1,
              [](Algebra& a, const Ids& x) {
-                 return a.compute(Op::less, {a.compute(Op::abs, x), a.graph().constant(HUGE_VAL)});
+                 return a.compute(Op::less, {a.compute(Op::abs, {a.real(x[0])}), a.graph().constant(HUGE_VAL)});
              }),
         each("int", 1, 1,
              [](Algebra& a, const Ids& x) {

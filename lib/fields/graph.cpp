@@ -35,8 +35,11 @@ Id Graph::add(Node node) {
     if (size() == max_nodes) {
         throw InputError("the statements come to more than {} operations; split them over several runs", max_nodes);
     }
+    const bool passes_undefined = node.is_reduction() || (node.type != Type::real && node.kind != Kind::hit);
+    node.may_be_undefined = node.op == Op::exact;
     for (const Id id : node.operands) {
         const Node& operand = nodes_[id];
+        node.may_be_undefined |= passes_undefined && operand.may_be_undefined;
         node.varies |= operand.varies;
         node.sweep = std::max(node.sweep, operand.sweep);
         if (operand.shape) node.real_bytes = std::max(node.real_bytes, operand.real_bytes);

@@ -62,9 +62,10 @@ struct Node {
     std::string origin = {};  ///< Of pairs: where they stand in the script, for the message about a bad index.
 
     // These follow from the operands.
-    bool varies = false;  ///< From one snapshot to the next.
-    int sweep = 0;        ///< How often the whole series must have been read before this can be known.
-    int real_bytes = 0;   ///< Of the widest real input that it is made of, point by point.
+    bool varies = false;            ///< From one snapshot to the next.
+    int sweep = 0;                  ///< How often the whole series must have been read before this can be known.
+    int real_bytes = 0;             ///< Of the widest real input that it is made of, point by point.
+    bool may_be_undefined = false;  ///< An integer or a condition that is NaN if an integer behind it is not exact.
 
     bool is_job() const { return kind >= Kind::sum && kind <= Kind::keep; }
     bool is_geometry() const { return kind >= Kind::mass && kind <= Kind::derivative; }

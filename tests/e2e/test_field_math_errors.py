@@ -74,6 +74,9 @@ def test_an_error_points_at_its_column(words, text, column, status, saying):
         ("a = v[sqrt(-1)]", "nan"),
         ("a = 7 // m", "the integer 'a' is undefined at point 2"),
         ("a = max(big)", "the integer 'a' is undefined"),
+        ("a = sum(big > 0)", "the integer 'a' is undefined"),
+        ("a = not m**20 > 0", "the integer 'a' is undefined at point 1"),
+        ("a = where(sum(big > 0) < 5, 1, 2)", "the integer 'a' is undefined"),
         ("a = sum((m + 2) * 2**49)", "the integer 'a' is undefined"),
     ],
 )
@@ -81,8 +84,22 @@ def test_bad_indices_and_integers_leave_no_output(words, text, saying):
     refuse(*words, "-e", text, "-o", "out.h5", saying=[saying])
 
 
+def test_large_integers_are_rounded_where_the_result_is_real(words):
+    result = run(*words, "-e", "max(float(big)); max(big / 1); 2 * mean(big); norm(big); norm(m * 10**8) / norm(m)")
+    assert np.loadtxt(result.stdout.splitlines()) == pytest.approx([2.0**53] * 4 + [1e8], rel=1e-15)
+
+
+def test_no_room_for_what_memory_cannot_hold():
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("u", (2, 10**7), "f4")
+        file.create_dataset("vast", (2, 10**15), "f4", chunks=(1, 1000))
+    options = "--time-axis", 0, "--memory", "64M", "--device", "cpu"
+    for name, folder, saying in ("u", "missing", "No such file"), ("vast", ".", "is free there"):
+        words = "field-math", f"a=in.h5:/{name}", "-e", "sum(time_mean(a))", *options
+        refuse(*words, env={"TMPDIR": folder}, saying=["a time statistic", saying, "point TMPDIR at"])
+
+
 def test_limits(words):
-    assert float(run(*words, "-e", "max(float(big))").stdout.split()[-1]) == 2.0**53
     run(*words, "-e", "(" * 64 + "1" + ")" * 64)
     for deep in "(" * 65 + "1" + ")" * 65, "-" * 9999 + "1", "2**" * 9999 + "1", "[" * 9999, "not " * 9999:
         refuse(*words, "-e", "a = " + deep, status=BAD_USAGE, saying=["nested more than 64 deep"])
