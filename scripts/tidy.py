@@ -32,7 +32,7 @@ class Unit:
     source: Path
     flags: list[str]
     inputs: list[Path]
-    """The source and every header that it includes."""
+    """The source and all that it includes. The source of a directory's unit is generated, and is left out."""
 
 
 def output_of(*command: str | Path) -> str:
@@ -57,7 +57,8 @@ def scan(entry: dict[str, str]) -> Unit:
     flags = clang_flags(source, shlex.split(entry["command"]))
     # A makefile rule, "target: input input \", in which spaces within a path are escaped.
     words = re.findall(r"(?:\\ |\S)+", output_of(CLANG, "-M", "-MG", *flags, source).replace("\\\n", " "))
-    return Unit(source, flags, [real_path(word.replace("\\ ", " ")) for word in words[1:]])
+    inputs = [real_path(word.replace("\\ ", " ")) for word in words[1:]]
+    return Unit(source, flags, [path for path in inputs if not path.is_relative_to(BUILD)])
 
 
 @functools.cache
@@ -118,23 +119,25 @@ def check(unit: Unit, marker: Path, deadline: float) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", help="only these sources, named from the top of the tree")
+    parser.add_argument("files", nargs="*", help="only the units with these sources, named from the top of the tree")
     parser.add_argument("--all", action="store_true", help="also the units that have not changed since the release")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no unit after this time")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     deadline = time.monotonic() + options.seconds
 
-    entries = {real_path(entry["file"]): entry for entry in json.loads((BUILD / "compile_commands.json").read_text())}
-    if unknown := [name for name in options.files if real_path(name) not in entries]:
-        parser.error(f"the release build does not compile {', '.join(unknown)}")
-    sources = [real_path(name) for name in options.files] or list(entries)
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
     ranks = changed_files(since_release=not (options.all or options.files))
     version = output_of(TIDY, "--version").partition("Host CPU")[0]
     PASSES.mkdir(parents=True, exist_ok=True)
 
     with ThreadPoolExecutor(options.jobs) as pool:
-        units = newest_first(list(pool.map(scan, [entries[source] for source in sources])), ranks)
+        units = list(pool.map(scan, entries))
+        if named := {real_path(name) for name in options.files}:
+            units = [unit for unit in units if named & set(unit.inputs)]
+            if unknown := named.difference(*(unit.inputs for unit in units)):
+                parser.error(f"the release build does not compile {', '.join(map(str, unknown))}")
+        units = newest_first(units, ranks)
         outcomes = list(pool.map(lambda unit: check(unit, pass_marker(unit, version), deadline), units))
     counts = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in sorted(set(outcomes)))
     print(f"clang-tidy: {counts or 'nothing has changed'}")

@@ -38,7 +38,7 @@ struct Taps {
         UNROLLED for (int n = 0; n < 8; ++n) corners[n] = frame[offsets[8 * sensor + n]];
         UNROLLED for (int axis = 0; axis < 3; ++axis) {
             const double share = fractions[sensor][axis];
-            UNROLLED for (int n = 0; n < 4 >> axis; ++n) {
+            UNROLLED for (std::int64_t n = 0; n < 4 >> axis; ++n) {
                 // On a node the value stays as it is, even an infinite one.
                 corners[n] = share == 0 ? corners[2 * n] : (1 - share) * corners[2 * n] + share * corners[2 * n + 1];
             }

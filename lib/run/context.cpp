@@ -103,8 +103,8 @@ std::int64_t Context::host_budget() const {
     if (const std::int64_t taken = std::max(overhead, peak_resident_bytes());
         host + overhead > limit || taken > limit) {
         spdlog::warn(
-            "the memory budget of {} may be exceeded: the program with its threads, topology, selection and "
-            "weights takes about {} before any buffers",
+            "the memory budget of {} may be exceeded: the program with its threads and what it has read so far "
+            "takes about {} before any buffers",
             format_bytes(static_cast<double>(limit)), format_bytes(static_cast<double>(taken)));
     }
     return host;
