@@ -9,6 +9,7 @@ namespace {
 
 cluster::Method parse_method(std::string_view text) {
     std::vector<std::pair<std::string_view, cluster::Method>> choices;
+    choices.reserve(cluster::method_names.size());
     for (const std::string_view name : cluster::method_names)
         choices.emplace_back(name, static_cast<cluster::Method>(choices.size()));
     return one_of(choices)(text);

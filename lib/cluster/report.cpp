@@ -28,6 +28,7 @@ struct Column {
 
 void write_columns(io::Outputs& outputs, const std::vector<Column>& columns, io::ResultLayout layout) {
     std::vector<std::string> headings;
+    headings.reserve(layout.table.arrays.size());
     for (const std::string& name : layout.table.arrays)
         headings.push_back(std::ranges::find(columns, name, &Column::name)->heading);
     layout.table.column_name = [headings](std::int64_t n) { return headings[n]; };

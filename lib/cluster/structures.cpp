@@ -9,8 +9,8 @@ namespace trajfield::cluster {
 
 Structures::Structures(const Options& options, Frames& frames, io::OutputRequest others)
     : options_(options), frames_(frames) {
-    std::vector<std::string> paths;
-    for (const Extraction& extraction : options.extractions) paths.push_back(extraction.path);
+    std::vector<std::string> paths(options.extractions.size());
+    std::ranges::transform(options.extractions, paths.begin(), &Extraction::path);
     if (!options.representatives.empty()) paths.push_back(options.representatives);
     if (paths.empty()) return;
     if (!frames.inputs) throw UsageError("structures come from the trajectory; name it beside --matrix");

@@ -26,6 +26,7 @@ std::string units_of(const Result& result, const Series& series) {
 
 std::vector<MaskPart> all_parts(const Pass& pass) {
     std::vector<MaskPart> parts;
+    parts.reserve(pass.groups.size());
     for (const Group& group : pass.groups) parts.push_back({group.mask, {0, group.mask->size()}});
     return parts;
 }
@@ -124,8 +125,8 @@ private:
         constexpr std::int64_t most_repeats = 16;
         Plan plan;
         Plan::Sizes& most = plan.most;
-        std::vector<MaskPart> parts;
-        for (const Group& group : pass_.groups) parts.push_back({group.mask, {}});
+        std::vector<MaskPart> parts = all_parts(pass_);
+        for (MaskPart& part : parts) part.sensors = {};
         std::int64_t total_width = 0;
         while (std::ranges::any_of(parts, [](const MaskPart& p) { return p.sensors.end < p.mask->size(); })) {
             parts = next_parts(parts, length);
