@@ -112,22 +112,22 @@ void SelectedTrajectory::make_whole(const Topology* source, const AtomSet& group
 }
 
 void SelectedTrajectory::mind_boundary(const Topology* source) {
+    std::vector<Range> runs = atoms.runs();
+    runs.insert(runs.end(), companions.runs().begin(), companions.runs().end());
+    const AtomSet both = selection::union_of(std::move(runs));
     if (makes_whole_) {
         if (!Lattice(trajectory.cell(0)).is_periodic()) {
             spdlog::warn("{} has no unit cell; --make-whole leaves such frames as they are",
                          trajectory.describe_frame(0));
         }
-        std::vector<Range> runs = atoms.runs();
-        runs.insert(runs.end(), companions.runs().begin(), companions.runs().end());
-        make_whole(source, selection::union_of(std::move(runs)));
+        make_whole(source, both);
         return;
     }
     try {
         const Lattice lattice(trajectory.cell(0));
         if (!lattice.is_periodic()) return;
-        const AtomSet& larger = companions.size() > atoms.size() ? companions : atoms;
-        const AtomSet watched = SplitWatch::atoms_to_watch(source, larger);
-        trajectory.watch_with({larger, watched, first_positions(trajectory, watched), lattice, source != nullptr});
+        const AtomSet watched = SplitWatch::atoms_to_watch(source, both);
+        trajectory.watch_with({both, watched, first_positions(trajectory, watched), lattice, source != nullptr});
     } catch (const Error&) {
         return;  // A faulty cell or frame is an error only where it is used.
     }

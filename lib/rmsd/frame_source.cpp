@@ -5,6 +5,8 @@
 #include "kernels/rmsd/centring.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/io/scratch.hpp"
+#include "lib/io/selection/set_algebra.hpp"
+#include "lib/io/trajectory/split_watch.hpp"
 
 namespace trajfield::rmsd {
 
@@ -39,14 +41,26 @@ void FrameSource::check_spread(std::int64_t frame, double squares) const {
 
 void FrameSource::read_with_fit_atoms(Range frames, double* out) const {
     const Shape both = shape();
-    std::fill_n(out, frames.size() * both.frame_values(), 0.0);
-    trajectory_.read(frames, atoms_, io::Planes<double>{out, both.stride()});
-    trajectory_.read(frames, fit_atoms_, io::Planes<double>{out + both.fit_start(), both.stride()});
+    // Read as one, they are decoded once, and a ligand that the boundary parts from its protein is noticed.
+    std::vector<Range> runs = atoms_.runs();
+    runs.insert(runs.end(), fit_atoms_.runs().begin(), fit_atoms_.runs().end());
+    const io::AtomSet all = io::selection::union_of(std::move(runs));
+    const std::vector<Range> measured_places = io::places_in(all, atoms_);
+    const std::vector<Range> fitted_places = io::places_in(all, fit_atoms_);
+    trajectory_.read(frames, all, io::Planes<double>{out, both.stride()});
     const double* fit_scales = centring_.fit_scales.empty() ? nullptr : centring_.fit_scales.data();
     io::for_each_run(pool_, 3 * frames.size(), pool_.size(), [&](Range axes) {
+        std::vector<double> stored(all.size());
+        const auto gather = [&](const std::vector<Range>& places, double* to) {
+            for (const Range run : places) to = std::copy_n(&stored[run.begin], run.size(), to);
+        };
         for (std::int64_t n = axes.begin; n < axes.end; ++n) {
             const WeightedAxis measured{out + n * both.stride(), scales_from(0), both.atoms};
             const WeightedAxis fitted{measured.values + both.fit_start(), fit_scales, both.fit_atoms};
+            std::copy_n(measured.values, all.size(), stored.begin());
+            std::fill_n(measured.values, both.stride(), 0.0);
+            gather(measured_places, measured.values);
+            gather(fitted_places, fitted.values);
             const double centre = fitted.moments().mean;
             check_spread(frames.begin + n / 3, fitted.centre_on(centre) + measured.centre_on(centre));
         }
