@@ -16,6 +16,9 @@ void check_options(const Options& options) {
     if (!has_trajectory && options.matrix.empty()) throw UsageError("a trajectory is needed, or --matrix");
     if (!has_trajectory && options.table == TableKind::sources)
         throw UsageError("--table sources needs the trajectory beside --matrix");
+    if (options.written_selection != "all" && options.representatives.empty() && options.extractions.empty())
+        throw UsageError(
+            "--write-select is for --representatives and --extract; --select chooses the atoms to compare");
     if (const io::FrameChoice& choice = options.rmsd.trajectory.frames;
         !has_trajectory && (choice.first > 0 || choice.last || choice.step > 1)) {
         throw UsageError(
@@ -133,8 +136,10 @@ void run(const Options& options, Context& context) {
     distances.finish();
     const Stopwatch writing;
     structures.write(clusters, medoids);
-    report_clusters(outputs, options, frames, clusters, medoids, context);
-    outputs.commit();
+    until_reader_leaves([&] {
+        report_clusters(outputs, options, frames, clusters, medoids, context);
+        outputs.commit();
+    });
     structures.commit();
     context.timings().add("write", writing.seconds());
 }

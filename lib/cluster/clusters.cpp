@@ -27,6 +27,8 @@ public:
             FrameIds candidates(members.begin(), members.end());
             if (std::ssize(members) > few) shortlist(candidates);
             for (const FrameId candidate : candidates) {
+                // Among copies of one frame none can be ruled out, but none does better than the first.
+                if (cluster == best_cluster_ && best_sum_ == 0) break;
                 waiting_.emplace_back(cluster, candidate);
                 for (const FrameId member : members) pairs_.push_back({candidate, member});
                 if (std::ssize(pairs_) >= distances_.patch_side() * distances_.patch_side() / 32) settle();

@@ -26,10 +26,10 @@ struct Link {
 std::vector<Link> shortest_exits(Distances& distances, const Grouping& groups) {
     Stream& stream = distances.stream();
     const auto device_groups = Buffer<FrameId>::from(stream, groups);
-    const Buffer<std::int32_t> bounds(stream, distances.frame_count());
+    const auto bounds = Buffer<std::int32_t>::from(
+        stream, std::vector<std::int32_t>(groups.size(), ordered_bits(std::numeric_limits<float>::infinity())));
     const Buffer<std::int32_t> places(stream, distances.patch_side() * distances.patch_side());
     const Buffer<std::int64_t> count(stream, 1);
-    stream.fill(bounds.device(), 0x7f, bounds.bytes());
 
     std::vector<Link> exits(groups.size());
     const auto measure = [&](const Patch& patch, Range piece) {

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "lib/cluster/clusters.hpp"
 #include "lib/cluster/frames.hpp"
 #include "lib/io/output/output_file.hpp"
 #include "lib/io/output/output_request.hpp"
+#include "lib/io/output/structure_writers.hpp"
 
 namespace trajfield::cluster {
+
+/// Ends `write` quietly if its pipe is closed, as the other outputs are still wanted.
+void until_reader_leaves(const std::function<void()>& write);
 
 /// The files of `--representatives` and `--extract`.
 class Structures {
@@ -20,9 +25,15 @@ public:
     void commit();
 
 private:
+    void write_members(std::size_t file, const io::AtomSet& atoms, const Clusters& clusters);
+    void write_medoids(const io::AtomSet& atoms, const Clusters& clusters, const std::vector<Medoid>& medoids);
+    void write_frames(std::size_t file, const io::AtomSet& atoms, const std::vector<std::int64_t>& frames,
+                      const io::Remark& remark);
+
     const Options& options_;
     Frames& frames_;
     std::deque<io::OutputFile> files_;  ///< Those of the extractions, and then that of the representatives.
+    std::vector<bool> is_pdb_;          ///< Or else DCD.
 };
 
 }  // namespace trajfield::cluster

@@ -1,6 +1,7 @@
 """cluster against the plain rules on a float64 matrix, and against other programs' partitions."""
 
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -12,6 +13,7 @@ from partitions import check_clusters, dbscan, gromos, k_centres, linkage, numbe
 from scipy.spatial.distance import squareform
 from scipy.spatial.transform import Rotation
 from support import BAD_USAGE, DATA, ROOT, compute, peak_memory_bytes, read_hdf5, refuse, run
+from test_make_whole import CUBE, sample_frames, write_trr
 from trajectories import (
     PEPTIDE,
     PEPTIDE_DCD,
@@ -179,6 +181,37 @@ def test_representatives_and_extracted_frames_read_back():
     ].shape == (2, 2)
 
 
+def test_a_structures_extension_picks_its_format():
+    words = ["--cutoff", 2.5, "--write-select", "protein"]
+    run("cluster", *PEPTIDE, *words, "--representatives", "medoids", "--extract", "1=second")
+    run("cluster", *PEPTIDE, *words, "--representatives", "medoids.DCD", "--extract", "1=second.pdb")
+    for pdb, dcd in ("medoids", "medoids.DCD"), ("second.pdb", "second"):
+        assert Path(pdb).read_bytes().startswith(b"REMARK") and Path(dcd).read_bytes()[4:8] == b"CORD"
+        assert compute("rmsd-matrix", pdb, "--against", dcd, "--no-fit")["rmsd"].diagonal().max() < 1e-3
+
+
+@pytest.mark.parametrize("words", ["--extract 0=kept.dcd", "--representatives - -o kept.h5"])
+def test_a_closed_pipe_costs_no_other_output(words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert not run("cluster", *PEPTIDE, "--cutoff", 2.5, "-qq", *words.split(), stdout=writer).stderr
+    os.close(writer)
+    assert len(list(Path().glob("kept.*"))) == 1
+
+
+def test_copies_of_one_frame_have_the_first_as_medoid():
+    write_dcd("in.dcd", np.repeat(protein_like(1, 10), 1000, axis=0))
+    result = compute("cluster", "in.dcd", "--cutoff", 1)
+    assert (result["sizes"].tolist(), result["medoids"].tolist(), result["radius"].tolist()) == ([1000], [0], [0])
+
+
+def test_the_largest_float_is_a_distance_like_any_other(device):
+    np.save("matrix.npy", np.nan_to_num(np.array([1, np.inf, np.inf], np.float32)))
+    for method in ("kcenters", "single", "average", "complete"):
+        result = compute("cluster", "--matrix", "matrix.npy", "--method", method, "--clusters", 2, "--device", device)
+        assert result["labels"].tolist() == [0, 0, 1]
+
+
 def test_the_histogram_counts_the_pairs_of_a_sample(device):
     frames = protein_like(600, 20)
     middles, counts, cumulative = np.loadtxt(
@@ -208,6 +241,9 @@ def test_one_frame_and_all_noise():
         ("--cutoff 2 --dump label=-", "labels, sizes"),
         ("--cutoff 2 --extract 0=a.dcd --representatives a.dcd", "a.dcd"),
         (f"--cutoff 2 --extract 0={PEPTIDE_DCD}", "would destroy the input"),
+        ("--cutoff 2 --extract 0=a.xtc", ".pdb or .dcd"),
+        ("--cutoff 2 --representatives -", "two outputs go to standard output"),
+        ("--cutoff 2 --write-select protein", "is for --representatives and --extract"),
         ("--cutoff 2 --matrix m.h5", "excludes"),
     ],
 )
@@ -271,6 +307,17 @@ def test_a_fit_on_other_atoms(device):
         compute(*same, "--fit-select", "protein")["rmsd"], compute(*same)["rmsd"], rtol=0, atol=1e-5
     )
     refuse("rmsd-matrix", PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--fit-select", "index 1 2", saying=["at least 3"])
+
+
+def test_a_ligand_across_the_boundary_is_noticed_and_mended():
+    """The last residues stand for it. Each selection is whole by itself."""
+    frames = sample_frames()
+    words = ["--top", PEPTIDE_PSF, "--select", "protein and resid 5 6", "--fit-select", "protein and resid 1 to 4"]
+    whole = compute("rmsd-matrix", write_trr("whole.trr", frames, CUBE), *words)["rmsd"]
+    frames[2, 64:86, 0] += 24.5
+    write_trr("split.trr", frames, CUBE)
+    assert "frame 2 of 'split.trr'" in run("cluster", "split.trr", *words, "--cutoff", 2).stderr
+    np.testing.assert_allclose(compute("rmsd-matrix", "split.trr", *words, "--make-whole")["rmsd"], whole, atol=1e-4)
 
 
 def test_a_fit_on_the_core_of_adenylate_kinase(reference, device):

@@ -9,6 +9,7 @@
 
 #include "kernels/geometry/point.hpp"
 #include "kernels/runtime/error.hpp"
+#include "kernels/runtime/interrupt.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
@@ -87,6 +88,7 @@ void write_dcd(OutputFile& file, const Trajectory& trajectory, const AtomSet& at
     std::vector<float> values(3 * count * most_frames);
     const Planes<float> planes{values.data(), count};
     for (std::size_t next = 0; next < frames.size();) {
+        check_interrupt();
         Range run{frames[next], frames[next]};
         for (; next < frames.size() && frames[next] == run.end && run.size() < most_frames; ++next) ++run.end;
         trajectory.read(run, atoms, planes);
@@ -103,15 +105,16 @@ void write_dcd(OutputFile& file, const Trajectory& trajectory, const AtomSet& at
 }
 
 void write_pdb(OutputFile& file, const Trajectory& trajectory, const Topology* topology, const AtomSet& atoms,
-               const std::vector<PdbModel>& models) {
+               const std::vector<std::int64_t>& frames, const Remark& remark) {
     std::vector<float> values(3 * atoms.size());
     const Planes<float> planes{values.data(), atoms.size()};
-    for (std::size_t n = 0; n < models.size(); ++n) {
-        const auto& [frame, remark] = models[n];
+    for (std::int64_t n = 0; n < std::ssize(frames); ++n) {
+        check_interrupt();
+        const std::int64_t frame = frames[n];
         const std::optional<Cell> cell = trajectory.cell(frame);
         trajectory.read({frame, frame + 1}, atoms, planes);
         turn_with_cell(cell, planes, 0);
-        file.write(fmt::format("REMARK     {}\n", remark));
+        file.write(fmt::format("REMARK     {}\n", remark(n)));
         if (cell) {
             file.write(fmt::format("CRYST1{:9.3f}{:7.2f} P 1           1\n", fmt::join(cell->lengths_angstrom(), ""),
                                    fmt::join(cell->angles_degrees(), "")));

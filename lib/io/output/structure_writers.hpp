@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,17 +11,15 @@
 /// Some atoms of some frames of a trajectory, where they lie. Frames are given by their place among those chosen.
 namespace trajfield::io {
 
-/// As NAMD writes it, with the cell if the first frame has one. Frames are in ascending order.
+/// As NAMD writes it, with the cell if the first frame has one.
 void write_dcd(OutputFile& file, const Trajectory& trajectory, const AtomSet& atoms,
                const std::vector<std::int64_t>& frames);
 
-struct PdbModel {
-    std::int64_t frame = 0;
-    std::string remark;
-};
+/// The line above a model, by its place in the file.
+using Remark = std::function<std::string(std::int64_t)>;
 
 /// Without a topology every atom is an X of residue UNK. Throws for a coordinate that the columns cannot hold.
 void write_pdb(OutputFile& file, const Trajectory& trajectory, const Topology* topology, const AtomSet& atoms,
-               const std::vector<PdbModel>& models);
+               const std::vector<std::int64_t>& frames, const Remark& remark);
 
 }  // namespace trajfield::io
