@@ -27,7 +27,7 @@ Command add_check_gauge(CLI::App& app, CommonOptions& common) {
     add_run_options(parser, common);
     parser.footer(
         "Checks length, checksum, the header's plaquette and link trace, finiteness, and unitarity to 1e-5.\n"
-        "Exits with 1 if any check of any file fails.\n\nExamples:\n  trajfield check-gauge ensemble/*.ildg --json\n"
+        "Exits with 1 if any check of any file fails.\n\nExample:\n  trajfield check-gauge ensemble/*.ildg --json\n"
         "  trajfield check-gauge --compare lat.100.milc lat.100.ildg");
     return {&parser, [options](Context& context) { gauge::run(*options, context); }};
 }

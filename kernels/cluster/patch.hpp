@@ -47,7 +47,8 @@ struct Patch {
 
     HOST_DEVICE float& at(int i, int j) const { return values[std::int64_t{i} * columns.count + j]; }
 
-    /// A strict bound on a value's error. RMSD is a metric, so rounding moves a pair no more than its two frames.
+    /// How far a value can be off. The rounding's part is strict: RMSD is a metric, so a pair moves no more than its
+    /// two frames. The tolerance covers the sums and the solver, whose errors are checked against it pair by pair.
     HOST_DEVICE float margin(int i, int j, float value) const {
         return rows.moved(i) + columns.moved(j) + tolerance.at(value);
     }

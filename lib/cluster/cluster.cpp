@@ -25,6 +25,10 @@ void check_options(const Options& options) {
             "--matrix clusters all its frames; --first, --last and --step are for the trajectory that it was made "
             "from");
     }
+    if (const io::TrajectoryOptions& given = options.rmsd.trajectory;
+        !has_trajectory && (given.make_whole || !given.topology.empty())) {
+        throw UsageError("--top and --make-whole are for a trajectory, and change nothing of --matrix");
+    }
     if (options.histogram) return;
     const bool by_cutoff_alone = options.method == Method::gromos || options.method == Method::dbscan;
     if (by_cutoff_alone && options.clusters) {

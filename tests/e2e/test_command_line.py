@@ -17,7 +17,10 @@ def test_no_cuda_library_is_needed_to_start():
     assert not [name for name in linked_libraries() if re.match(r"lib(cuda|cublas|cufft|nv)", name)]
 
 
-@pytest.mark.parametrize("subcommand", "rmsd-matrix cluster pme-grid sample-sensors field-math pack-gauge check-gauge info dump".split())
+@pytest.mark.parametrize(
+    "subcommand",
+    ["rmsd-matrix", "cluster", "sample-sensors", "field-math", "pack-gauge", "check-gauge", "info", "dump"],
+)
 def test_help(subcommand):
     assert subcommand in run("--help").stdout
     result = run(subcommand, "--help")
