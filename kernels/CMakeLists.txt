@@ -32,6 +32,17 @@ function(add_cuda_sources)
   endif()
 endfunction()
 
+add_cuda_sources(
+  pme/cuda.cu
+  pme/cuda_bricks.cu
+  rmsd/cuda.cu
+  rmsd/cuda_float16.cu
+  rmsd/cuda_float64.cu
+  rmsd/cuda_hopper.cu
+  runtime/cuda.cu
+  runtime/cuda_api.cpp
+  runtime/cufft.cpp)
+
 # Clustering
 target_sources(trajfield_kernels PRIVATE cluster/launch.cpp)
 add_cuda_sources(cluster/cuda.cu)
@@ -42,8 +53,6 @@ target_sources(trajfield_kernels PRIVATE
   sensors/reductions.cpp
   sensors/sampling.cpp)
 add_cuda_sources(sensors/cuda.cu)
-
-# Gauge files
 
 # Gauge packing
 target_sources(trajfield_kernels PRIVATE gauge/pack_cpu.cpp)
@@ -74,16 +83,6 @@ set_property(SOURCE runtime/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS
 
 set(gpu_build "none")
 if(TRAJFIELD_HAS_CUDA)
-  target_sources(trajfield_kernels PRIVATE
-    pme/cuda.cu
-    pme/cuda_bricks.cu
-    rmsd/cuda.cu
-    rmsd/cuda_float16.cu
-    rmsd/cuda_float64.cu
-    rmsd/cuda_hopper.cu
-    runtime/cuda.cu
-    runtime/cuda_api.cpp
-    runtime/cufft.cpp)
   # cuFFT is loaded on first use, so that the program starts without it.
   get_filename_component(cufft_dir "${CUDA_cufft_LIBRARY}" DIRECTORY)
   set_property(SOURCE runtime/cufft.cpp PROPERTY COMPILE_DEFINITIONS TRAJFIELD_CUFFT_DIR="${cufft_dir}")

@@ -128,7 +128,7 @@ target_sources(trajfield_lib PRIVATE
   run/staging.cpp
   run/timings.cpp)
 
-# Subcommands
+# rmsd-matrix and pme-grid
 target_sources(trajfield_lib PRIVATE
   inspect/facts.cpp
   io/selected_trajectory.cpp

@@ -48,7 +48,7 @@ target_sources(trajfield_tests PRIVATE
   run/settings_test.cpp
   run/staging_test.cpp)
 
-# Subcommands
+# rmsd-matrix and pme-grid
 target_sources(trajfield_tests PRIVATE
   pme/stages_test.cpp
   reference/ewald.cpp
