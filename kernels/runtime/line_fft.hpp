@@ -7,8 +7,8 @@
 
 namespace trajfield {
 
-/// Batched one-dimensional transforms, in place, with the signs and scale of `Fft`. They are complex even for real data,
-/// because cuFFT transforms some real lines in pairs, and one line's NaN or rounding then leaks into the other.
+/// Batched one-dimensional transforms, in place, with the signs and scale of `Fft`. They are complex even for real
+/// data, because cuFFT transforms some real lines in pairs, and one line's NaN or rounding then leaks into the other.
 class LineFft {
 public:
     virtual ~LineFft() = default;

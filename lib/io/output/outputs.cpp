@@ -179,7 +179,8 @@ void Outputs::open_spools() {
             if (!array.scattered || output.writer->plain_offset(i) || spools_.contains(array.name)) continue;
             // Beside the output if possible: the temporary directory is often small.
             const Destination& own = output.file.destination();
-            const RoomNeeded need{own.in_place() ? temporary_destination(own.name) : own, static_cast<double>(array.bytes())};
+            const RoomNeeded need{own.in_place() ? temporary_destination(own.name) : own,
+                                  static_cast<double>(array.bytes())};
             check_room({&need, 1}, layout_.size_hint);
             spools_.try_emplace(array.name, need.destination);
         }
