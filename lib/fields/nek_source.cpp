@@ -45,7 +45,7 @@ std::pair<Run, Run> split_off_meshes(const Run& run) {
         snapshots.push_back(*snapshot);
         if (mesh != run.end()) meshes.push_back(*mesh);
     }
-    if (!meshes.empty() && meshes.front() == meshes.back()) meshes.resize(1);
+    if (!meshes.empty() && meshes.front() == meshes.back()) return {snapshots, Run{meshes.front()}};
     return {snapshots, meshes};
 }
 
