@@ -7,14 +7,6 @@
 namespace trajfield::app {
 namespace {
 
-cluster::Method parse_method(std::string_view text) {
-    std::vector<std::pair<std::string_view, cluster::Method>> choices;
-    choices.reserve(cluster::method_names.size());
-    for (const std::string_view name : cluster::method_names)
-        choices.emplace_back(name, static_cast<cluster::Method>(choices.size()));
-    return one_of(choices)(text);
-}
-
 cluster::Extraction parse_extraction(const std::string& text) {
     const std::size_t equals = std::min(text.find('='), text.size());
     const std::int64_t number = io::parse_integer(text.substr(0, equals)).value_or(-1);
@@ -27,16 +19,13 @@ cluster::Extraction parse_extraction(const std::string& text) {
 
 void add_method_options(CLI::App& parser, cluster::Options& options) {
     const OptionGroup group{parser, "Clustering"};
-    const auto add_count = [&](const char* name, auto& value, const char* type, const char* help) {
-        return parser.add_option(name, value, help)->transform(whole_number(1))->type_name(type)->group(group.heading);
-    };
-    group.parsed("--method", "METHOD", options.method, parse_method,
+    group.parsed("--method", "METHOD", options.method, named_in<cluster::Method>(cluster::method_names),
                  "gromos (default), dbscan, kcenters, single, average or complete");
     auto* cutoff = group.parsed("--cutoff", "Å", options.cutoff_angstrom, parse_positive,
                                 "Frames nearer than this are neighbours, or clusters merge");
-    add_count("--clusters", options.clusters, "K", "Or their number; not for gromos and dbscan")->excludes(cutoff);
-    add_count("--min-samples", options.min_samples, "N",
-              "For dbscan: a core frame's neighbours, with itself (default: 5)");
+    group.count("--clusters", "K", options.clusters, "Or their number; not for gromos and dbscan")->excludes(cutoff);
+    group.count("--min-samples", "N", options.min_samples,
+                "For dbscan: a core frame's neighbours, with itself (default: 5)");
     group.flag("--gmx-rule", options.gmx_rule,
                "For gromos: an assigned frame may be a later centre, as in gmx cluster");
     group.flag("--histogram", options.histogram, "Instead, a histogram of sampled RMSDs, to choose a cutoff from");
@@ -53,11 +42,8 @@ void add_structure_options(CLI::App& parser, cluster::Options& options) {
     auto* medoids =
         group.text("--representatives", "FILE", options.representatives, "Each cluster's medoid, as .pdb or .dcd");
     medoids->excludes("--histogram");
-    parser.add_option("--max-representatives", options.most_representatives, "Of the N largest only (default: 100)")
-        ->transform(whole_number(1))
-        ->type_name("N")
-        ->needs(medoids)
-        ->group(group.heading);
+    group.count("--max-representatives", "N", options.most_representatives, "Of the N largest only (default: 100)")
+        ->needs(medoids);
     const auto extract = [&options](const std::vector<std::string>& texts) {
         options.extractions.resize(texts.size());
         std::ranges::transform(texts, options.extractions.begin(), parse_extraction);

@@ -65,6 +65,12 @@ struct OptionGroup {
         return parser.add_option(name, value, help)->type_name(type)->check(not_empty())->group(heading);
     }
 
+    /// A whole number from 1 up.
+    template <class Value>
+    CLI::Option* count(const char* name, const char* type, Value& value, const char* help) const {
+        return parser.add_option(name, value, help)->transform(whole_number(1))->type_name(type)->group(heading);
+    }
+
     /// One whose text goes through `parse`, which throws `UsageError`.
     template <class Value, class Parse>
     CLI::Option* parsed(const char* name, const char* type, Value& value, const Parse& parse, const char* help) const {

@@ -6,15 +6,6 @@
 namespace trajfield::app {
 namespace {
 
-/// A parser for the names of an enumeration's values.
-template <class Value, std::size_t count>
-auto named_in(const std::array<std::string_view, count>& names) {
-    std::vector<std::pair<std::string_view, Value>> choices;
-    choices.reserve(count);
-    for (const std::string_view name : names) choices.emplace_back(name, static_cast<Value>(choices.size()));
-    return one_of(std::move(choices));
-}
-
 void add_format_options(CLI::App& parser, gauge::PackOptions& options) {
     const OptionGroup format{parser, "Format"};
     format.parsed("--reconstruct", "18|13|12|9|8", options.reconstruct,

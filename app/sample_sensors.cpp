@@ -44,13 +44,10 @@ void add_input_options(CLI::App& parser, Options& options) {
     parser.add_option("input", options.input.paths, "A k-Wave output, FILE.h5:/path, or files with a snapshot each")
         ->type_name("FIELD");
     const OptionGroup group{parser, "Input"};
-    const auto add_step = [&](const char* name, auto& value, const char* type, const char* help) {
-        parser.add_option(name, value, help)->transform(whole_number(1))->type_name(type)->group(group.heading);
-    };
-    add_step("-s,--start", options.first_step, "STEP",
-             "First step of the simulation, from 1 (default: the first recorded)");
-    add_step("--end", options.last_step, "STEP", "Last step, included (default: the last recorded)");
-    add_step("--stride", options.stride, "K", "Use every K-th frame (default: 1)");
+    group.count("-s,--start", "STEP", options.first_step,
+                "First step of the simulation, from 1 (default: the first recorded)");
+    group.count("--end", "STEP", options.last_step, "Last step, included (default: the last recorded)");
+    group.count("--stride", "K", options.stride, "Use every K-th frame (default: 1)");
     group.flag("--crop-pml", options.input.crop_pml, "Leave out the PML, and count indices as if there were none");
     group.text("--recorded-mask", "FILE", options.input.recorded_mask,
                "The solver's input file, for an output without its mask");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -39,6 +40,15 @@ auto one_of(std::vector<std::pair<std::string_view, Value>> choices) {
         }
         throw UsageError("'{}' is not one of {}", text, names);
     };
+}
+
+/// A parser for the names of an enumeration's values.
+template <class Value, std::size_t count>
+auto named_in(const std::array<std::string_view, count>& names) {
+    std::vector<std::pair<std::string_view, Value>> choices;
+    choices.reserve(count);
+    for (const std::string_view name : names) choices.emplace_back(name, static_cast<Value>(choices.size()));
+    return one_of(std::move(choices));
 }
 
 }  // namespace trajfield::app
