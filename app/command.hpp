@@ -14,7 +14,7 @@ namespace trajfield::app {
 /// A subcommand: its flags, and the call that they lead to.
 struct Command {
     CLI::App* parser;
-    std::function<void(Context&)> run;
+    std::function<void(Context&)> run;  ///< `merge` has none: it becomes the command that made its parts.
 };
 
 /// The options of every subcommand.
@@ -34,6 +34,7 @@ Command add_convert_gauge(CLI::App& app, CommonOptions& common);
 Command add_check_gauge(CLI::App& app, CommonOptions& common);
 Command add_measure_gauge(CLI::App& app, CommonOptions& common);
 Command add_field_math(CLI::App& app, CommonOptions& common);
+Command add_merge(CLI::App& app, CommonOptions& common);
 Command add_info(CLI::App& app, CommonOptions& common);
 Command add_dump(CLI::App& app, CommonOptions& common);
 
@@ -45,6 +46,15 @@ void add_output_option(CLI::App& parser, CommonOptions& common, const std::strin
 void add_encoding_options(CLI::App& parser, CommonOptions& common);
 void add_dump_option(CLI::App& parser, CommonOptions& common, const std::string& arrays);
 void add_run_options(CLI::App& parser, CommonOptions& common);
+
+/// What a subcommand takes beside `--mpi` and a list of devices.
+struct SharingOffer {
+    bool shards = true;
+    bool checkpoints = true;
+};
+
+/// After `add_run_options`.
+void add_sharing_options(CLI::App& parser, CommonOptions& common, SharingOffer offer = {});
 
 /// For `transform`. CLI11 alone would read 010 as eight.
 CLI::Validator whole_number(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max());

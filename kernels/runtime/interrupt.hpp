@@ -21,4 +21,18 @@ void request_interrupt(int signal) noexcept;
 /// Throws `Interrupted` once a stop has been requested. Long loops and waits call it several times a second.
 void check_interrupt();
 
+/// Whether a checkpoint answers this signal.
+bool is_resumable_stop(int signal) noexcept;
+
+/// While one lives, `check_interrupt` lets those signals pass, so that the run can reach a point where it can be saved.
+class DeferredStop {
+public:
+    DeferredStop();
+    ~DeferredStop();
+    DeferredStop(const DeferredStop&) = delete;
+    DeferredStop& operator=(const DeferredStop&) = delete;
+
+    static bool requested();
+};
+
 }  // namespace trajfield

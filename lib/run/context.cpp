@@ -52,8 +52,10 @@ Stream open_gpu_or_cpu(ThreadPool& pool, void (*needs)()) {
 
 }  // namespace
 
-Context::Context(Settings settings)
-    : settings_(std::move(settings)), pool_(settings_.threads ? *settings_.threads : default_thread_count()) {}
+Context::Context(Settings settings, std::shared_ptr<Ranks> ranks)
+    : settings_(std::move(settings)),
+      ranks_(std::move(ranks)),
+      pool_(settings_.threads ? *settings_.threads : default_thread_count()) {}
 
 Stream Context::open_device(void (*gpu_needs)()) {
     const Stopwatch watch;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -13,12 +14,16 @@
 
 namespace trajfield {
 
+class Ranks;
+
 /// What a pipeline runs with. This is the one place where the back end is chosen.
 class Context {
 public:
-    explicit Context(Settings settings);
+    /// Without `ranks`, this process is alone.
+    explicit Context(Settings settings, std::shared_ptr<Ranks> ranks = nullptr);
 
     const Settings& settings() const { return settings_; }
+    Ranks& ranks() { return *ranks_; }
     ThreadPool& pool() { return pool_; }
     Timings& timings() { return timings_; }
 
@@ -41,6 +46,9 @@ public:
     /// The root attributes of every HDF5 output.
     io::Attributes provenance() const;
 
+    /// What computed the result, where that is not this process's device alone.
+    void credit_device(std::string description) { credited_device_ = std::move(description); }
+
     /// The text of `--timings`.
     std::string report() const;
 
@@ -49,10 +57,12 @@ private:
     std::int64_t overhead_bytes() const;
 
     Settings settings_;
+    std::shared_ptr<Ranks> ranks_;
     Timings timings_;
     ThreadPool pool_;
     std::future<Stream> starting_;
     std::optional<Stream> stream_;
+    std::string credited_device_;
 };
 
 }  // namespace trajfield

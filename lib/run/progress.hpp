@@ -19,6 +19,9 @@ public:
 
     void advance(double amount);
 
+    /// Only this share of the total is still to do here; the rest is done elsewhere, or was done before.
+    void keep_share(double share) { total_ *= share; }
+
     /// "42 %, 1.20 Gpairs/s, 1:05 left"
     std::string status(double elapsed_seconds) const;
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kernels/runtime/isa.hpp"
 #include "lib/io/output/output_request.hpp"
@@ -15,13 +16,46 @@ struct DeviceChoice {
 
     Kind kind = Kind::automatic;
     std::optional<int> gpu_index;  ///< Without one, the first GPU that works.
+    std::vector<int> list = {};    ///< Of several devices, each of which gets a process.
+    bool all_gpus = false;
+    std::optional<int> local_rank = {};  ///< Picks a GPU where none is named.
 
-    /// Reads auto, cpu, gpu or gpu:N. Throws `UsageError` for anything else.
+    /// Reads auto, cpu, gpu, gpu:N, gpu:all, gpu:N,M,... or cpu,cpu,... Throws `UsageError` for anything else.
     static DeviceChoice parse(std::string_view text);
 };
 
 /// Reads the name of an instruction set. Throws `UsageError` for anything else.
 Isa parse_isa(std::string_view text);
+
+/// One part of a job array.
+struct Shard {
+    std::int64_t index = 0;
+    std::int64_t count = 1;
+
+    /// Reads I/N. Throws `UsageError` for anything else.
+    static Shard parse(std::string_view text);
+};
+
+/// Reads 90s, 3h50m, 1d12h, or SLURM's forms such as 3:50:00, into seconds. Throws `UsageError` for anything else.
+double parse_duration(std::string_view text);
+
+/// How a run is spread over processes, jobs and time.
+struct Sharing {
+    bool mpi = false;
+    std::optional<Shard> shard;
+    std::string part_path;           ///< What a shard writes in place of the outputs.
+    std::vector<std::string> parts;  ///< What `merge` reads in place of computing.
+    std::string checkpoint_path;
+    double checkpoint_seconds = 300;
+    std::optional<double> time_limit_seconds;
+
+    std::vector<std::string> job_words;  ///< The subcommand, and those of its arguments that decide the result.
+    int processes = 1;
+    int processes_on_node = 1;
+
+    /// Whether records leave this process. If so, they must not depend on its device or budget.
+    bool is_divided() const { return processes > 1 || shard || !parts.empty() || !checkpoint_path.empty(); }
+};
 
 /// The options that every subcommand has. What is not set follows the machine and the batch system.
 struct Settings {
@@ -31,6 +65,7 @@ struct Settings {
     std::optional<std::int64_t> memory_bytes;
     std::optional<std::int64_t> device_memory_bytes;
     io::OutputRequest outputs;
+    Sharing sharing;
     std::string command_line;
 };
 

@@ -14,6 +14,13 @@ struct OutputRequest {
     std::vector<std::string> dumps;  ///< `--dump NAME=FILE`
     bool dump_exact = false;
     int compress = 0;  ///< Deflate level for HDF5; 0 is none.
+
+    /// For a shard, and any rank but the first: the outputs are planned as usual, but nothing is opened or written.
+    bool dry = false;
+
+    /// For a shard, which cannot know what `merge` will be asked for, and for `merge`, which must plan as the shard
+    /// did: there is an HDF5 output besides, which is dry.
+    bool as_if_hdf5 = false;
 };
 
 /// `own` is any that the subcommand writes itself.
@@ -33,6 +40,7 @@ struct PlannedOutput {
     OutputFormat format;
     Destination destination;
     std::string name;  ///< Of the array that is dumped; or the extension of an `own` format.
+    bool dry = false;
 };
 
 /// The outputs that a request comes to, standard output's table among them. Creates nothing.
