@@ -49,6 +49,10 @@ public:
     /// What computed the result, where that is not this process's device alone.
     void credit_device(std::string description) { credited_device_ = std::move(description); }
 
+    /// Names a file that `succeed` is to remove, once the outputs stand: the checkpoint.
+    void remove_on_success(std::string path) { obsolete_ = std::move(path); }
+    void succeed() const;
+
     /// The text of `--timings`.
     std::string report() const;
 
@@ -63,6 +67,7 @@ private:
     std::future<Stream> starting_;
     std::optional<Stream> stream_;
     std::string credited_device_;
+    std::string obsolete_;
 };
 
 }  // namespace trajfield

@@ -8,6 +8,7 @@
 
 #include "kernels/runtime/isa.hpp"
 #include "lib/io/output/output_request.hpp"
+#include "lib/run/timings.hpp"
 
 namespace trajfield {
 
@@ -18,7 +19,6 @@ struct DeviceChoice {
     std::optional<int> gpu_index;  ///< Without one, the first GPU that works.
     std::vector<int> list = {};    ///< Of several devices, each of which gets a process.
     bool all_gpus = false;
-    std::optional<int> local_rank = {};  ///< Picks a GPU where none is named.
 
     /// Reads auto, cpu, gpu, gpu:N, gpu:all, gpu:N,M,... or cpu,cpu,... Throws `UsageError` for anything else.
     static DeviceChoice parse(std::string_view text);
@@ -52,6 +52,8 @@ struct Sharing {
     std::vector<std::string> job_words;  ///< The subcommand, and those of its arguments that decide the result.
     int processes = 1;
     int processes_on_node = 1;
+    int processes_on_gpu = 1;
+    Stopwatch since_start;
 
     /// Whether records leave this process. If so, they must not depend on its device or budget.
     bool is_divided() const { return processes > 1 || shard || !parts.empty() || !checkpoint_path.empty(); }
@@ -67,6 +69,9 @@ struct Settings {
     io::OutputRequest outputs;
     Sharing sharing;
     std::string command_line;
+
+    /// What records may take on their way to another process or to a file.
+    std::int64_t transit_bytes() const;
 };
 
 inline constexpr int most_threads = 4096;

@@ -37,7 +37,6 @@ private:
     Context& context_;
     std::unique_ptr<Journal> journal_;
     std::optional<DeferredStop> deferred_;
-    Stopwatch since_saved_;
     bool stopping_ = false;
 };
 

@@ -28,6 +28,9 @@ struct Work {
     /// how far it has come within a grain.
     std::int64_t step = 0;
 
+    /// Fewer units at a time than this would be slow. Unlike the rest, it may follow from the budget.
+    std::int64_t least_piece = 1;
+
     /// The cost of all the units before one, if they differ.
     std::function<double(std::int64_t unit)> cost_before = {};
 
