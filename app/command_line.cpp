@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "app/command.hpp"
+#include "app/generated_help.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/io/config_file.hpp"
 #include "lib/io/selection/syntax.hpp"
@@ -78,6 +79,8 @@ class Parser {
 public:
     Parser() {
         app_.set_version_flag("--version", fmt::format("trajfield {}", version()));
+        app_.add_flag("--man-page")->description("Print the man page, in roff");
+        app_.add_flag("--bash-completion")->description("Print a script that makes bash complete commands");
         app_.footer("'trajfield SUBCOMMAND --help' lists a subcommand's options, which go after it.");
         app_.get_formatter()->column_width(30);
         app_.require_subcommand(0, 1);
@@ -85,6 +88,8 @@ public:
     }
 
     Request parse(const std::vector<std::string>& words) {
+        if (words.size() == 1 && words.front() == "--man-page") return {{}, man_page(app_), {}};
+        if (words.size() == 1 && words.front() == "--bash-completion") return {{}, bash_completion(app_), {}};
         const Command* command = words.empty() ? nullptr : find(words.front());
         try {
             if (command == nullptr) reject_without_subcommand(words);

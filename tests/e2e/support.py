@@ -1,7 +1,9 @@
 """Runs the built command as a user would, and finds the files that tests share."""
 
+import functools
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -79,7 +81,7 @@ def compute(*words, **options):
 
 def peak_memory_bytes(result):
     """From --timings. The child's resource usage would not do: it starts from the peak of this process."""
-    if any("san.so" in name for name in linked_libraries()):
+    if is_sanitized():
         pytest.skip("a sanitizer takes memory of its own")
     number, unit = re.search(r"peak memory +([\d.]+) ([KMG])iB", result.stderr).groups()
     return float(number) * 1024 ** (1 + "KMG".index(unit))
@@ -88,3 +90,13 @@ def peak_memory_bytes(result):
 def linked_libraries():
     listing = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True, check=True).stdout
     return [line.split()[0] for line in listing.splitlines()]
+
+
+@functools.cache
+def is_sanitized():
+    return re.search(rb"__[at]san_init", PROGRAM.read_bytes()) is not None
+
+
+def need_program(name):
+    if not shutil.which(name):
+        pytest.skip(f"{name} is not installed")

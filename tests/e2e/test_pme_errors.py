@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from electrostatics import SAMPLE, dcd_positions, read_dx, write_periodic_dcd
-from support import BAD_USAGE, FAILURE, linked_libraries, peak_memory_bytes, refuse, run
+from support import BAD_USAGE, FAILURE, is_sanitized, peak_memory_bytes, refuse, run
 from trajectories import PEPTIDE_DCD, PEPTIDE_PDB, PEPTIDE_PSF, write_dcd
 
 CPU = ("--device", "cpu")
@@ -82,7 +82,7 @@ def test_bad_options(options):
 def test_a_budget_too_small_names_one_that_holds():
     command = *SAMPLE, *CPU, "--last", 3, "--grid", "128,128,128", "-o", "out.h5"
     message = refuse(*command, "--memory", "64M", saying=["--memory"])
-    if any("san.so" in name for name in linked_libraries()):
+    if is_sanitized():
         pytest.skip("a sanitizer takes memory of its own")
     mebibytes = round(float(re.search(r"about ([\d.]+) MiB", message).group(1)))
     result = run(*command, "--memory", f"{mebibytes}M", "--timings")

@@ -5,7 +5,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import compute, linked_libraries, peak_memory_bytes, read_hdf5, run
+from support import compute, is_sanitized, peak_memory_bytes, read_hdf5, run
 from trajectories import assert_nearest, assert_rmsd, protein_like, svd_rmsd, write_dataset, write_dcd
 
 BUDGET_MIB = 48
@@ -65,7 +65,7 @@ def test_frames_larger_than_the_device_memory(device):
 
 
 def run_within_budget(*words):
-    if any("san.so" in name for name in linked_libraries()):
+    if is_sanitized():
         pytest.skip("a sanitizer takes memory of its own")
     result = run(*words, "--device", "cpu", "--threads", 8, "--memory", f"{BUDGET_MIB}M", "--timings")
     assert peak_memory_bytes(result) <= BUDGET_MIB * 2**20
