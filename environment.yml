@@ -17,7 +17,8 @@ dependencies:
   - zlib
   - libdeflate
   - fftw=*=nompi*
-  # Tests
+  - openmpi>=5  # Optional, for --mpi.
+  # Tests. Not SLURM and munge: their test needs root, and an activated environment would hide the cluster's sbatch.
   - gtest
   - gmock
   - python

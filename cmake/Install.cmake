@@ -1,4 +1,5 @@
-# What `cmake --install` puts in place: the command, libtrajfield with its CMake package, and the manual.
+# What `cmake --install` puts in place: the command with its man page and completion, libtrajfield with its CMake
+# package, the manual, the samples and the SLURM scripts.
 
 include(CMakePackageConfigHelpers)
 
@@ -6,10 +7,11 @@ include(CMakePackageConfigHelpers)
 # CMake would pad its own with an empty entry, which stands for the current directory.
 set(keep_rpath INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
-if(TARGET trajfield)
-  set_target_properties(trajfield PROPERTIES ${keep_rpath})
-  install(TARGETS trajfield)
-endif()
+set_target_properties(trajfield PROPERTIES ${keep_rpath})
+install(TARGETS trajfield)
+install(FILES "${PROJECT_BINARY_DIR}/app/trajfield.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES "${PROJECT_BINARY_DIR}/app/trajfield.bash" RENAME trajfield
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 
 set_target_properties(trajfield_shared PROPERTIES ${keep_rpath})
 install(TARGETS trajfield_shared EXPORT trajfield FILE_SET HEADERS)
@@ -21,3 +23,4 @@ install(FILES "${PROJECT_BINARY_DIR}/trajfieldConfigVersion.cmake" DESTINATION "
 
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY data scripts/slurm DESTINATION "${CMAKE_INSTALL_DATADIR}/trajfield" USE_SOURCE_PERMISSIONS OPTIONAL)
