@@ -33,7 +33,10 @@ if(NOT CMAKE_CUDA_COMPILER OR nvcc_major LESS 12)
   return()
 endif()
 
-if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+if(TRAJFIELD_FEW_CARDS)
+  # The oldest card shows any use of what it lacks. `compile_every_branch` adds the others where they differ.
+  set(CMAKE_CUDA_ARCHITECTURES 75)
+elseif(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   # Machine code runs on later minor versions of its card, so one per generation serves. 90a adds Hopper's wgmma.
   # The driver compiles the PTX for any other card.
   set(cards 75-real 80-real 90a-real 90-virtual)
@@ -50,3 +53,21 @@ set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
 set(TRAJFIELD_HAS_CUDA ON)
+
+# With TRAJFIELD_FEW_CARDS, adds Ampere and Hopper for the sources that ask for the card, or lie beside a header that does.
+function(compile_every_branch target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cu$")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH directory)
+    file(GLOB headers "${directory}/*.cuh" "${directory}/*.hpp")
+    foreach(path "${source}" ${headers})
+      file(STRINGS "${path}" branches REGEX "__CUDA_ARCH(__ *[<>=!]|_[A-Z])")
+      if(branches)
+        set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS
+          --generate-code=arch=compute_80,code=sm_80 --generate-code=arch=compute_90a,code=sm_90a)
+        break()
+      endif()
+    endforeach()
+  endforeach()
+endfunction()

@@ -23,7 +23,8 @@ target_link_libraries(trajfield_kernels PUBLIC fmt::fmt Threads::Threads PRIVATE
 
 # Only the kernels know whether CUDA is built. All other code compiles to the same objects with and without it.
 target_compile_definitions(trajfield_kernels PRIVATE TRAJFIELD_HAS_CUDA=$<BOOL:${TRAJFIELD_HAS_CUDA}>)
-target_compile_options(trajfield_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=fast>")
+target_compile_options(trajfield_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=fast;${TRAJFIELD_KERNEL_FLAGS}>")
+precompile_headers(trajfield_kernels)
 
 # Sources that only a build with CUDA has.
 function(add_cuda_sources)
@@ -63,6 +64,7 @@ target_sources(trajfield_kernels PRIVATE gauge/measure_cpu.cpp)
 add_cuda_sources(gauge/measure_cuda.cu)
 # Its wide vectors never pass through a call that remains. They leave -O3 nothing to gain but compile time.
 set_property(SOURCE gauge/measure_cpu.cpp PROPERTY COMPILE_OPTIONS -Wno-psabi $<$<CONFIG:Release>:-O2>)
+set_property(SOURCE gauge/measure_cpu.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
 # Field inputs and spectral elements
 target_sources(trajfield_kernels PRIVATE
@@ -87,6 +89,9 @@ if(TRAJFIELD_HAS_CUDA)
   get_filename_component(cufft_dir "${CUDA_cufft_LIBRARY}" DIRECTORY)
   set_property(SOURCE runtime/cufft.cpp PROPERTY COMPILE_DEFINITIONS TRAJFIELD_CUFFT_DIR="${cufft_dir}")
   target_link_libraries(trajfield_kernels PRIVATE CUDA::cudart_static)
+  if(TRAJFIELD_FEW_CARDS)
+    compile_every_branch(trajfield_kernels)
+  endif()
   list(JOIN CMAKE_CUDA_ARCHITECTURES " " cards)
   set(gpu_build "CUDA ${CUDAToolkit_VERSION} for ${cards}")
 endif()

@@ -273,3 +273,4 @@ target_sources(trajfield_lib PRIVATE
 set_property(SOURCE io/output/destination.cpp io/output/number_text.cpp io/output/output_file.cpp
   PROPERTY UNITY_GROUP dumps)
 compile_by_directory(trajfield_lib)
+precompile_headers(trajfield_lib spdlog/spdlog.h)

@@ -7,15 +7,8 @@ source "$(dirname -- "$(readlink -f -- "$0")")/setup.sh"
 venv=build/lint-venv
 
 install_linters() {
-    local tool packages=()
-    for tool in clang-format-22 clang-tidy-22 clang-22 shellcheck git; do
-        have "$tool" || packages+=("$tool")
-    done
-    python3 -c 'import ensurepip' &>/dev/null || packages+=(python3-venv)
-    if ((${#packages[@]} > 0)) && ! { can_use_apt && apt_install "${packages[@]}"; }; then
-        say "the linters need these Debian packages, or their like: ${packages[*]}"
-        exit 1
-    fi
+    need_packages clang-format-22 clang-tidy-22 clang-22 shellcheck git
+    python3 -c 'import ensurepip' &>/dev/null || need_packages python3-venv
     if ! cmp -s scripts/lint-requirements.txt $venv/requirements.txt; then
         python3 -m venv --clear $venv
         $venv/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt

@@ -94,9 +94,10 @@ can_use_apt() {
     ((EUID == 0)) || sudo -n true &>/dev/null || { [[ -t 0 && " $(id -Gn) " =~ \ (sudo|admin)\  ]] && sudo -v; }
 }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 apt_install() {
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120)
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    local apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120)
     say "installing $*"
     # One unreachable source fails the update, though the others may have all that is needed.
     [[ -n ${apt_updated:-} ]] || "${apt[@]}" update >&2 || true
@@ -104,19 +105,66 @@ apt_install() {
     "${apt[@]}" install -y --no-install-recommends "$@" >&2
 }
 
+# Prints the packages that a build (or test) can do without, and that this machine has nothing in place of.
+optional_packages() {
+    dpkg -s libdeflate-dev &>/dev/null || echo libdeflate-dev
+    have mpicc || printf '%s\n' libopenmpi-dev openmpi-bin
+    [[ $1 == test ]] || return 0
+    have man || echo man-db
+    have gnuplot || echo gnuplot-nox
+    have ip || echo iproute2
+    # A cluster's own SLURM must stay as it is.
+    have sbatch || have munged || printf '%s\n' munge slurm{ctld,d,-client,-wlm-basic-plugins} libpmix-dev
+}
+
+# Debian starts a daemon on installing it, and at each boot, unless a policy forbids it. The tests start their own.
+install_without_daemons() (
+    local policy=/usr/sbin/policy-rc.d status=0
+    if [[ ! -e $policy ]]; then
+        trap 'as_root rm -f /usr/sbin/policy-rc.d' EXIT
+        printf '#!/bin/sh\nexit 101\n' | as_root tee $policy >/dev/null && as_root chmod +x $policy || return
+    fi
+    $policy slurmd start &>/dev/null || status=$?
+    ((status == 101)) || return
+    apt_install "$@" || return
+    if have systemctl; then as_root systemctl --quiet disable munge slurmctld slurmd; fi
+)
+
+install_optional_with_apt() {
+    local packages install=apt_install
+    mapfile -t packages < <(optional_packages "$1")
+    if [[ ${packages[*]} == *slurmd* ]]; then install=install_without_daemons; fi
+    ((${#packages[@]} == 0)) || $install "${packages[@]}" || say "going on without ${packages[*]}"
+}
+
+# need_packages NAME...: installs those that are missing, or ends the script.
+need_packages() {
+    local name packages=()
+    for name in "$@"; do
+        [[ $(dpkg-query -Wf '${Status}' "$name" 2>/dev/null) == *' installed' ]] || have "$name" || packages+=("$name")
+    done
+    if ((${#packages[@]} > 0)) && ! { can_use_apt && apt_install "${packages[@]}"; }; then
+        say "this needs these Debian packages, or their like: ${packages[*]}"
+        exit 1
+    fi
+}
+
 # In rounds: the tools, then the libraries that they show to be missing.
 install_with_apt() {
     local name names packages tried=
     while [[ ${missing[*]} != "$tried" ]]; do
         tried=${missing[*]}
-        packages=(libdeflate-dev) # Optional, so it only ever comes along with something else.
+        packages=()
         for name in "${missing[@]}"; do
             read -ra names <<<"${requirements[$name]#*|}"
             if [[ $name == compiler ]] && have g++; then names=(g++-12); fi
             packages+=("${names[@]}")
         done
         apt_install "${packages[@]}" || return
-        probe "$1" && return
+        if probe "$1"; then
+            install_optional_with_apt "$1" # So they only ever come along with something that is needed.
+            return
+        fi
     done
     return 1
 }

@@ -4,7 +4,7 @@ add_executable(trajfield_tests)
 target_link_libraries(trajfield_tests PRIVATE trajfield_lib GTest::gmock GTest::gtest_main)
 target_compile_definitions(trajfield_tests PRIVATE TRAJFIELD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Tests spend their time compiling, not running.
-target_compile_options(trajfield_tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+target_compile_options(trajfield_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 
 target_sources(trajfield_tests PRIVATE
   support/files.cpp
@@ -34,9 +34,12 @@ target_sources(trajfield_tests PRIVATE
   io/output_file_test.cpp
   io/outputs_test.cpp)
 target_link_libraries(trajfield_tests PRIVATE trajfield_shared)
-add_test(NAME Install.AnotherProjectUsesTheLibrary
-  COMMAND "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
-          "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}" -P "${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake")
+if("install/check.cmake" MATCHES "${TRAJFIELD_TEST_SOURCES}")
+  add_test(NAME Install.AnotherProjectUsesTheLibrary
+    COMMAND "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
+            "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
+            -P "${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake")
+endif()
 
 # Plots
 target_sources(trajfield_tests PRIVATE
@@ -85,7 +88,11 @@ target_sources(trajfield_tests PRIVATE
 target_sources(trajfield_tests PRIVATE
   fields/kernel_test.cpp)
 
+get_target_property(sources trajfield_tests SOURCES)
+list(FILTER sources INCLUDE REGEX "${TRAJFIELD_TEST_SOURCES}")
+set_property(TARGET trajfield_tests PROPERTY SOURCES ${sources})
 compile_by_directory(trajfield_tests)
+precompile_headers(trajfield_tests spdlog/spdlog.h gmock/gmock.h random)
 
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
@@ -104,10 +111,11 @@ if(NOT TRAJFIELD_TEST_PYTHON)
 endif()
 
 file(GLOB end_to_end_files CONFIGURE_DEPENDS e2e/test_*.py)
+list(FILTER end_to_end_files INCLUDE REGEX "${TRAJFIELD_TEST_SOURCES}")
 foreach(path IN LISTS end_to_end_files)
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "EndToEnd.\\1" name "${path}")
   add_test(NAME ${name} COMMAND "${TRAJFIELD_TEST_PYTHON}" -B -m pytest -q -rfEs -p no:cacheprovider "${path}")
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "TRAJFIELD_PROGRAM=$<TARGET_FILE:trajfield>"
-    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ (skipped|deselected)(, [0-9]+ deselected)? in")
 endforeach()
