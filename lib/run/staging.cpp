@@ -96,6 +96,10 @@ void Outflow::write_parcels() {
 StagingSlot& Outflow::take_slot() {
     check_interrupt();
     if (std::ssize(slots_) < slot_count) return add_slot(slots_, stream_, slot_bytes_);
+    return wait_for_slot();
+}
+
+StagingSlot& Outflow::wait_for_slot() {
     if (const auto slot = free_.pop()) return **slot;
     writer_.get();
     throw std::logic_error("the writer has stopped without an error");
@@ -106,6 +110,11 @@ void Outflow::dispatch(StagingSlot& slot, std::int64_t bytes, std::function<void
     slot.buffer.download(downloads_, bytes);
     slot.settled = downloads_.record();
     full_.push({&slot, bytes, std::move(write)});
+}
+
+void Outflow::drain() {
+    for (std::size_t n = 0; n < slots_.size(); ++n) wait_for_slot();
+    for (StagingSlot& slot : slots_) free_.push(&slot);
 }
 
 void Outflow::finish() {

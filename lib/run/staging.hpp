@@ -71,6 +71,9 @@ public:
         });
     }
 
+    /// Waits until all that was sent is written. More may be sent afterwards.
+    void drain();
+
     /// Waits until everything is written. Without it, what is still queued is dropped.
     void finish();
 
@@ -82,6 +85,7 @@ private:
     };
 
     StagingSlot& take_slot();
+    StagingSlot& wait_for_slot();
     void dispatch(StagingSlot& slot, std::int64_t bytes, std::function<void(const std::byte*)> write);
     void write_parcels();
 
