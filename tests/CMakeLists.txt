@@ -110,12 +110,13 @@ if(NOT TRAJFIELD_TEST_PYTHON)
   message(WARNING "No python3 has NumPy, SciPy, h5py and pytest, so the end-to-end tests will fail")
 endif()
 
+# The tests above look for leaks. Here that would slow each of thousands of runs, and find MPI's own.
 file(GLOB end_to_end_files CONFIGURE_DEPENDS e2e/test_*.py)
 list(FILTER end_to_end_files INCLUDE REGEX "${TRAJFIELD_TEST_SOURCES}")
 foreach(path IN LISTS end_to_end_files)
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "EndToEnd.\\1" name "${path}")
   add_test(NAME ${name} COMMAND "${TRAJFIELD_TEST_PYTHON}" -B -m pytest -q -rfEs -p no:cacheprovider "${path}")
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "TRAJFIELD_PROGRAM=$<TARGET_FILE:trajfield>"
+    ENVIRONMENT "TRAJFIELD_PROGRAM=$<TARGET_FILE:trajfield>;LSAN_OPTIONS=detect_leaks=0"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ (skipped|deselected)(, [0-9]+ deselected)? in")
 endforeach()

@@ -39,6 +39,8 @@ def finish(process, status=0):
         stdout, stderr = process.communicate(timeout=TIMEOUT_SECONDS)
     finally:
         process.kill()
+    if process.returncode == FAILURE != status and "raise --memory" in (stderr or ""):
+        skip_under_sanitizers()
     assert process.returncode == status, stderr
     return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
@@ -81,8 +83,7 @@ def compute(*words, **options):
 
 def peak_memory_bytes(result):
     """From --timings. The child's resource usage would not do: it starts from the peak of this process."""
-    if is_sanitized():
-        pytest.skip("a sanitizer takes memory of its own")
+    skip_under_sanitizers()
     number, unit = re.search(r"peak memory +([\d.]+) ([KMG])iB", result.stderr).groups()
     return float(number) * 1024 ** (1 + "KMG".index(unit))
 
@@ -95,6 +96,11 @@ def linked_libraries():
 @functools.cache
 def is_sanitized():
     return re.search(rb"__[at]san_init", PROGRAM.read_bytes()) is not None
+
+
+def skip_under_sanitizers():
+    if is_sanitized():
+        pytest.skip("a sanitizer takes memory of its own")
 
 
 def need_program(name):
