@@ -10,11 +10,13 @@ add_executable(trajfield
   info.cpp
   main.cpp
   man_page.cpp
+  merge.cpp
   options.cpp
   pack_gauge.cpp
   pme_grid.cpp
   rmsd_matrix.cpp
   sample_sensors.cpp
+  sharing.cpp
   values.cpp)
 target_link_libraries(trajfield PRIVATE trajfield_lib CLI11::CLI11)
 # Nothing here is hot, and CLI11 compiles twice as fast so.

@@ -6,27 +6,20 @@
 
 #include "app/command.hpp"
 #include "app/generated_help.hpp"
+#include "app/sharing.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/io/config_file.hpp"
 #include "lib/io/selection/syntax.hpp"
+#include "lib/share/identity.hpp"
+#include "lib/share/merge.hpp"
 
 namespace trajfield::app {
 namespace {
 
 constexpr std::array subcommands{add_rmsd_matrix,   add_cluster,      add_pme_grid,      add_sample_sensors,
                                  add_pack_gauge,    add_unpack_gauge, add_convert_gauge, add_check_gauge,
-                                 add_measure_gauge, add_field_math,   add_info,          add_dump};
-
-/// As a shell would need it typed.
-std::string shell_quoted(const std::string& word) {
-    const auto plain = [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view("+,-./:=@_%").find(static_cast<char>(c)) != std::string::npos;
-    };
-    if (!word.empty() && std::ranges::all_of(word, plain)) return word;
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    return quoted + "'";
-}
+                                 add_measure_gauge, add_field_math,   add_merge,         add_info,
+                                 add_dump};
 
 /// `--select name CA` would otherwise complain that there is no file 'CA'.
 void reject_unquoted_selection(const std::vector<std::string>& words) {
@@ -52,6 +45,9 @@ void reject_unknown_option(const CLI::App& parser) {
         const std::string typed = word.substr(0, word.find('='));
         std::string hint = fmt::format("see 'trajfield {} --help'", parser.get_name());
         int nearest = 3;
+        if (typed == "--shard" && parser.get_name() == "cluster") {
+            throw UsageError("cluster has no --shard, as its steps depend on one another; use --mpi or --checkpoint");
+        }
         for (const CLI::Option* option : parser.get_options()) {
             const int distance = io::selection::edit_distance(typed, name_of(*option));
             if (option->get_positional() || distance >= nearest) continue;
@@ -62,15 +58,12 @@ void reject_unknown_option(const CLI::App& parser) {
     }
 }
 
-/// The subcommands protect their own inputs, but do not know of this one.
-void reject_overwriting(const std::string& config_path, const io::OutputRequest& request) {
-    std::vector<std::string> outputs = request.paths;
-    for (const std::string& dump : request.dumps) outputs.push_back(dump.substr(dump.find('=') + 1));
-    for (const std::string& output : outputs) {
+/// The subcommands protect their own inputs, but know nothing of the file of --config, or of the parts.
+void reject_overwriting(const std::string& input, const char* role, const io::OutputRequest& request) {
+    for (const std::string& output : files_of(request)) {
         std::error_code ignored;
-        if (std::filesystem::is_regular_file(output, ignored) &&
-            std::filesystem::equivalent(output, config_path, ignored)) {
-            throw UsageError("'{}' is also an input, the file of --config; choose another output", output);
+        if (std::filesystem::is_regular_file(output, ignored) && std::filesystem::equivalent(output, input, ignored)) {
+            throw UsageError("'{}' is also an input, {}; choose another output", output, role);
         }
     }
 }
@@ -106,14 +99,40 @@ public:
 
         const auto count = [&](const char* flag) { return static_cast<int>(command->parser->count(flag)); };
         Request request{command->run, {}, common_.settings, count("--verbose") - count("--quiet"), common_.timings};
-        request.settings.command_line = "trajfield";
-        for (const std::string& word : words_) request.settings.command_line += " " + shell_quoted(word);
+        request.settings.command_line = shell_line(words_);
+        settle_sharing(*command->parser, request.settings);
         if (const char* isa = std::getenv("TRAJFIELD_KERNELS")) request.settings.isa = parse_isa(isa);
+        if (!command->run) become_sharded_command(request, *command->parser);
         return request;
     }
 
 private:
     using Entries = std::map<const CLI::Option*, io::ConfigEntry>;
+
+    /// For `merge`, which keeps its own settings.
+    static void become_sharded_command(Request& request, const CLI::App& merge) {
+        Settings& settings = request.settings;
+        if (settings.sharing.parts.empty()) throw UsageError("the parts are needed; see 'trajfield merge --help'");
+        for (const std::string& part : settings.sharing.parts) reject_overwriting(part, "one of the parts", settings.outputs);
+        const auto& directory = merge.get_option("--inputs")->results();
+        const ShardedCommand sharded =
+            find_sharded_command(settings.sharing.parts, directory.empty() ? "" : directory.front());
+        Parser parser;
+        const Command* command = parser.find(sharded.words.front());
+        if (command == nullptr || command->parser->get_option_no_throw("--shard") == nullptr) {
+            throw InputError("the parts are from '{}', of which this trajfield has no shards", sharded.words.front());
+        }
+        parser.parse(sharded.words);
+        request.run = [run = command->run, devices = sharded.devices](Context& context) {
+            context.credit_device(devices);
+            run(context);
+        };
+        settings.sharing.job_words = sharded.words;
+        settings.command_line = fmt::format("{} --shard I/{}; {}", shell_line(sharded.words),
+                                            settings.sharing.parts.size(), settings.command_line);
+        settings.outputs.as_if_hdf5 = true;
+        if (settings.device.kind == DeviceChoice::Kind::automatic) settings.device.kind = DeviceChoice::Kind::cpu;
+    }
 
     const Command* find(const std::string& name) const {
         const auto match = std::ranges::find(commands_, name, [](const Command& c) { return c.parser->get_name(); });
@@ -157,7 +176,7 @@ private:
             }
             throw;
         }
-        reject_overwriting(path, common_.settings.outputs);
+        reject_overwriting(path, "the file of --config", common_.settings.outputs);
     }
 
     [[noreturn]] void reject_without_subcommand(const std::vector<std::string>& words) {

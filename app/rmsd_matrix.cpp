@@ -46,6 +46,7 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
     add_dump_option(parser, common, "rmsd, frames, or with --neighbors index");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
+    add_sharing_options(parser, common);
     parser.footer(
         "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'name CA' -o rmsd.h5 -o "
         "rmsd.png");

@@ -147,6 +147,7 @@ target_sources(trajfield_lib PRIVATE
   rmsd/frame_blocks.cpp
   rmsd/frame_source.cpp
   rmsd/inputs.cpp
+  rmsd/mirror.cpp
   rmsd/plan.cpp
   rmsd/report.cpp
   rmsd/rmsd_matrix.cpp
@@ -268,6 +269,23 @@ target_sources(trajfield_lib PRIVATE
   fields/results.cpp
   fields/schedule.cpp
   fields/tokens.cpp)
+
+# Ranks, shards and checkpoints
+target_sources(trajfield_lib PRIVATE
+  io/output/hdf5_file.cpp
+  share/checkpoint.cpp
+  share/identity.cpp
+  share/journal.cpp
+  share/link.cpp
+  share/merge.cpp
+  share/mpi_loader.cpp
+  share/part.cpp
+  share/placement.cpp
+  share/ranks.cpp
+  share/record_stream.cpp
+  share/sockets.cpp
+  share/work.cpp)
+include(${PROJECT_SOURCE_DIR}/cmake/Mpi.cmake)
 
 # libtrajfield needs these, and must not get HDF5 along with them.
 set_property(SOURCE io/output/destination.cpp io/output/number_text.cpp io/output/output_file.cpp

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/runtime/error.hpp"
+#include "kernels/runtime/gpu_address.hpp"
 
 namespace trajfield::cuda {
 namespace {
@@ -58,6 +59,11 @@ GpuSurvey survey() {
     GpuSurvey result{{}, count == 0 ? "no CUDA device is visible" : ""};
     for (int device = 0; device < count; ++device) result.gpus.push_back(describe(device));
     return result;
+}
+
+std::string bus_address(int device) {
+    return fmt::format("{}:{}:{}", attribute(cudaDevAttrPciDomainId, device), attribute(cudaDevAttrPciBusId, device),
+                       attribute(cudaDevAttrPciDeviceId, device));
 }
 
 std::int64_t free_bytes(int device) {

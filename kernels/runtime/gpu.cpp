@@ -1,6 +1,7 @@
 #include "kernels/runtime/gpu.hpp"
 
 #include "kernels/runtime/cuda_api.hpp"
+#include "kernels/runtime/gpu_address.hpp"
 #include "kernels/runtime/host_device.hpp"
 
 namespace trajfield {
@@ -8,6 +9,11 @@ namespace trajfield {
 GpuSurvey survey_gpus() {
     if constexpr (cuda_built) return cuda::survey();
     return {{}, "this program was built without CUDA"};
+}
+
+std::string gpu_bus_address(int index) {
+    if constexpr (cuda_built) return cuda::bus_address(index);
+    return {};
 }
 
 std::string gpu_build_description() {

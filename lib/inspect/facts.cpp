@@ -7,6 +7,7 @@
 #include "lib/run/byte_size.hpp"
 #include "lib/run/machine.hpp"
 #include "lib/run/settings.hpp"
+#include "lib/share/transport.hpp"
 
 namespace trajfield::inspect {
 
@@ -20,6 +21,7 @@ std::vector<std::pair<std::string, std::string>> build_and_machine_facts() {
         {"version", std::string(version())},
         {"compiler", __VERSION__},
         {"cuda", gpu_build_description()},
+        {"mpi", mpi_build_description()},
         {"hdf5", fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE)},
         {"deflate", deflate},
         {"cpu", fmt::format("{}, {} threads", name_of(best_cpu_isa()), default_thread_count())},

@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "lib/rmsd/plan.hpp"
-#include "lib/rmsd/report.hpp"
 #include "lib/run/staging.hpp"
+#include "lib/share/record.hpp"
 
 namespace trajfield::rmsd {
 
-/// Gathers the blocks of a band of rows on the device, and sends the finished rows to the report.
+/// Gathers the blocks of a band of rows on the device, and sends the finished rows on as the records
+/// "rmsd" or "neighbors".
 class Band {
 public:
     virtual ~Band() = default;
@@ -22,7 +23,11 @@ public:
     virtual void absorb(Range rows, Range columns) = 0;
 
     /// Sends complete rows: as many as an output slot holds.
-    virtual void send(Range rows, Outflow& outflow, Report& report) = 0;
+    virtual void send(Range rows, Outflow& outflow, const RecordSink& sink) = 0;
+
+    /// As for `Work`. Only pooled neighbours are totals.
+    virtual void give_totals(const RecordSink& /*sink*/) {}
+    virtual void add_totals(const Record& record) { record.refuse(); }
 };
 
 /// One that keeps whole rows, or one that keeps their nearest neighbours.

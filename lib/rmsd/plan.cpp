@@ -138,6 +138,7 @@ std::optional<Plan> plan_slabs(const Job& job, Budget budget, Plan plan) {
 
 std::optional<Plan> try_plan(const Job& job, const Stream& stream, Budget budget) {
     Plan plan;
+    if (job.pools_neighbors()) budget.take_device(job.matrix.rows * row_bytes(job));
     const std::int64_t slot_rows = std::min(usual_slot_bytes, budget.mirrored() / 32) / row_bytes(job);
     plan.output_slot_rows = std::clamp<std::int64_t>(slot_rows, 1, job.matrix.rows);
     budget.take_mirrored(Outflow::slot_count * plan.output_slot_rows * row_bytes(job));
@@ -146,6 +147,14 @@ std::optional<Plan> try_plan(const Job& job, const Stream& stream, Budget budget
 }
 
 }  // namespace
+
+Job divided(Job job) {
+    // Beyond this, the neighbours of all frames might not fit some process, and each finds those of its own rows.
+    constexpr std::int64_t most_pooled_bytes = 2 * GiB;
+    const bool too_many = job.neighbors > 0 && job.matrix.rows > most_pooled_bytes / row_bytes(job);
+    if (job.symmetric() && !too_many) job.matrix.layout = Layout::condensed;
+    return job;
+}
 
 std::int64_t row_bytes(const Job& job) {
     return job.neighbors > 0 ? job.neighbors * bytes_of<Neighbor> : job.matrix.columns * bytes_of<float>;
@@ -163,9 +172,18 @@ std::string Plan::describe() const {
 }
 
 Plan make_plan(const Job& job, const Stream& stream, Budget budget) {
-    if (const auto plan = try_plan(job, stream, budget)) return *plan;
-    throw Error("the memory budget cannot hold even a few rows of {} each; {}",
-                format_bytes(static_cast<double>(row_bytes(job))),
+    if (auto plan = try_plan(job, stream, budget)) {
+        const Costs costs = costs_of(stream, job.shape);
+        const double pair_seconds = plan->mixed ? costs.mixed_seconds_per_pair : costs.float64_seconds_per_pair;
+        const double rows_in_10_s = 10 * costs.parallelism / (pair_seconds * static_cast<double>(job.matrix.columns));
+        if (plan->staging != Plan::Staging::resident) {
+            plan->least_rows =
+                static_cast<std::int64_t>(std::clamp(rows_in_10_s, 1.0, static_cast<double>(plan->band_rows)));
+        }
+        return *plan;
+    }
+    throw Error("the memory budget cannot hold {} rows of {} each; {}",
+                job.pools_neighbors() ? "all the" : "even a few", format_bytes(static_cast<double>(row_bytes(job))),
                 budget.advice([&](const Budget& larger) { return try_plan(job, stream, larger).has_value(); }));
 }
 

@@ -18,6 +18,9 @@ struct Job {
 
     bool symmetric() const { return matrix.layout != Layout::rectangle; }
 
+    /// Whether every frame's neighbours are kept until the end, and each pair is offered to both its frames.
+    bool pools_neighbors() const { return neighbors > 0 && matrix.layout == Layout::condensed; }
+
     /// Each counted once.
     double pairs() const {
         const auto rows = static_cast<double>(matrix.rows);
@@ -42,9 +45,13 @@ struct Plan {
     std::int64_t output_slot_rows = 0;
     std::int64_t slab_atoms = 0;
     std::int64_t slab_lanes = 0;
+    std::int64_t least_rows = 1;  ///< With fewer at a time, reading the columns again would take too large a share.
 
     std::string describe() const;
 };
+
+/// What processes that share a job compute: of a symmetric one, each pair only once.
+Job divided(Job job);
 
 /// The result's bytes for each row, in a band and in an output slot.
 std::int64_t row_bytes(const Job& job);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "kernels/runtime/buffer.hpp"
 #include "lib/io/plot/heat_map.hpp"
@@ -54,6 +55,11 @@ Report::Report(const Options& options, const Inputs& inputs, const Job& job, Con
     if (outputs_.has(io::OutputFormat::png)) {
         picture_.emplace(job.matrix.rows, job.neighbors > 0 ? job.neighbors : job.matrix.columns);
         budget.take_host(bytes_of<double> * picture_->row_bins() * picture_->column_bins());
+    }
+    const Settings& settings = context.settings();
+    if (job.matrix.layout == Layout::symmetric && job.neighbors == 0 && settings.sharing.is_divided() &&
+        !settings.outputs.dry) {
+        mirror_.emplace(job.matrix.rows, budget);
     }
     if (!job.symmetric()) append_frames("against_frames", inputs.column_trajectory(), {0, job.matrix.columns});
     if (job.neighbors == 0) append_frames("frames", inputs.row_trajectory(), {0, job.matrix.rows});
@@ -130,6 +136,19 @@ void Report::append_frames(const char* array, const io::Trajectory& trajectory, 
         outputs_.append<std::int64_t>(array, numbers);
         numbers.clear();
     }
+}
+
+void Report::take(const Record& record) {
+    const Range rows = record.range;
+    const Range all{0, job_.matrix.rows};
+    const bool is_next =
+        rows.begin == std::exchange(next_row_, rows.end) && rows.begin <= rows.end && all.contains(rows);
+    if (!is_next || record.name != (job_.neighbors > 0 ? "neighbors" : "rmsd")) record.refuse();
+    if (job_.neighbors > 0) return add_neighbors(rows, record.values<Neighbor>(rows.size() * job_.neighbors, all));
+    const MatrixShape shape = mirror_ ? divided(job_).matrix : job_.matrix;
+    const auto values = record.values<float>(shape.offset(rows.end) - shape.offset(rows.begin), all);
+    if (!mirror_) return add_rows(rows, values);
+    mirror_->add(rows, values, [this](Range band, std::span<const float> whole) { add_rows(band, whole); });
 }
 
 void Report::add_rows(Range rows, std::span<const float> values) {

@@ -6,8 +6,10 @@
 #include "lib/io/output/outputs.hpp"
 #include "lib/io/plot/binned_matrix.hpp"
 #include "lib/rmsd/inputs.hpp"
+#include "lib/rmsd/mirror.hpp"
 #include "lib/rmsd/plan.hpp"
 #include "lib/run/context.hpp"
+#include "lib/share/record.hpp"
 
 namespace trajfield::rmsd {
 
@@ -17,13 +19,14 @@ public:
     /// Opens the outputs, which refuses a result too large for its disk, and takes its memory from the budget.
     Report(const Options& options, const Inputs& inputs, const Job& job, Context& context, Budget& budget);
 
-    /// Rows come in order, from one thread at a time.
-    void add_rows(Range rows, std::span<const float> values);
-    void add_neighbors(Range rows, std::span<const Neighbor> neighbors);
+    /// The records of a `Band` come in order, from one thread at a time.
+    void take(const Record& record);
 
     void commit();
 
 private:
+    void add_rows(Range rows, std::span<const float> values);
+    void add_neighbors(Range rows, std::span<const Neighbor> neighbors);
     io::ResultLayout matrix_layout() const;
     io::ResultLayout neighbor_layout() const;
     io::ResultLayout layout(Context& context) const;
@@ -35,6 +38,8 @@ private:
     Job job_;
     io::Outputs outputs_;
     std::optional<io::BinnedMatrix> picture_;
+    std::optional<Mirror> mirror_;  ///< If the rows come condensed, but are wanted whole.
+    std::int64_t next_row_ = 0;
 };
 
 }  // namespace trajfield::rmsd

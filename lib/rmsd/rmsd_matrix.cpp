@@ -8,7 +8,9 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/rmsd/bands.hpp"
 #include "lib/rmsd/blocks.hpp"
+#include "lib/rmsd/report.hpp"
 #include "lib/run/byte_size.hpp"
+#include "lib/share/work.hpp"
 
 namespace trajfield::rmsd {
 namespace {
@@ -54,31 +56,65 @@ double computed_pairs(const Job& job, std::int64_t band_rows) {
 
 class Pipeline {
 public:
-    Pipeline(Inputs& inputs, const Job& job, const Plan& plan, Report& report, Context& context)
-        : job_(job),
+    Pipeline(Inputs& inputs, const Job& job, const Plan& plan, Context& context)
+        : inputs_(inputs),
+          job_(job),
           plan_(plan),
-          report_(report),
-          blocks_(plan.staging == Plan::Staging::slabs ? make_slab_blocks(inputs, job, plan, context)
-                                                       : make_frame_blocks(inputs, plan, context)),
+          context_(context),
           band_(make_band(job, plan, context.stream())),
           progress_(context.progress("RMSD", computed_pairs(job, plan.band_rows), "pairs")),
           pacer_(context.stream(), progress_, context.timings()),
           outflow_(context.stream(), plan.output_slot_rows * row_bytes(job), context.timings()) {}
 
-    Refinements run() {
-        for_each_piece({0, job_.matrix.rows}, plan_.band_rows, [this](Range band) {
+    /// Returns whether the report is complete.
+    bool run(Report& report) {
+        const RecordSink take = [&](const Record& record) { report.take(record); };
+        const MatrixShape matrix = job_.matrix;
+        const double record_bytes = job_.neighbors > 0 ? static_cast<double>(matrix.rows * row_bytes(job_))
+                                                       : static_cast<double>(matrix.value_count()) * sizeof(float);
+        const Work work{.units = matrix.rows,
+                        .grain = tile_frames,
+                        .least_piece = plan_.least_rows,
+                        .cost_before = [=](std::int64_t row) { return static_cast<double>(matrix.offset(row) + row); },
+                        .record_bytes = job_.pools_neighbors() ? 0 : record_bytes,
+                        .progress = &progress_,
+                        .compute = [this](Range rows, const RecordSink& sink) { compute(rows, sink); },
+                        .take = take,
+                        .give_totals = [this](const RecordSink& sink) { band_->give_totals(sink); },
+                        .add_totals = [this](const Record& record) { band_->add_totals(record); }};
+        if (!share_out(work, inputs_.paths(), context_)) return false;
+        const Outflow::Scope writing(outflow_);
+        if (job_.pools_neighbors()) send({0, matrix.rows}, take);
+        outflow_.drain();
+        return true;
+    }
+
+    Refinements refinements() { return blocks_ ? blocks_->refinements() : Refinements{}; }
+
+private:
+    void compute(Range rows, const RecordSink& sink) {
+        if (!blocks_) {
+            blocks_ = plan_.staging == Plan::Staging::slabs ? make_slab_blocks(inputs_, job_, plan_, context_)
+                                                            : make_frame_blocks(inputs_, plan_, context_);
+        }
+        const Outflow::Scope writing(outflow_);
+        for_each_piece(rows, plan_.band_rows, [&](Range band) {
             band_->start(band);
             // Rows leave as soon as they are complete, unless that would mean reading the columns more often.
             const bool streamed = plan_.staging == Plan::Staging::streamed;
-            for_each_piece(band, streamed ? band.size() : plan_.block_rows,
-                           [&](Range strip) { run_strip(band, strip); });
+            for_each_piece(band, streamed ? band.size() : plan_.block_rows, [&](Range strip) {
+                run_strip(band, strip);
+                if (!job_.pools_neighbors()) send(strip, sink);
+            });
         });
         pacer_.finish();
-        outflow_.finish();
-        return blocks_->refinements();
+        outflow_.drain();
     }
 
-private:
+    void send(Range rows, const RecordSink& sink) {
+        for_each_piece(rows, plan_.output_slot_rows, [&](Range piece) { band_->send(piece, outflow_, sink); });
+    }
+
     void run_strip(Range band, Range strip) {
         blocks_->sweep(strip, column_pieces(job_, band, strip, plan_.block_columns), [&](Range columns) {
             const bool on_diagonal = job_.symmetric() && strip.contains(columns);
@@ -86,14 +122,13 @@ private:
                            [&](Range rows) { run_block(band, rows, columns); });
             if (on_diagonal) run_block(band, columns, columns);
         });
-        for_each_piece(strip, plan_.output_slot_rows, [this](Range rows) { band_->send(rows, outflow_, report_); });
     }
 
     void run_block(Range band, Range rows, Range columns) {
         const bool within_band = job_.symmetric() && band.contains(columns);
         const bool below_diagonal = job_.symmetric() && columns.begin < rows.begin;
         const bool triangle = within_band && rows == columns;
-        const bool mirrored = within_band && job_.matrix.layout == Layout::symmetric;
+        const bool mirrored = job_.pools_neighbors() || (within_band && job_.matrix.layout == Layout::symmetric);
 
         // The earlier frame of a pair always goes first, so that both its entries get the same bits.
         const Target target = band_->target(rows, columns);
@@ -108,9 +143,10 @@ private:
         });
     }
 
+    Inputs& inputs_;
     Job job_;
     Plan plan_;
-    Report& report_;
+    Context& context_;
     std::unique_ptr<Blocks> blocks_;
     std::unique_ptr<Band> band_;
     Progress progress_;
@@ -130,16 +166,20 @@ Summary run(const Options& options, Context& context) {
     Budget budget = context.budget();
     budget.take_host(inputs.limit_scratch(std::min(64 * MiB, budget.host() / 8)));
     Report report(options, inputs, job, context, budget);
-    const Plan plan = make_plan(job, context.stream(), budget);
+    const Job computed = context.settings().sharing.is_divided() ? divided(job) : job;
+    const Plan plan = make_plan(computed, context.stream(), budget);
     spdlog::info("comparing {} x {} frames of {} atoms in {} precision", job.matrix.rows, job.matrix.columns,
                  job.shape.atoms, plan.mixed ? "mixed" : "double");
     spdlog::debug("{}", plan.describe());
 
-    const Refinements refinements = Pipeline(inputs, job, plan, report, context).run();
+    std::optional<Pipeline> pipeline(std::in_place, inputs, computed, plan, context);
+    const bool complete = pipeline->run(report);
+    const Refinements refinements = pipeline->refinements();
+    pipeline.reset();
     spdlog::debug("refined {} pairs in whole tiles and {} singly", refinements.in_tiles, refinements.singly);
 
     const Stopwatch committing;
-    report.commit();
+    if (complete) report.commit();
     context.timings().add("commit", committing.seconds());
     return {plan, refinements};
 }

@@ -9,6 +9,8 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/machine.hpp"
+#include "lib/share/ranks.hpp"
+#include "lib/share/record.hpp"
 
 namespace trajfield {
 namespace {
@@ -39,10 +41,10 @@ Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> in
     return Stream::gpu(pool, survey.gpus.back());
 }
 
-Stream open_gpu_or_cpu(ThreadPool& pool, void (*needs)()) {
+Stream open_gpu_or_cpu(ThreadPool& pool, std::optional<int> index, void (*needs)()) {
     try {
         const GpuSurvey survey = survey_gpus();
-        if (!survey.gpus.empty()) return open_gpu(pool, survey, std::nullopt, needs);
+        if (!survey.gpus.empty()) return open_gpu(pool, survey, index, needs);
         spdlog::debug("no GPU: {}", survey.why_none);
     } catch (const Error& error) {
         spdlog::warn("falling back to the CPU, because {}", error.what());
@@ -54,7 +56,7 @@ Stream open_gpu_or_cpu(ThreadPool& pool, void (*needs)()) {
 
 Context::Context(Settings settings, std::shared_ptr<Ranks> ranks)
     : settings_(std::move(settings)),
-      ranks_(std::move(ranks)),
+      ranks_(ranks ? std::move(ranks) : std::make_shared<Ranks>()),
       pool_(settings_.threads ? *settings_.threads : default_thread_count()) {}
 
 Stream Context::open_device(void (*gpu_needs)()) {
@@ -63,7 +65,7 @@ Stream Context::open_device(void (*gpu_needs)()) {
     Stream stream = choice.kind == DeviceChoice::Kind::cpu ? Stream::cpu(pool_)
                     : choice.kind == DeviceChoice::Kind::gpu
                         ? open_gpu(pool_, survey_gpus(), choice.gpu_index, gpu_needs)
-                        : open_gpu_or_cpu(pool_, gpu_needs);
+                        : open_gpu_or_cpu(pool_, choice.gpu_index, gpu_needs);
     if (settings_.isa) stream.restrict_to(*settings_.isa);
     timings_.add("start device", watch.seconds());
     return stream;
@@ -78,15 +80,19 @@ Stream& Context::stream() {
     if (!stream_) {
         start_device();
         stream_ = starting_.get();
-        spdlog::info("running on {} with {} thread{}", stream_->description(), pool_.size(),
-                     pool_.size() == 1 ? "" : "s");
+        spdlog::info("running on {} with {} thread{}{}", stream_->description(), pool_.size(),
+                     pool_.size() == 1 ? "" : "s",
+                     ranks_->count() == 1 ? "" : fmt::format(", as the first of {} processes", ranks_->count()));
     }
     return *stream_;
 }
 
 Budget Context::budget() {
     std::optional<std::int64_t> device = stream().free_device_bytes();
-    if (device) device = std::min(*device / 10 * 9, settings_.device_memory_bytes.value_or(*device));
+    if (device) {
+        const std::int64_t share = *device / 10 * 9 / settings_.sharing.processes_on_gpu;
+        device = std::min(share, settings_.device_memory_bytes.value_or(share));
+    }
     const Budget budget(host_budget(), device, overhead_bytes());
     spdlog::debug("buffers may take {} on the host and {} on the device",
                   format_bytes(static_cast<double>(budget.host())), format_bytes(static_cast<double>(budget.device())));
@@ -94,12 +100,16 @@ Budget Context::budget() {
 }
 
 std::int64_t Context::overhead_bytes() const {
-    return resident_bytes() + (pool_.size() + 3) * thread_bytes;
+    const std::int64_t records = (settings_.sharing.is_divided() ? 2 * usual_record_bytes : 0) +
+                                 (ranks_->count() > 1 ? settings_.transit_bytes() : 0);
+    return resident_bytes() + (pool_.size() + 3) * thread_bytes + records;
 }
 
 std::int64_t Context::host_budget() const {
     // Half by default: the page cache counts against a job's limit too, and a login node is shared.
-    const std::int64_t limit = settings_.memory_bytes ? *settings_.memory_bytes : allowed_memory_bytes() / 2;
+    const std::int64_t limit = settings_.memory_bytes
+                                   ? *settings_.memory_bytes
+                                   : allowed_memory_bytes() / 2 / settings_.sharing.processes_on_node;
     const std::int64_t overhead = overhead_bytes();
     const std::int64_t host = std::max(limit - overhead, limit / 8);
     if (const std::int64_t taken = std::max(overhead, peak_resident_bytes());
@@ -115,9 +125,10 @@ std::int64_t Context::host_budget() const {
 Progress Context::progress(std::string activity, double total, std::string unit) const {
     // A bar would be torn by a result that scrolls through the same terminal.
     const bool result_on_terminal = settings_.outputs.paths.empty() && ::isatty(STDOUT_FILENO) == 1;
-    const auto style = !spdlog::should_log(spdlog::level::info) || result_on_terminal ? Progress::Style::silent
-                       : ::isatty(STDERR_FILENO) == 1                                 ? Progress::Style::bar
-                                                                                      : Progress::Style::lines;
+    const auto style = !spdlog::should_log(spdlog::level::info) || result_on_terminal || !ranks_->is_first()
+                           ? Progress::Style::silent
+                       : ::isatty(STDERR_FILENO) == 1 ? Progress::Style::bar
+                                                      : Progress::Style::lines;
     return {style, std::move(activity), total, std::move(unit)};
 }
 
@@ -127,8 +138,15 @@ io::Attributes Context::provenance() const {
             {"version", std::string(version())},
             {"format_version", format_version},
             {"command", settings_.command_line},
-            {"device", stream_ ? stream_->description() : "CPU"},
+            {"device", !credited_device_.empty() ? credited_device_
+                       : stream_                 ? stream_->description()
+                                                 : "CPU"},
             {"slurm_job_id", job != nullptr ? job : ""}};
+}
+
+void Context::succeed() const {
+    if (obsolete_.empty() || ::unlink(obsolete_.c_str()) == 0 || errno == ENOENT) return;
+    spdlog::warn("cannot remove '{}', which is no longer needed: {}", obsolete_, system_message());
 }
 
 std::string Context::report() const {
@@ -136,6 +154,9 @@ std::string Context::report() const {
         fmt::format("{}peak memory   {}", timings_.report(), format_bytes(static_cast<double>(peak_resident_bytes())));
     if (stream_ && stream_->gpu()) {
         text += fmt::format(", and {} on the GPU", format_bytes(static_cast<double>(stream_->peak_device_bytes())));
+    }
+    if (ranks_->count() > 1) {
+        text += fmt::format("\nsent          {} by this rank", format_bytes(static_cast<double>(ranks_->sent_bytes())));
     }
     return text + '\n';
 }

@@ -42,10 +42,16 @@ Amount from_file(const std::filesystem::path& path, std::string_view key = "") {
     return std::nullopt;
 }
 
+/// One set holds only 1024 processors. All are empty if the system does not tell.
+std::array<cpu_set_t, 8> affinity() {
+    std::array<cpu_set_t, 8> masks{};
+    return ::sched_getaffinity(0, sizeof masks, masks.data()) == 0 ? masks : decltype(masks){};
+}
+
 std::int64_t affinity_count() {
-    std::array<cpu_set_t, 8> masks{};  // One holds only 1024 processors.
-    if (::sched_getaffinity(0, sizeof masks, masks.data()) != 0) return std::thread::hardware_concurrency();
-    return CPU_COUNT_S(sizeof masks, masks.data());
+    const auto masks = affinity();
+    const int count = CPU_COUNT_S(sizeof masks, masks.data());
+    return count > 0 ? std::int64_t{count} : std::thread::hardware_concurrency();
 }
 
 /// A limit may be set on any ancestor: SLURM puts it on the job, and the process in a step below.
@@ -74,9 +80,14 @@ Amount slurm_mebibytes() {
 
 }  // namespace
 
-int default_thread_count() {
+std::size_t affinity_hash() {
+    const auto masks = affinity();
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(masks.data()), sizeof masks});
+}
+
+int default_thread_count(int processes) {
     const std::int64_t usable =
-        std::min(affinity_count(), from_environment("SLURM_CPUS_PER_TASK").value_or(most_threads));
+        std::min(affinity_count() / processes, from_environment("SLURM_CPUS_PER_TASK").value_or(most_threads));
     return static_cast<int>(
         std::clamp<std::int64_t>(from_environment("OMP_NUM_THREADS").value_or(usable), 1, most_threads));
 }

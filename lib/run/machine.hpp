@@ -7,8 +7,11 @@
 /// What the machine and the batch system allow this process.
 namespace trajfield {
 
-/// `OMP_NUM_THREADS`, else the affinity mask capped by `SLURM_CPUS_PER_TASK`.
-int default_thread_count();
+/// `OMP_NUM_THREADS`, else the affinity mask capped by `SLURM_CPUS_PER_TASK`. So many `processes` have that mask.
+int default_thread_count(int processes = 1);
+
+/// Equal for processes that may run on the same cores.
+std::size_t affinity_hash();
 
 /// The least of the available memory, the limits of the process's cgroups, and its SLURM allocation.
 /// `root` is where `proc` and `sys` are found.

@@ -82,6 +82,12 @@ Outflow::~Outflow() {
     full_.abandon();
 }
 
+Outflow::Scope::~Scope() {
+    if (std::uncaught_exceptions() == exceptions_) return;
+    outflow_.full_.abandon();
+    if (outflow_.writer_.valid()) outflow_.writer_.wait();
+}
+
 void Outflow::write_parcels() {
     const AbandonOnExit stop_sender(free_);
     while (const std::optional<Parcel> parcel = full_.pop()) {

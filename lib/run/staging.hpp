@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <future>
 #include <span>
@@ -56,6 +57,20 @@ private:
 class Outflow {
 public:
     static constexpr int slot_count = 4;
+
+    /// For writes that refer to something shorter-lived than the outflow, such as the sink of `Work::compute`: if an
+    /// error unwinds the scope, the writer is stopped first.
+    class Scope {
+    public:
+        explicit Scope(Outflow& outflow) : outflow_(outflow) {}
+        ~Scope();
+        Scope(const Scope&) = delete;
+        Scope& operator=(const Scope&) = delete;
+
+    private:
+        Outflow& outflow_;
+        int exceptions_ = std::uncaught_exceptions();
+    };
 
     Outflow(Stream& stream, std::int64_t slot_bytes, Timings& timings);
     ~Outflow();

@@ -18,8 +18,7 @@ class Ranks {
 public:
     using Bytes = std::vector<std::byte>;
 
-    /// Starts MPI, or forks, if the settings ask for that, and narrows them to this process's device and share of the
-    /// node. It must come before any thread is started or GPU is touched.
+    /// Starts MPI, or forks, if the settings ask for that. It must come before any thread is started or GPU is touched.
     explicit Ranks(Settings& settings);
 
     /// This process alone.
@@ -31,6 +30,9 @@ public:
 
     int index() const { return index_; }
     int count() const { return count_; }
+
+    /// The lowest index on this rank's node.
+    int node() const { return node_; }
 
     /// The first rank writes the outputs, the log and the checkpoint.
     bool is_first() const { return index_ == 0; }
@@ -89,6 +91,7 @@ private:
 
     int index_ = 0;
     int count_ = 1;
+    int node_ = 0;
     std::unique_ptr<Link> link_;
 };
 

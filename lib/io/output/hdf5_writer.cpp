@@ -7,8 +7,8 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/io/hdf5/handle.hpp"
 #include "lib/io/output/chunks.hpp"
+#include "lib/io/output/hdf5_file.hpp"
 #include "lib/io/output/result_writer.hpp"
-#include "lib/io/output/utf8.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -18,73 +18,8 @@ using hdf5::Handle;
 
 constexpr double best_deflate_ratio = 1032;
 
-hid_t native_type(ElementType type) {
-    const std::array types{H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE, H5T_NATIVE_INT32, H5T_NATIVE_INT64,
-                           H5T_NATIVE_UINT64, H5T_NATIVE_INT16,  H5T_NATIVE_INT8};
-    return types.at(static_cast<std::size_t>(type));
-}
-
 std::vector<hsize_t> as_hsize(const std::vector<std::int64_t>& values) {
     return {values.begin(), values.end()};
-}
-
-/// An empty shape makes a scalar.
-void write_values(hid_t object, const std::string& name, hid_t type, const std::vector<hsize_t>& shape,
-                  const void* values, std::string_view action) {
-    const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr), action);
-    Handle attribute(H5Acreate2(object, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT), action);
-    if (values != nullptr) check(H5Awrite(attribute, type, values), action);
-    attribute.close(action);
-}
-
-/// Of variable length: h5py gives only those as `str`, and only those may exceed 64 KB.
-void write_attribute(hid_t object, const std::string& name, const std::string& value, std::string_view action) {
-    const Handle type(H5Tcopy(H5T_C_S1), action);
-    check(H5Tset_size(type, H5T_VARIABLE), action);
-    check(H5Tset_cset(type, H5T_CSET_UTF8), action);
-    const std::string text = valid_utf8(value);
-    const char* characters = text.c_str();
-    write_values(object, name, type, {}, static_cast<const void*>(&characters), action);
-}
-
-void write_attribute(hid_t object, const std::string& name, const FixedText& value, std::string_view action) {
-    const Handle type(H5Tcopy(H5T_C_S1), action);
-    check(H5Tset_size(type, value.text.size() + 1), action);
-    write_values(object, name, type, {}, value.text.c_str(), action);
-}
-
-template <class Number>
-void write_attribute(hid_t object, const std::string& name, Number value, std::string_view action) {
-    write_values(object, name, native_type(element_type_of<Number>()), {}, &value, action);
-}
-
-template <class Number>
-void write_attribute(hid_t object, const std::string& name, const std::vector<Number>& values,
-                     std::string_view action) {
-    write_values(object, name, native_type(element_type_of<Number>()), {values.size()}, values.data(), action);
-}
-
-void write_attribute(hid_t object, const std::string& name, const std::array<std::array<double, 3>, 3>& matrix,
-                     std::string_view action) {
-    write_values(object, name, H5T_NATIVE_DOUBLE, {3, 3}, matrix.data(), action);
-}
-
-void write_attributes(hid_t object, const Attributes& attributes, std::string_view action) {
-    for (const auto& attribute : attributes) {
-        std::visit([&](const auto& value) { write_attribute(object, attribute.first, value, action); },
-                   attribute.second);
-    }
-}
-
-Handle file_access(std::string_view action) {
-    Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
-    // The earliest format is the one whose groups carry no times.
-    check(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110), action);
-#if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MAJOR == 1 && H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
-    // Nobody else knows the temporary file, and many cluster file systems refuse locks.
-    check(H5Pset_file_locking(access, false, true), action);
-#endif
-    return access;
 }
 
 class Hdf5Writer : public ResultWriter {
@@ -110,8 +45,7 @@ public:
 
     void start() override {
         const auto held = hdf5::lock();
-        file_ = Handle(H5Fcreate(output_.temporary_path().c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access(action_)),
-                       action_);
+        file_ = create_hdf5(output_, action_);
         write_attributes(file_, attributes_, action_);
         for (const auto& array : arrays_) datasets_.push_back(create_dataset(array));
         if (deflate_level_ == 0) close();
@@ -187,7 +121,7 @@ private:
         dataset.handle = Handle(H5Dcreate2(file_, array.name.c_str(), native_type(array.type), space, link,
                                            dataset_properties(dataset.grid), H5P_DEFAULT),
                                 action_);
-        write_attribute(dataset.handle, "units", array.units, action_);
+        write_attributes(dataset.handle, {{"units", array.units}}, action_);
         if (!dataset.grid && array.size() > 0) {
             // HADDR_UNDEF turns into -1.
             dataset.next_offset = check(static_cast<std::int64_t>(H5Dget_offset(dataset.handle)), action_);
@@ -224,7 +158,7 @@ private:
 
     void write_late_attributes() const {
         const auto held = hdf5::lock();
-        Handle file(H5Fopen(output_.temporary_path().c_str(), H5F_ACC_RDWR, file_access(action_)), action_);
+        Handle file = reopen_hdf5(output_, action_);
         for (const auto& [name, attributes] : late_attributes_) {
             const std::string action = fmt::format("{} (the attributes of '{}')", action_, name);
             const Handle object(H5Oopen(file, name.c_str(), H5P_DEFAULT), action);

@@ -12,6 +12,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/output/sync.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io {
@@ -31,11 +32,6 @@ std::string hidden_path_beside(const std::filesystem::path& file) {
     while (length > 0 && (name[length] & 0xC0) == 0x80) --length;  // Not in the middle of a UTF-8 character.
     std::random_device random;
     return file.parent_path() / fmt::format(".{}.{:08x}{:08x}.tmp", name.substr(0, length), random(), random());
-}
-
-/// Returns an `errno` value, or 0. A file system that cannot sync at all has not failed.
-int sync_result(int returned) {
-    return returned == 0 || errno == EINVAL || errno == ENOSYS || errno == ENOTSUP ? 0 : errno;
 }
 
 int sync_directory(const std::filesystem::path& directory) {

@@ -36,8 +36,22 @@ bool is_offered(OutputFormat format, const ExtraOutputs& extras) {
     return format != OutputFormat::png || extras.picture;
 }
 
-PlannedOutput plan_file(const std::string& path, const ExtraOutputs& extras) {
-    const Destination destination = find_destination(path);
+/// A dry run may be on a node that does not even have the output's directory.
+Destination destination_of(const std::string& path, bool dry) {
+    try {
+        return find_destination(path);
+    } catch (const Error&) {
+        if (!dry) throw;
+        return {};
+    }
+}
+
+PlannedOutput dry_output(OutputFormat format, const std::string& name) {
+    return {format, find_destination("/dev/null"), name, true};
+}
+
+PlannedOutput plan_file(const std::string& path, const ExtraOutputs& extras, bool dry) {
+    const Destination destination = destination_of(path, dry);
     std::string extension = std::filesystem::path(path).extension();
     for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     std::string known;
@@ -56,12 +70,12 @@ PlannedOutput plan_file(const std::string& path, const ExtraOutputs& extras) {
                      extras.table || extras.own.empty() ? "" : ", or give --format");
 }
 
-PlannedOutput plan_dump(const std::string& dump) {
+PlannedOutput plan_dump(const std::string& dump, bool dry) {
     const auto equals = dump.find('=');
     if (equals == 0 || equals == std::string::npos || equals + 1 == dump.size()) {
         throw UsageError("--dump '{}' is not NAME=FILE; name an array and a file, or - for standard output", dump);
     }
-    return {OutputFormat::dump, find_destination(dump.substr(equals + 1)), dump.substr(0, equals)};
+    return {OutputFormat::dump, destination_of(dump.substr(equals + 1), dry), dump.substr(0, equals)};
 }
 
 /// Any number of outputs may go to /dev/null.
@@ -96,16 +110,23 @@ std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std:
     }
     std::vector<PlannedOutput> outputs;
     outputs.reserve(request.paths.size() + request.dumps.size() + 1);
-    for (const auto& path : request.paths) outputs.push_back(plan_file(path, extras));
-    for (const auto& dump : request.dumps) outputs.push_back(plan_dump(dump));
+    for (const auto& path : request.paths) outputs.push_back(plan_file(path, extras, request.dry));
+    for (const auto& dump : request.dumps) outputs.push_back(plan_dump(dump, request.dry));
     const auto on_stdout = [](const PlannedOutput& output) { return output.destination.descriptor == STDOUT_FILENO; };
-    if (extras.table && request.paths.empty() && std::ranges::none_of(outputs, on_stdout)) {
-        outputs.push_back(plan_file("-", extras));
+    const bool is_shard = request.dry && request.as_if_hdf5;
+    if (extras.table && request.paths.empty() && !is_shard && std::ranges::none_of(outputs, on_stdout)) {
+        outputs.push_back(plan_file("-", extras, request.dry));
     }
 
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
+    for (std::size_t i = 0; i < outputs.size() && !request.dry; ++i) {
         for (std::size_t j = 0; j < i; ++j) refuse_same(outputs[j].destination, outputs[i].destination);
         for (const auto& input : inputs) refuse_input(outputs[i].destination, input);
+    }
+    if (request.dry) {
+        for (PlannedOutput& output : outputs) output = dry_output(output.format, output.name);
+    }
+    if (request.as_if_hdf5 && std::ranges::count(outputs, OutputFormat::hdf5, &PlannedOutput::format) == 0) {
+        outputs.push_back(dry_output(OutputFormat::hdf5, {}));
     }
     return outputs;
 }

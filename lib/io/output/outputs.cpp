@@ -66,8 +66,9 @@ void read_spool(const OutputFile& spool, const std::function<void(std::span<cons
 }  // namespace
 
 struct Outputs::Output {
-    explicit Output(const PlannedOutput& plan) : format(plan.format), name(plan.name), file(plan.destination) {
-        const bool seeks = format == OutputFormat::hdf5 || format == OutputFormat::own;
+    explicit Output(const PlannedOutput& plan)
+        : format(plan.format), name(plan.name), dry(plan.dry), file(plan.destination) {
+        const bool seeks = !dry && (format == OutputFormat::hdf5 || format == OutputFormat::own);
         if (seeks && plan.destination.in_place()) spool.emplace(temporary_destination(plan.destination.name));
     }
 
@@ -82,6 +83,7 @@ struct Outputs::Output {
 
     OutputFormat format;
     std::string name;
+    bool dry;
     OutputFile file;
     std::optional<OutputFile> spool;  ///< A format that must seek goes here first if `file` cannot.
     std::vector<ArraySpec> arrays;
@@ -112,7 +114,7 @@ std::vector<std::string> Outputs::dump_names() const {
 std::vector<std::pair<std::string, OutputFile*>> Outputs::own_files() {
     std::vector<std::pair<std::string, OutputFile*>> files;
     for (Output& output : outputs_) {
-        if (output.format == OutputFormat::own) files.emplace_back(output.name, &output.written());
+        if (output.format == OutputFormat::own && !output.dry) files.emplace_back(output.name, &output.written());
     }
     return files;
 }
@@ -161,6 +163,10 @@ void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
     std::vector<RoomNeeded> needs;
     for (Output& output : outputs_) {
         make_writer(output);
+        if (output.dry) {
+            output.writer.reset();
+            continue;
+        }
         const double bytes = least_bytes(output);
         if (bytes > 0) needs.push_back({output.file.destination(), bytes});
         if (output.spool) needs.push_back({output.spool->destination(), bytes});
@@ -174,7 +180,7 @@ void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
 
 void Outputs::open_spools() {
     for (const Output& output : outputs_) {
-        for (std::size_t i = 0; i < output.arrays.size(); ++i) {
+        for (std::size_t i = 0; i < output.arrays.size() && !output.dry; ++i) {
             const ArraySpec& array = output.arrays[i];
             if (!array.scattered || output.writer->plain_offset(i) || spools_.contains(array.name)) continue;
             // Beside the output if possible: the temporary directory is often small.
@@ -220,7 +226,7 @@ void Outputs::write_bytes_at(std::string_view array, ElementType type, std::int6
     if (const auto spool = spools_.find(array); spool != spools_.end()) spool->second.write_at(offset, bytes);
     for (Output& output : outputs_) {
         const auto place = output.place_of(array);
-        const auto start = place ? output.writer->plain_offset(*place) : std::nullopt;
+        const auto start = place && !output.dry ? output.writer->plain_offset(*place) : std::nullopt;
         if (start) output.written().write_at(*start + offset, bytes);
     }
 }
@@ -270,6 +276,7 @@ void Outputs::check_complete() const {
 }
 
 void Outputs::commit() {
+    if (std::ranges::all_of(outputs_, &Output::dry)) return;
     check_complete();
     replay_spools();
     for_each_output([](Output& output) {
@@ -285,10 +292,10 @@ void Outputs::commit() {
 void Outputs::for_each_output(const std::function<void(Output&)>& action) {
     for (auto output = outputs_.begin(); output != outputs_.end();) {
         try {
-            action(*output);
+            if (!output->dry) action(*output);
             ++output;
         } catch (const PipeClosed&) {
-            if (outputs_.size() == 1) throw;
+            if (std::ranges::count(outputs_, false, &Output::dry) == 1) throw;
             output = outputs_.erase(output);
         }
     }

@@ -1,0 +1,103 @@
+#include "app/sharing.hpp"
+
+#include <filesystem>
+
+namespace trajfield::app {
+namespace {
+
+constexpr const char* sharing_heading = "On a cluster";
+
+bool decides_result(const CLI::Option& option) {
+    for (const char* name : {"output", "dump", "dump-exact", "compress"}) {
+        if (option.check_lname(name)) return false;
+    }
+    return option.get_group() != "Running" && option.get_group() != sharing_heading;
+}
+
+/// In one spelling and order, however they were typed. The values of one option keep their order.
+std::vector<std::string> job_words(const CLI::App& parser) {
+    std::vector<std::string> words{parser.get_name()};
+    std::vector<std::pair<const CLI::Option*, std::string>> given;
+    for (const CLI::Option* option : parser.get_options()) {
+        if (!decides_result(*option)) continue;
+        for (const std::string& value : option->results()) given.emplace_back(option, value);
+    }
+    const auto key = [](const auto& entry) {
+        return entry.first->get_positional() ? "" : entry.first->get_lnames().at(0);
+    };
+    std::ranges::stable_sort(given, {}, key);
+    for (const auto& entry : given) {
+        const auto& [option, value] = entry;
+        if (option->get_positional()) {
+            words.push_back((value.starts_with('-') ? "./" : "") + value);
+        } else if (option->get_expected_max() > 0) {
+            words.insert(words.end(), {"--" + key(entry), value});
+        } else {
+            words.push_back("--" + key(entry) + (value == "true" ? "" : "=" + value));
+        }
+    }
+    return words;
+}
+
+void refuse_checkpoint_as_output(const Settings& settings) {
+    const auto resolved = [](const std::string& path) {
+        std::error_code ignored;
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    };
+    for (const std::string& output : files_of(settings.outputs)) {
+        if (resolved(output) != resolved(settings.sharing.checkpoint_path)) continue;
+        throw UsageError("'{}' is both an output and the checkpoint; give each its own file", output);
+    }
+}
+
+}  // namespace
+
+std::vector<std::string> files_of(const io::OutputRequest& request) {
+    std::vector<std::string> outputs = request.paths;
+    for (const std::string& dump : request.dumps) outputs.push_back(dump.substr(dump.find('=') + 1));
+    return outputs;
+}
+
+void add_sharing_options(CLI::App& parser, CommonOptions& common, SharingOffer offer) {
+    Sharing& sharing = common.settings.sharing;
+    const OptionGroup group{parser, sharing_heading};
+    parser.get_option("--device")->description("auto, cpu, gpu, gpu:N, a list gpu:N,M or gpu:all (default: auto)");
+    group.flag("--mpi", sharing.mpi, "Share the work among the ranks of mpirun or srun, one for each GPU");
+    if (offer.shards) {
+        group.parsed("--shard", "I/N", sharing.shard, Shard::parse,
+                     "Do part I of N, from 0, into -o PART.h5; see 'trajfield merge'");
+    }
+    if (!offer.checkpoints) return;
+    auto* checkpoint = group.text("--checkpoint", "FILE", sharing.checkpoint_path,
+                                  "Save here and exit 75 on SIGTERM or SIGUSR1; the same command carries on");
+    group
+        .parsed("--checkpoint-interval", "TIME", sharing.checkpoint_seconds, parse_duration,
+                "Also save this often (default: 5m)")
+        ->needs(checkpoint);
+    group
+        .parsed("--time-limit", "TIME", sharing.time_limit_seconds, parse_duration,
+                "Save and exit 75 after this long, such as 3h50m")
+        ->needs(checkpoint);
+}
+
+void settle_sharing(const CLI::App& parser, Settings& settings) {
+    Sharing& sharing = settings.sharing;
+    if (parser.get_option_no_throw("--mpi") == nullptr) {
+        if (settings.device.list.empty()) settings.device.all_gpus = false;
+        if (settings.device.list.empty()) return;
+        throw UsageError("{} runs on one device; name one with --device", parser.get_name());
+    }
+    sharing.job_words = job_words(parser);
+    if (!sharing.checkpoint_path.empty()) refuse_checkpoint_as_output(settings);
+    if (!sharing.shard) return;
+    if (settings.outputs.paths.size() != 1 || !settings.outputs.dumps.empty() || settings.outputs.compress > 0) {
+        throw UsageError(
+            "a shard writes one part, as in -o part{}.h5; give the other outputs, --dump and --compress to "
+            "'trajfield merge'",
+            sharing.shard->index);
+    }
+    sharing.part_path = settings.outputs.paths.front();
+    settings.outputs = {.paths = {}, .dumps = {}, .dry = true, .as_if_hdf5 = true};
+}
+
+}  // namespace trajfield::app

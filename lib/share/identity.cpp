@@ -1,0 +1,162 @@
+#include "lib/share/identity.hpp"
+
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+#include <set>
+
+#include "lib/io/crc32.hpp"
+#include "lib/io/hdf5/file.hpp"
+#include "lib/io/input_file.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield {
+namespace {
+
+// Stored checksums depend on these three.
+constexpr std::int64_t sample_bytes = 64 * KiB;
+constexpr std::int64_t most_samples = 1024;
+constexpr std::int64_t samples_of_all_files = 4096;
+
+Identity::Input examine(const std::string& path, std::int64_t samples, ThreadPool& pool) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return {path};
+    if (!S_ISREG(status.st_mode)) {
+        throw InputError("'{}' is a pipe or a device, which a later run could not recognise; save it to a file", path);
+    }
+    if (::access(path.c_str(), R_OK) != 0) return {path};
+    const io::InputFile file(path);
+    const std::int64_t blocks = ceil_div(file.size(), sample_bytes);
+    std::vector<std::uint32_t> checksums(std::min(blocks, samples));
+    pool.parallel_for(std::ssize(checksums), [&](std::int64_t n) {
+        const Range block =
+            Range{0, file.size()}.piece(blocks <= samples ? n : n * (blocks - 1) / (samples - 1), sample_bytes);
+        std::vector<std::byte> bytes(block.size());
+        file.read(block.begin, bytes);
+        checksums[n] = io::crc32(bytes);
+    });
+    Identity::Input input{path, file.size(), io::crc32(std::as_bytes(std::span(checksums)))};
+    if (blocks > samples) {
+        input.inode = static_cast<std::int64_t>(status.st_ino);
+        input.modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+    }
+    return input;
+}
+
+std::string kinds_of(const io::OutputRequest& request) {
+    std::set<std::string> kinds;
+    for (const std::string& path : request.paths) kinds.insert(std::filesystem::path(path).extension());
+    for (const std::string& dump : request.dumps) kinds.insert("--dump " + dump.substr(0, dump.find('=')));
+    return fmt::format("{}", fmt::join(kinds, " "));
+}
+
+/// With a number in place of each input's path. Longer paths go first, as they may hold shorter ones.
+std::vector<std::string> without_paths(const Identity& job) {
+    std::vector<std::size_t> order(job.inputs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return job.inputs[i].path.size(); });
+    std::vector<std::string> words = job.words;
+    for (std::string& word : words) {
+        for (const std::size_t i : order)
+            word = replace_all(std::move(word), job.inputs[i].path, fmt::format("\x01{}\x02", i));
+    }
+    return words;
+}
+
+}  // namespace
+
+std::string replace_all(std::string word, const std::string& path, const std::string& replacement) {
+    for (auto at = word.find(path); !path.empty() && at != std::string::npos; at = word.find(path, at)) {
+        const std::size_t end = at + path.size();
+        const bool whole = (at == 0 || word[at - 1] == '=') && (end == word.size() || word[end] == ':');
+        if (whole) word.replace(at, path.size(), replacement);
+        at += whole ? replacement.size() : 1;
+    }
+    return word;
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+    const auto plain = [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::string_view("+,-./:=@_%").find(static_cast<char>(c)) != std::string::npos;
+    };
+    std::string line = "trajfield";
+    for (const std::string& word : words) {
+        const char* quote = !word.empty() && std::ranges::all_of(word, plain) ? "" : "'";
+        line.append(" ").append(quote);
+        for (const char c : word) line += c == '\'' ? std::string("'\\''") : std::string(1, c);
+        line += quote;
+    }
+    return line;
+}
+
+Identity Identity::of(const std::vector<std::string>& inputs, Context& context) {
+    const Settings& settings = context.settings();
+    Identity job{settings.sharing.job_words, {}, kinds_of(settings.outputs), settings.sharing.shard.value_or(Shard{})};
+    std::vector<std::string> files;
+    std::set<std::string> seen;
+    for (const std::string& input : inputs) {
+        const std::string file = io::hdf5::split_dataset_path(input).file;
+        if (!file.empty() && seen.insert(file).second) files.push_back(file);
+    }
+    for (const std::string& file : files) {
+        const auto samples = std::clamp<std::int64_t>(samples_of_all_files / std::ssize(files), 4, most_samples);
+        job.inputs.push_back(examine(file, samples, context.pool()));
+    }
+    return job;
+}
+
+void Identity::write(const RecordSink& sink) const {
+    for (const std::string& word : words) sink(text_record("@word", word));
+    for (const Input& input : inputs) {
+        sink(text_record("@input", input.path, {input.size, input.checksum}));
+        if (input.modified_ns != 0) sink({"@modified", {input.inode, input.modified_ns}, {}});
+    }
+    sink(text_record("@job", outputs, {shard.index, shard.count}));
+}
+
+Identity Identity::read(RecordReader& reader) {
+    Identity job;
+    while (const auto record = reader.next()) {
+        const auto [first, second] = record->range;
+        if (record->name == "@word") {
+            job.words.push_back(text_of(*record));
+        } else if (record->name == "@input") {
+            job.inputs.push_back({text_of(*record), first, second});
+        } else if (record->name == "@modified" && !job.inputs.empty()) {
+            job.inputs.back().inode = first;
+            job.inputs.back().modified_ns = second;
+        } else if (record->name == "@job" && !job.words.empty() && 0 <= first && first < second) {
+            job.outputs = text_of(*record);
+            job.shard = {first, second};
+            return job;
+        } else {
+            break;
+        }
+    }
+    reader.refuse();
+}
+
+std::optional<std::string> Identity::difference(const Identity& now) const {
+    if ((words != now.words && without_paths(*this) != without_paths(now)) || inputs.size() != now.inputs.size()) {
+        return fmt::format("other options or files ({})", shell_line(words));
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Input& then = inputs[i];
+        const Input& input = now.inputs[i];
+        if (then.size != input.size || then.checksum != input.checksum) {
+            return then.path == input.path ? fmt::format("'{}' when it had other contents", input.path)
+                                           : fmt::format("'{}', which is not the same as '{}'", then.path, input.path);
+        }
+        if (then.path == input.path && then.inode == input.inode && then.modified_ns != input.modified_ns) {
+            return fmt::format("'{}' before it was modified (if it is a fresh copy of the same, touch -d @{}.{:09} it)",
+                               input.path, then.modified_ns / 1'000'000'000, then.modified_ns % 1'000'000'000);
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace trajfield

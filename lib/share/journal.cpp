@@ -1,0 +1,225 @@
+#include "lib/share/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+
+#include "kernels/runtime/interrupt.hpp"
+#include "lib/io/input_file.hpp"
+#include "lib/io/output/output_file.hpp"
+#include "lib/io/output/sync.hpp"
+#include "lib/run/byte_size.hpp"
+
+namespace trajfield {
+namespace {
+
+constexpr std::array<char, 32> journal_magic{"trajfield checkpoint\n"};
+constexpr std::int64_t journal_version = 1;
+
+struct JournalHeader {
+    std::array<char, 32> magic = journal_magic;
+    std::int64_t version = journal_version;
+    std::int64_t end = 0;
+
+    std::span<const std::byte> bytes() const { return std::as_bytes(std::span(this, 1)); }
+};
+
+constexpr std::int64_t journal_header_bytes = sizeof(JournalHeader);
+
+JournalHeader read_header(const io::InputFile& file) {
+    JournalHeader header{.magic = {}};
+    if (file.size() >= journal_header_bytes) file.read(0, std::as_writable_bytes(std::span(&header, 1)));
+    if (header.magic != journal_magic) {
+        throw InputError("'{}' is not a checkpoint, and is left as it is; give --checkpoint another name", file.path());
+    }
+    if (header.version != journal_version) {
+        throw InputError("the checkpoint '{}' has format version {}, and this trajfield reads {}; use a newer one",
+                         file.path(), header.version, journal_version);
+    }
+    if (header.end > file.size() || header.end < journal_header_bytes) {
+        throw InputError("the checkpoint '{}' has {} bytes of {}; copy it afresh, or delete it to start again",
+                         file.path(), file.size(), header.end);
+    }
+    return header;
+}
+
+std::optional<std::string> mismatch(const Identity& stored, const Identity& now) {
+    if (auto difference = stored.difference(now)) return difference;
+    if (stored.shard.index != now.shard.index || stored.shard.count != now.shard.count) {
+        return stored.shard.count == 1 ? "the whole job"
+                                       : fmt::format("shard {}/{}", stored.shard.index, stored.shard.count);
+    }
+    if (stored.outputs == now.outputs) return std::nullopt;
+    return fmt::format("a run with other kinds of output ({})", stored.outputs.empty() ? "text" : stored.outputs);
+}
+
+}  // namespace
+
+bool is_asked_to_stop(const Sharing& sharing) {
+    return DeferredStop::requested() ||
+           (sharing.time_limit_seconds && sharing.since_start.seconds() >= *sharing.time_limit_seconds);
+}
+
+Journal::Journal(Identity job, Context& context)
+    : path_(context.settings().sharing.checkpoint_path),
+      destination_(io::find_destination(path_)),
+      job_(std::move(job)),
+      interval_seconds_(context.settings().sharing.checkpoint_seconds) {
+    if (destination_.in_place()) throw UsageError("--checkpoint '{}' is a pipe or a device; name a file", path_);
+    if (destination_.existing && destination_.existing->st_size > 0) {
+        open();
+        try {
+            load();
+        } catch (...) {
+            ::close(descriptor_);
+            throw;
+        }
+    } else {
+        rewrite([](const RecordSink&) {});
+    }
+    context.remove_on_success(destination_.file);
+}
+
+Journal::~Journal() {
+    // With nothing to resume, it would only stand in the way of a corrected command.
+    if (!saved_) ::unlink(destination_.file.c_str());
+    if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void Journal::open() {
+    const int opened = ::open(destination_.file.c_str(), O_RDWR | O_CLOEXEC);
+    if (opened < 0) io::fail_to_write(destination_, errno);
+    // Any other failure means a file system without locks.
+    if (::flock(opened, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        ::close(opened);
+        throw InputError("another run is using the checkpoint '{}'; give each job its own", path_);
+    }
+    if (descriptor_ >= 0) ::close(descriptor_);
+    descriptor_ = opened;
+}
+
+void Journal::load() {
+    synced_ = end_ = read_header(io::InputFile(path_)).end;
+    RecordReader records = reader({journal_header_bytes, end_});
+    if (const auto other = mismatch(Identity::read(records), job_)) {
+        throw InputError("the checkpoint '{}' is from {}; delete it to start again, or name another", path_, *other);
+    }
+    log_begin_ = records.offset();
+    bool in_state = false;
+    for (std::int64_t offset = log_begin_; const auto record = records.next(); offset = records.offset()) {
+        check_interrupt();
+        if (record->name == "@state") {
+            in_state = true;
+            state_.begin = records.offset();
+        } else if (record->name == "@saved" && std::exchange(in_state, false)) {
+            state_.end = offset;
+            saved_ = record->range;
+        } else if (!in_state) {
+            log_bytes_ += records.offset() - offset;
+        }
+        if (records.offset() == end_ && record->name != "@saved") records.refuse();
+    }
+    if (in_state || (end_ > log_begin_ && !saved_)) records.refuse();
+    if (::ftruncate(descriptor_, end_) != 0) io::fail_to_write(destination_, errno);
+}
+
+RecordReader Journal::reader(Range offsets) const {
+    const auto file = std::make_shared<io::InputFile>(path_);
+    return {path_, offsets, [file](std::int64_t offset, std::span<std::byte> out) { file->read(offset, out); }};
+}
+
+void Journal::write_at(std::int64_t offset, std::span<const std::byte> bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t count = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+        if (count < 0 && errno == EINTR) continue;
+        if (count <= 0) io::fail_to_write(destination_, count < 0 ? errno : ENOSPC);
+        offset += count;
+        bytes = bytes.subspan(static_cast<std::size_t>(count));
+    }
+}
+
+void Journal::sync() const {
+    if (const int code = io::sync_result(::fdatasync(descriptor_))) io::fail_to_write(destination_, code);
+}
+
+void Journal::append(const Record& record) {
+    const std::vector<std::byte> encoded = encode_record(record, true);
+    write_at(end_, encoded);
+    end_ += std::ssize(encoded);
+    log_bytes_ += std::ssize(encoded);
+    // Or the last save would have gigabytes to wait for, when there are seconds left.
+    if (end_ - synced_ < 256 * MiB) return;
+    sync();
+    synced_ = end_;
+}
+
+/// Puts a new file in place of the old, with the job's identity and then the body.
+void Journal::rewrite(const RecordSource& body) {
+    io::OutputFile file(path_);
+    JournalHeader header{.end = journal_header_bytes};
+    file.write(header.bytes());
+    std::int64_t state_begin = 0;
+    Range state;
+    const RecordSink sink = [&](const Record& record) {
+        const std::vector<std::byte> encoded = encode_record(record, true);
+        if (record.name == "@saved") state = {state_begin, header.end};
+        file.write(encoded);
+        header.end += std::ssize(encoded);
+        if (record.name == "@state") state_begin = header.end;
+    };
+    job_.write(sink);
+    const std::int64_t log_begin = header.end;
+    body(sink);
+    file.write_at(0, header.bytes());
+    file.commit();
+    open();
+    log_begin_ = log_begin;
+    state_ = state;
+    synced_ = end_ = header.end;
+}
+
+void Journal::save(Range done, const RecordSource& state) {
+    // Old states are left where they lie until they outweigh the log, which then costs less to copy than they did.
+    if (end_ - log_begin_ - log_bytes_ > std::max(log_bytes_, 64 * KiB)) {
+        rewrite([&](const RecordSink& sink) {
+            read_log(sink);
+            sink({"@state", {}, {}});
+            state(sink);
+            sink({"@saved", done, {}});
+        });
+    } else {
+        const std::int64_t log_bytes = log_bytes_;
+        append({"@state", {}, {}});
+        const std::int64_t begin = end_;
+        state([this](const Record& record) { append(record); });
+        state_ = {begin, end_};
+        append({"@saved", done, {}});
+        log_bytes_ = log_bytes;
+        sync();
+        write_at(0, JournalHeader{.end = end_}.bytes());
+        sync();
+        synced_ = end_;
+    }
+    saved_ = done;
+    since_saved_ = {};
+}
+
+void Journal::read_state(const RecordSink& sink) const {
+    RecordReader records = reader(state_);
+    while (const auto record = records.next()) sink(*record);
+}
+
+void Journal::read_log(const RecordSink& sink) const {
+    RecordReader records = reader({log_begin_, end_});
+    for (bool in_state = false; const auto record = records.next();) {
+        check_interrupt();
+        in_state = in_state || record->name == "@state";
+        if (!in_state) sink(*record);
+        in_state = in_state && record->name != "@saved";
+    }
+}
+
+}  // namespace trajfield

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "lib/io/output/destination.hpp"
+#include "lib/share/identity.hpp"
+
+namespace trajfield {
+
+/// A checkpoint's file: a log of records that only grows, and the latest state. Its header says where the last save
+/// ended, and is changed only once that save is on the disk, so a kill at any moment leaves one that is whole.
+class Journal {
+public:
+    /// Opens the file of `--checkpoint`, or starts it. Refuses one that is damaged, in use, or of another job.
+    Journal(Identity job, Context& context);
+    ~Journal();
+    Journal(const Journal&) = delete;
+    Journal& operator=(const Journal&) = delete;
+
+    /// The units that the last save said were done, if there has been one.
+    std::optional<Range> saved() const { return saved_; }
+
+    /// Whether `--checkpoint-interval` has passed since then.
+    bool is_stale() const { return since_saved_.seconds() >= interval_seconds_; }
+
+    void append(const Record& record);
+
+    /// Makes the log durable, and replaces the state.
+    void save(Range done, const RecordSource& state);
+
+    /// As of the last save.
+    void read_state(const RecordSink& sink) const;
+    void read_log(const RecordSink& sink) const;
+
+private:
+    void open();
+    void load();
+    void rewrite(const RecordSource& body);
+    void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
+    void sync() const;
+    RecordReader reader(Range offsets) const;
+
+    std::string path_;
+    io::Destination destination_;
+    Identity job_;
+    double interval_seconds_;
+    int descriptor_ = -1;
+    std::int64_t log_begin_ = 0;
+    std::int64_t log_bytes_ = 0;
+    Range state_;  ///< Its offsets.
+    std::int64_t end_ = 0;
+    std::int64_t synced_ = 0;
+    std::optional<Range> saved_;
+    Stopwatch since_saved_;
+};
+
+/// Whether a signal or `--time-limit` has asked this process to save and stop.
+bool is_asked_to_stop(const Sharing& sharing);
+
+}  // namespace trajfield

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/io/hdf5/handle.hpp"
+#include "lib/io/output/output_file.hpp"
+#include "lib/share/identity.hpp"
+
+/// What a shard writes: an HDF5 file whose dataset /records holds its identity, its records and its totals.
+namespace trajfield {
+
+class PartWriter {
+public:
+    /// `units` are the shard's own.
+    PartWriter(const Identity& job, Range units, Context& context);
+
+    void append(const Record& record);
+
+    /// Until then, nothing appears.
+    void commit(const RecordSource& totals);
+
+private:
+    void write_chunk();
+
+    io::OutputFile output_;
+    std::string action_;
+    io::hdf5::Handle file_;
+    io::hdf5::Handle dataset_;
+    std::vector<std::byte> chunk_;
+    std::int64_t written_words_ = 0;
+};
+
+/// The start of a part's file.
+struct PartHeader {
+    std::string path;
+    Identity job;
+    Range units;
+    std::string directory;  ///< Where its command ran, as seen from the part's own directory.
+    std::string device;
+};
+
+/// In the order of their shards. Refuses parts that are missing, repeated or of different jobs.
+std::vector<PartHeader> read_part_headers(const std::vector<std::string>& paths);
+
+void read_part(const std::string& path, const RecordSink& take, const RecordSink& add_totals);
+
+}  // namespace trajfield

@@ -1,0 +1,118 @@
+#include "lib/share/placement.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "kernels/runtime/error.hpp"
+#include "kernels/runtime/gpu.hpp"
+#include "kernels/runtime/gpu_address.hpp"
+#include "lib/run/machine.hpp"
+#include "lib/share/identity.hpp"
+
+namespace trajfield {
+namespace {
+
+/// A process that has started CUDA cannot fork, so a child does the counting.
+int count_gpus_apart() {
+    const pid_t child = ::fork();
+    if (child < 0) throw Error("cannot start a process to count the GPUs: {}", system_message());
+    if (child == 0) {
+        try {
+            ::_exit(static_cast<int>(std::min<std::size_t>(survey_gpus().gpus.size(), most_forked_processes)));
+        } catch (const Error&) {
+            ::_exit(0);
+        }
+    }
+    int status = 0;
+    while (::waitpid(child, &status, 0) < 0) {
+        if (errno != EINTR) throw Error("cannot count the GPUs: {}", system_message());
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
+
+/// Without the plugin that introduces srun's tasks to one another, MPI aborts, or makes each a job of its own.
+void refuse_lone_tasks() {
+    const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+    if (is_launched_as_rank() || tasks == nullptr || std::string_view(tasks) == "1" ||
+        std::getenv("PMI_CONTROL_PORT") != nullptr)
+        return;
+    throw Error("srun started {} tasks, but not for MPI; use srun --mpi=pmix, or mpirun", tasks);
+}
+
+/// What a rank tells the others. Equal hashes stand for equal things.
+struct Claim {
+    int node;
+    std::size_t job;
+    std::size_t cores;
+    std::size_t gpu;
+};
+
+/// Returns what stands for that GPU on its node, or 0 for none. A choice that is wrong is reported by `Context`.
+std::size_t choose_gpu(DeviceChoice& choice, int index_on_node) {
+    if (choice.kind == DeviceChoice::Kind::cpu) return 0;
+    if (!choice.list.empty()) choice.gpu_index = choice.list[index_on_node % choice.list.size()];
+    try {
+        const std::vector<GpuInfo> gpus = survey_gpus().gpus;
+        if (gpus.empty()) return 0;
+        if (!choice.gpu_index) choice.gpu_index = index_on_node % static_cast<int>(gpus.size());
+        return *choice.gpu_index < std::ssize(gpus) ? std::hash<std::string>()(gpu_bus_address(*choice.gpu_index)) : 0;
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
+}  // namespace
+
+bool is_launched_as_rank() {
+    return std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+}
+
+std::unique_ptr<Transport> start_processes(Settings& settings) {
+    if (settings.sharing.mpi) {
+        refuse_lone_tasks();
+        return start_mpi();
+    }
+    std::vector<int>& list = settings.device.list;
+    if (settings.device.all_gpus) {
+        list.resize(count_gpus_apart());
+        std::iota(list.begin(), list.end(), 0);
+    }
+    if (list.size() < 2) return nullptr;
+    if (list.size() > most_forked_processes) {
+        throw UsageError("--device lists {} devices, and the limit is {}; use --mpi for more", list.size(),
+                         most_forked_processes);
+    }
+    // They are one command, so they share what it was given.
+    const auto count = static_cast<int>(list.size());
+    if (settings.memory_bytes) *settings.memory_bytes /= count;
+    settings.threads = std::max(1, (settings.threads ? *settings.threads : default_thread_count()) / count);
+    return fork_processes(count);
+}
+
+void take_place(Ranks& ranks, Settings& settings) {
+    if (ranks.count() == 1) {
+        if (!settings.device.list.empty()) settings.device.gpu_index = settings.device.list.front();
+        return;
+    }
+    std::vector<int> nodes{ranks.node()};
+    ranks.all_gather(nodes);
+    const auto index_on_node = static_cast<int>(std::count(nodes.begin(), nodes.begin() + ranks.index(), ranks.node()));
+    const Claim own{ranks.node(), std::hash<std::string>()(shell_line(settings.sharing.job_words)), affinity_hash(),
+                    choose_gpu(settings.device, index_on_node)};
+    std::vector<Claim> claims{own};
+    ranks.all_gather(claims);
+    if (own.job != claims.front().job)
+        throw UsageError("the ranks were given different inputs or options; give all the same");
+
+    std::erase_if(claims, [&](const Claim& claim) { return claim.node != own.node; });
+    settings.sharing.processes_on_node = static_cast<int>(claims.size());
+    settings.sharing.processes_on_gpu = static_cast<int>(std::ranges::count(claims, own.gpu, &Claim::gpu));
+    if (!settings.threads)
+        settings.threads = default_thread_count(static_cast<int>(std::ranges::count(claims, own.cores, &Claim::cores)));
+}
+
+}  // namespace trajfield

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace trajfield {
+
+/// Carries messages between the processes of a run. No call waits for another process, so none can hang on one that has
+/// failed. For one thread at a time.
+class Transport {
+public:
+    using Bytes = std::vector<std::byte>;
+
+    /// Notices overtake data. They pass only between the first process and another.
+    enum class Lane { data, notices };
+
+    struct Place {
+        int index = 0;
+        int count = 1;
+        int node = 0;  ///< The lowest index among the processes that share this one's memory.
+    };
+
+    virtual ~Transport() = default;
+
+    virtual Place place() const = 0;
+    virtual void post(int to, Lane lane, Bytes message) = 0;
+
+    /// Throws `Error` if that process has died.
+    virtual std::optional<Bytes> poll(int from, Lane lane) = 0;
+
+    /// Posted and not yet received. Asking moves them along.
+    virtual std::int64_t pending_bytes() = 0;
+
+    /// Called until it returns true, which is once all processes call it. It drops whatever still arrives.
+    virtual bool close() = 0;
+
+    /// Ends the other processes by force, and perhaps this one.
+    virtual void abort(int exit_code) = 0;
+};
+
+/// Each two of them take a pair of descriptors.
+inline constexpr int most_forked_processes = 16;
+
+/// Forks, so that there are `count` processes, joined by sockets. No other thread may be running.
+std::unique_ptr<Transport> fork_processes(int count);
+
+/// Loads the module that links MPI, and starts MPI. Throws `Error` where there is none.
+std::unique_ptr<Transport> start_mpi();
+
+/// For `trajfield info`: the MPI that the module was built with, or "none".
+const char* mpi_build_description();
+
+}  // namespace trajfield
+
+/// What the module exports. The caller owns the result.
+extern "C" [[gnu::visibility("default")]] trajfield::Transport* trajfield_start_mpi();
