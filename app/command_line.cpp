@@ -113,7 +113,8 @@ private:
     static void become_sharded_command(Request& request, const CLI::App& merge) {
         Settings& settings = request.settings;
         if (settings.sharing.parts.empty()) throw UsageError("the parts are needed; see 'trajfield merge --help'");
-        for (const std::string& part : settings.sharing.parts) reject_overwriting(part, "one of the parts", settings.outputs);
+        for (const std::string& part : settings.sharing.parts)
+            reject_overwriting(part, "one of the parts", settings.outputs);
         const auto& directory = merge.get_option("--inputs")->results();
         const ShardedCommand sharded =
             find_sharded_command(settings.sharing.parts, directory.empty() ? "" : directory.front());
