@@ -119,7 +119,7 @@ optional_packages() {
 
 # Debian starts a daemon on installing it, and at each boot, unless a policy forbids it. The tests start their own.
 install_without_daemons() (
-    local policy=/usr/sbin/policy-rc.d status=0
+    local policy=/usr/sbin/policy-rc.d status=0 daemon
     if [[ ! -e $policy ]]; then
         trap 'as_root rm -f /usr/sbin/policy-rc.d' EXIT
         printf '#!/bin/sh\nexit 101\n' | as_root tee $policy >/dev/null && as_root chmod +x $policy || return
@@ -127,7 +127,9 @@ install_without_daemons() (
     $policy slurmd start &>/dev/null || status=$?
     ((status == 101)) || return
     apt_install "$@" || return
-    if have systemctl; then as_root systemctl --quiet disable munge slurmctld slurmd; fi
+    for daemon in munge slurmctld slurmd; do
+        if have systemctl; then as_root systemctl --quiet disable $daemon; else as_root update-rc.d $daemon disable; fi
+    done
 )
 
 install_optional_with_apt() {
