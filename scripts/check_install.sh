@@ -10,7 +10,7 @@ usage, as root on Debian: scripts/check_install.sh FOLDER [packages] [clone] [co
   packages  the tarball, in a path with a space, and the .deb, each on a bare system
   clone     the README's two commands in a clone of HEAD, then an installation of that
   conda     the same as a user without root, through micromamba
-The roots stay in FOLDER, and a second run brings their clones up to date. If CCACHE_DIR is set, clone uses that cache.
+The roots stay in FOLDER, and a second run brings their clones up to date.
 END
     exit 2
 fi
@@ -43,7 +43,6 @@ inside() {
     unshare --mount bash -ec '
         mount --bind "$1" "$1"
         for folder in dev proc sys; do mount --rbind "/$folder" "$1/$folder"; done
-        if [[ -d $1/ccache && -n ${CCACHE_DIR:-} ]]; then mount --bind "$CCACHE_DIR" "$1/ccache"; fi
         exec chroot --userspec="$2:$2" "$1" env -i -C /home/user HOME=/home/user LANG=C.UTF-8 \
             PATH=/usr/local/bin:/usr/sbin:/usr/bin CMAKE_BUILD_PARALLEL_LEVEL="$3" bash -euxc "$4"
     ' - "$root" "$1" "$(job_count)" "$2" </dev/null
@@ -52,7 +51,7 @@ inside() {
 # main_job PREFIX [FOLDER OF mpirun]: with the program and the samples that are installed there.
 main_job() {
     inside user "
-        cd \$(mktemp -d) && ln -s '$1/share/trajfield/data' && PATH='$1/bin':\$PATH${2:+:$2}
+        cd \$(mktemp -d); ln -s '$1/share/trajfield/data'; PATH='$1/bin':\$PATH${2:+:$2}
         trajfield info
         trajfield rmsd-matrix data/peptide.dcd --top data/peptide.psf --select 'protein and noh' -o rmsd.h5 -o rmsd.png
         [[ -s rmsd.png && \$(trajfield dump rmsd.h5:/rmsd --slice 0,1) == $expected_rmsd* ]]
@@ -79,25 +78,20 @@ check_packages() {
     rm -rf "$roots/packages"
     fresh_root packages
     cp build/release/packages/* "$root/home/user"
-    inside user 'tar xf trajfield-*.tar.gz && mv trajfield-*/ "my programs"'
+    inside user 'tar xf trajfield-*.tar.gz; mv trajfield-*/ "my programs"'
     main_job '/home/user/my programs'
-    inside root 'apt-get -qq update && apt-get -qq install --no-install-recommends ./trajfield_*.deb >/dev/null
+    inside root 'apt-get -qq update; apt-get -qq install --no-install-recommends ./trajfield_*.deb >/dev/null
         if command -v mpirun; then exit 1; fi'
     main_job /usr
-    inside root 'apt-get -qq remove trajfield && apt-get -qq install ./trajfield_*.deb >/dev/null && command -v mpirun'
+    inside root 'apt-get -qq remove trajfield; apt-get -qq install ./trajfield_*.deb >/dev/null; command -v mpirun'
     main_job /usr
     main_job '/home/user/my programs'
 }
 
 check_clone() {
-    local cache=
     fresh_root clone
     update_clone
-    if [[ -n ${CCACHE_DIR:-} ]]; then
-        inside root 'mkdir -p /ccache && apt-get -qq update && apt-get -qq install ccache >/dev/null'
-        cache='CCACHE_DIR=/ccache CCACHE_BASEDIR=/home/user/trajfield CCACHE_NOHASHDIR=1'
-    fi
-    inside root "cd trajfield && $cache scripts/quickstart.sh && $cache scripts/test.sh && cmake --install build/release"
+    inside root 'cd trajfield; scripts/quickstart.sh; scripts/test.sh; cmake --install build/release'
     main_job /usr/local
 }
 
@@ -106,7 +100,7 @@ check_conda() {
     update_clone
     chown -R 1000:1000 "$root/home/user/trajfield"
     install "$(type -P micromamba)" "$root/usr/local/bin"
-    inside user 'cd trajfield && scripts/quickstart.sh && scripts/test.sh &&
+    inside user 'cd trajfield; scripts/quickstart.sh; scripts/test.sh
         build/conda/bin/cmake --install build/release --prefix ~/.local'
     main_job /home/user/.local /home/user/trajfield/build/conda/bin
 }
