@@ -165,9 +165,28 @@ __device__ void raise_to(LinkError* worst, LinkError seen, LinkError own) {
     if (cuda::Warp::leader()) atomicMax(reinterpret_cast<unsigned long long*>(worst), own);
 }
 
-template <class Real>
+/// Like `LargestDifference`, in half the instructions: the bits of moduli are in their order, with NaN last.
+struct LargestBits {
+    int largest = 0;
+
+    __device__ void add(float difference) { largest = max(largest, __float_as_int(difference) & 0x7FFFFFFF); }
+    __device__ float value() const { return __int_as_float(largest); }
+};
+
+/// Angles in fixed point take the most arithmetic for the fewest bytes. With `fixed_angles`, which is their
+/// reconstruct, the compiler is told what follows from that, and leaves out the choices and the moves between them.
+template <class Real, int fixed_angles>
 __global__ void __launch_bounds__(threads, resident_blocks<Real>)
     pack_tiles(PackJob<Real> job, SharedTile<Real> tile, const Real* links, std::byte* block, LinkError* worst) {
+    if constexpr (fixed_angles != 0) {
+        job.codec.has_angles = job.codec.exchanges_rows = true;
+        job.codec.has_phase = fixed_angles == 9;
+        job.precision = job.precision == PackPrecision::half ? PackPrecision::half : PackPrecision::quarter;
+        job.width = 8;
+        job.item_vectors = 1;
+        job.site_items = directions;
+        job.item_reals = 18;
+    }
     __shared__ LinkError seen;
     tile.sweep(job, reinterpret_cast<const Chunk*>(links),
                [](Chunk& shared, const Chunk& global) { __pipeline_memcpy_async(&shared, &global, sizeof(Chunk)); });
@@ -199,10 +218,12 @@ __global__ void __launch_bounds__(threads, resident_blocks<Real>)
 
         job.codec.decode(link);
         asm volatile("" ::: "memory");  // Read the input again: holding it would double the registers.
-        LargestDifference<Real> error;
+        LargestBits error;
         for_each_entry(job.item_reals, [&](int k) {
             const Vector<Real, 2> entry = item[k];
-            UNROLLED for (int n = 0; n < 2; ++n) error.add(divisor * real_at(link.m, 2 * k + n) - entry.numbers[n]);
+            UNROLLED for (int n = 0; n < 2; ++n) {
+                error.add(static_cast<float>(divisor * real_at(link.m, 2 * k + n) - entry.numbers[n]));
+            }
         });
         own = std::max(own, link_error(error.value(), job.link(link.pair, site, link.direction)));
     }
@@ -237,7 +258,10 @@ cuda::Grid grid_for(const PackJob<Real>& job) {
 
 template <class Real>
 void pack_on_gpu(Stream& stream, const PackJob<Real>& job, const Real* links, std::byte* block, LinkError* worst) {
-    cuda::launch(stream, grid_for(job), pack_tiles<Real>, job, SharedTile(job), links, block, worst);
+    const auto kernel = job.width != 8        ? pack_tiles<Real, 0>
+                        : job.codec.has_phase ? pack_tiles<Real, 9>
+                                              : pack_tiles<Real, 8>;
+    cuda::launch(stream, grid_for(job), kernel, job, SharedTile(job), links, block, worst);
 }
 
 template <class Real>
