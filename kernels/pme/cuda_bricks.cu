@@ -95,6 +95,28 @@ struct Brick {
     }
 };
 
+/// The lanes that are at one counter. The atoms of a molecule mostly share a brick, and only the first lane adds.
+struct Peers {
+    __device__ explicit Peers(const int& counter) {
+        lanes = __match_any_sync(__activemask(), static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(&counter)));
+        before = __popc(lanes & ((1U << cuda::Warp::lane()) - 1));
+    }
+
+    unsigned lanes;
+    int before;
+};
+
+__device__ void count_in(int& counter) {
+    if (const Peers peers(counter); peers.before == 0) atomicAdd(&counter, __popc(peers.lanes));
+}
+
+/// Like `atomicAdd(&counter, 1)`.
+__device__ int take_place(int& counter) {
+    const Peers peers(counter);
+    const int first = peers.before == 0 ? atomicAdd(&counter, __popc(peers.lanes)) : 0;
+    return __shfl_sync(peers.lanes, first, __ffs(static_cast<int>(peers.lanes)) - 1) + peers.before;
+}
+
 template <class Real>
 __global__ void __launch_bounds__(brick_threads) count_atoms(AtomJob<Real> job, Bricks<Real> bricks) {
     const std::int64_t frame = blockIdx.y;
@@ -102,7 +124,7 @@ __global__ void __launch_bounds__(brick_threads) count_atoms(AtomJob<Real> job, 
     if (atom >= job.batch.atoms) return;
     const LocatedAtom<Real> located{job.site(frame, atom), job.charges[atom]};
     bricks.atoms[frame * job.batch.atoms + atom] = located;
-    bricks.for_each_touched(frame, located.site, [](BrickList& list, int kind) { atomicAdd(&list.counts[kind], 1); });
+    bricks.for_each_touched(frame, located.site, [](BrickList& list, int kind) { count_in(list.counts[kind]); });
 }
 
 __global__ void __launch_bounds__(brick_threads) place_lists(BrickList* lists, std::int64_t count) {
@@ -119,7 +141,7 @@ __global__ void __launch_bounds__(brick_threads) list_atoms(Bricks<Real> bricks,
     if (atom >= atoms) return;
     const LocatedAtom<Real> located = bricks.atoms[frame * atoms + atom];
     bricks.for_each_touched(frame, located.site, [&](BrickList& list, int kind) {
-        bricks.entries[list.start + atomicAdd(&list.filled[kind], 1)] = static_cast<int>(atom);
+        bricks.entries[list.start + take_place(list.filled[kind])] = static_cast<int>(atom);
     });
 }
 

@@ -73,7 +73,8 @@ struct Sample {
 };
 
 /// `read(i, j, l)` is the spline coefficient that many nodes beyond the site's first. It is called for l up to `lanes`.
-template <int order, int lanes = order, class Real, class Read>
+/// A GPU unrolls `planes_at_once` values of i.
+template <int order, int lanes = order, int planes_at_once = order, class Real, class Read>
 HOST_DEVICE Sample<Real> interpolate(const Site<Real>& site, Read read) {
     const Spline<Real, order> x(site.offset[0]);
     const Spline<Real, order> y(site.offset[1]);
@@ -81,7 +82,12 @@ HOST_DEVICE Sample<Real> interpolate(const Site<Real>& site, Read read) {
     Real plain[lanes] = {};
     Real by_x[lanes] = {};
     Real by_y[lanes] = {};
-    UNROLLED for (int i = 0; i < order; ++i) {
+#if defined(__CUDA_ARCH__)
+#pragma unroll planes_at_once
+#else
+    UNROLLED
+#endif
+    for (int i = 0; i < order; ++i) {
         EVERY_LANE for (int l = 0; l < lanes; ++l) {
             Real row = 0;
             Real row_by_y = 0;
@@ -118,7 +124,10 @@ HOST_DEVICE Sample<Real> interpolate_grid(const Mesh& mesh, const Real* grid, co
     }
 #endif
     const Wrapped<order> z(site.node[2], mesh.size[2]);
-    return interpolate<order>(site, [&](int i, int j, int l) { return grid[x.at[i] + y.at[j] + z.at[l]]; });
+    // Hundreds of unrolled loads would take most of a thread's registers, and most of the time that compiling takes.
+    constexpr int planes_at_once = order == 4 ? 4 : 1;
+    return interpolate<order, order, planes_at_once>(
+        site, [&](int i, int j, int l) { return grid[x.at[i] + y.at[j] + z.at[l]]; });
 }
 
 /// At any position of a frame.
