@@ -25,6 +25,7 @@ Command add_check_gauge(CLI::App& app, CommonOptions& common) {
     add_gauge_input_options(parser, options->reading);
     add_output_option(parser, common, ".txt, or .json, which implies --json");
     add_run_options(parser, common);
+    add_sharing_options(parser, common, {.checkpoints = false});
     parser.footer(
         "Checks length, checksum, the header's plaquette and link trace, finiteness, and unitarity to 1e-5.\n"
         "Exits with 1 if any check of any file fails.\n\nExample:\n  trajfield check-gauge ensemble/*.ildg --json\n"
@@ -57,6 +58,7 @@ Command add_measure_gauge(CLI::App& app, CommonOptions& common) {
     add_dump_option(parser, common, "plaquette, t0, flow/Q_clover, ...");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
+    add_sharing_options(parser, common);
     parser.footer(
         "All results are in lattice units.\n\nExample:\n  trajfield measure-gauge lat.100.ildg --flow wilson "
         "-o flow.txt -o flow.png");

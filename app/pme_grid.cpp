@@ -112,6 +112,7 @@ Command add_pme_grid(CLI::App& app, CommonOptions& common) {
     add_dump_option(parser, common, "charge, forward, solved, potential, or a dataset");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
+    add_sharing_options(parser, common);
     parser.footer(
         "Example:\n  trajfield pme-grid run.dcd --top system.psf --fit-select 'name CA' -o map.dx -o map.png");
     return {&parser, [options](Context& context) { pme::run(*options, context); }};

@@ -135,6 +135,7 @@ target_sources(trajfield_lib PRIVATE
   pme/alignment.cpp
   pme/engine.cpp
   pme/feed.cpp
+  pme/frame_records.cpp
   pme/map_layout.cpp
   pme/plan.cpp
   pme/pme_grid.cpp
@@ -143,6 +144,7 @@ target_sources(trajfield_lib PRIVATE
   pme/rules.cpp
   pme/system.cpp
   pme/tasks.cpp
+  pme/totals.cpp
   rmsd/bands.cpp
   rmsd/frame_blocks.cpp
   rmsd/frame_source.cpp
@@ -227,15 +229,19 @@ target_sources(trajfield_lib PRIVATE
 # Gauge measurements
 target_sources(trajfield_lib PRIVATE
   gauge/check.cpp
+  gauge/checker.cpp
   gauge/compare.cpp
+  gauge/file_records.cpp
   gauge/flow.cpp
   gauge/link_feed.cpp
   gauge/measure.cpp
   gauge/measure_outputs.cpp
   gauge/measurement.cpp
+  gauge/measurer.cpp
   gauge/observables.cpp
-  gauge/records.cpp
+  gauge/reporting.cpp
   gauge/scales.cpp
+  gauge/scan.cpp
   gauge/survey.cpp)
 
 # Field inputs and spectral elements

@@ -172,7 +172,7 @@ private:
     std::int64_t line_;
 };
 
-/// Copies lines of links, in the order of a file, into a field.
+/// Copies lines of links, in the order of a file, into a field. The CPU transposes whole vectors instead.
 struct PlaceLines {
     const double* links;
     Field field;

@@ -18,7 +18,11 @@ struct PlaneTallies {
     Tally* scratch;  ///< Room for one for each line of the planes.
 };
 
-/// Queues one of the observables of `observables.hpp`. A plane's sums do not depend on which others go with it.
+/// Queues one of the observables of `observables.hpp`, for a tally of each line.
+template <class Observable>
+void tally_lines(Stream& stream, const Observable& observable, Range lines, Tally* tallies);
+
+/// The same, summed by planes. A plane's sums do not depend on which others go with it.
 template <class Observable>
 void tally(Stream& stream, const Observable& observable, const PlaneTallies& where);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "kernels/gauge/measure.hpp"
 #include "kernels/runtime/for_each.hpp"
@@ -30,6 +31,19 @@ struct SiteVector {
     }
 
     static void store(double* place, const Real& value) { std::memcpy(place, &value, bytes); }
+
+    /// Exchanges blocks of `half` by `half` across the diagonal, and then larger ones.
+    template <std::size_t half = 1, std::size_t... lane>
+    static void transpose(Real* square, std::index_sequence<lane...> lanes) {
+        UNROLLED for (int n = 0; n < width; ++n) {
+            if ((n & half) != 0) continue;
+            const Real a = square[n];
+            const Real b = square[n + half];
+            square[n] = __builtin_shufflevector(a, b, ((lane & half) == 0 ? lane : width + lane - half)...);
+            square[n + half] = __builtin_shufflevector(a, b, ((lane & half) == 0 ? lane + half : width + lane)...);
+        }
+        if constexpr (2 * half < width) transpose<2 * half>(square, lanes);
+    }
 
     static Matrix<Real> load_link(const double* rows, int pitch, int x, int extent) {
         if (x + width <= extent) return load_matrix<Real>(rows + x, pitch, [](const double* at) { return load(at); });
@@ -63,18 +77,34 @@ Tally tally_line(const Observable& observable, std::int64_t line) {
     return total;
 }
 
-template <class Observable>
-void tally_lines(Stream& stream, const Observable& observable, Range lines, Tally* tallies) {
-    if constexpr (cuda_built) {
-        if (stream.gpu()) return cuda_kernels::tally_lines(stream, observable, lines, tallies);
-    }
-    const std::int64_t length = std::max<std::int64_t>(ceil_div(256, observable.field.pitch()),
-                                                       lines.size() / (std::int64_t{4} * stream.pool().size()));
-    for_each_task(stream, lines.piece_count(length), [=]<class Lanes>(Lanes, std::int64_t task) {
-        const Range piece = lines.piece(task, length);
-        for (std::int64_t line = piece.begin; line < piece.end; ++line) {
-            tallies[line - lines.begin] = tally_line<Lanes>(observable, line);
+/// From the order of a file. As in `PlaceLines`, the padding repeats the last site.
+template <class Lanes>
+void place_line(const double* links, const Field& field, std::int64_t line) {
+    constexpr int site_reals = directions * link_reals;
+    const std::int64_t pitch = field.pitch();
+    const std::int64_t last = field.lattice.dims[0] - 1;
+    double* rows = field.rows(line, 0);
+    for (std::int64_t x = 0; x < pitch; x += Lanes::width) {
+        const double* sites[Lanes::width];
+        UNROLLED for (int lane = 0; lane < Lanes::width; ++lane) sites[lane] =
+            links + std::min(x + lane, last) * site_reals;
+        for (int first = 0; first < site_reals; first += Lanes::width) {
+            typename Lanes::Real square[Lanes::width];
+            UNROLLED for (int n = 0; n < Lanes::width; ++n) square[n] = Lanes::load(sites[n] + first);
+            Lanes::transpose(square, std::make_index_sequence<Lanes::width>());
+            UNROLLED for (int n = 0; n < Lanes::width; ++n) Lanes::store(rows + (first + n) * pitch + x, square[n]);
         }
+    }
+}
+
+/// Runs `body(lanes, line)` for each line of a field.
+template <class Body>
+void for_each_line(Stream& stream, const Field& field, Range lines, const Body& body) {
+    const std::int64_t length =
+        std::max<std::int64_t>(ceil_div(256, field.pitch()), lines.size() / (std::int64_t{4} * stream.pool().size()));
+    for_each_task(stream, lines.piece_count(length), [=](auto lanes, std::int64_t task) {
+        const Range piece = lines.piece(task, length);
+        for (std::int64_t line = piece.begin; line < piece.end; ++line) body(lanes, line);
     });
 }
 
@@ -102,7 +132,22 @@ void run_stage_on_cpu(Stream& stream, const FlowStage& stage) {
 }  // namespace
 
 void place_lines(Stream& stream, const double* links, std::int64_t count, const Field& field, std::int64_t first) {
-    for_each_team(stream, count, PlaceLines{links, field, first});
+    if constexpr (cuda_built) {
+        if (stream.gpu()) return cuda::for_each_team(stream, count, PlaceLines{links, field, first});
+    }
+    for_each_line(stream, field, {0, count}, [=]<class Lanes>(Lanes, std::int64_t line) {
+        place_line<Lanes>(links + line * field.lattice.dims[0] * directions * link_reals, field, first + line);
+    });
+}
+
+template <class Observable>
+void tally_lines(Stream& stream, const Observable& observable, Range lines, Tally* tallies) {
+    if constexpr (cuda_built) {
+        if (stream.gpu()) return cuda_kernels::tally_lines(stream, observable, lines, tallies);
+    }
+    for_each_line(stream, observable.field, lines, [=]<class Lanes>(Lanes, std::int64_t line) {
+        tallies[line - lines.begin] = tally_line<Lanes>(observable, line);
+    });
 }
 
 template <class Observable>
@@ -112,6 +157,8 @@ void tally(Stream& stream, const Observable& observable, const PlaneTallies& whe
     for_each(stream, where.planes.size() * Tally::term_count, MergeLines{where.scratch, lines_each, where.totals});
 }
 
+template void tally_lines(Stream&, const Plaquettes&, Range, Tally*);
+template void tally_lines(Stream&, const LinkHealth&, Range, Tally*);
 template void tally(Stream&, const Plaquettes&, const PlaneTallies&);
 template void tally(Stream&, const LinkHealth&, const PlaneTallies&);
 template void tally(Stream&, const Clovers&, const PlaneTallies&);

@@ -95,6 +95,7 @@ struct LinkHealth {
     enum Value { real_trace, size, unitarity, determinant_error, per_link };
 
     Field field;
+    std::int64_t lines_to_end;  ///< Of the lattice's plane, from the first line that the field has of it.
 
     template <class Real>
     HOST_DEVICE static std::array<Real, per_link> of(const Matrix<Real>& u) {
@@ -126,8 +127,7 @@ struct LinkHealth {
 
     template <class Values>
     HOST_DEVICE void add(Tally& tally, const Values& values, const Site& site) const {
-        const auto& dims = field.lattice.dims;
-        const std::int64_t sites_left = std::int64_t{dims[1] - site[1]} * dims[0] - site[0];
+        const std::int64_t sites_left = (lines_to_end - site[1]) * field.lattice.dims[0] - site[0];
         UNROLLED for (int direction = 0; direction < directions; ++direction) {
             const auto value = [&](Value which) { return values[direction * per_link + which]; };
             const auto count = [&](Tally::Term kind) {

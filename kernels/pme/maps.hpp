@@ -17,6 +17,14 @@ struct Running {
         squares += step * (value - mean);
     }
 
+    /// Takes in the sums of other frames (Chan, Golub and LeVeque, 1979). Empty sums become the other's, bit for bit.
+    void merge(std::int64_t count, const Running& other, std::int64_t other_count) {
+        const double step = other.mean - mean;
+        const double share = static_cast<double>(other_count) / static_cast<double>(count + other_count);
+        mean += share * step;
+        squares += other.squares + static_cast<double>(count) * share * step * step;
+    }
+
     double deviation(std::int64_t count) const { return std::sqrt(squares / static_cast<double>(count)); }
 };
 
@@ -25,7 +33,7 @@ template <class Real>
 struct AddGrids {
     Mesh mesh;
     const Real* grids;
-    Range frames;  ///< Counted over the whole run.
+    Range frames;  ///< Counted among those of the sums.
     Running* sums;
 
     HOST_DEVICE void operator()(std::int64_t node) const {

@@ -1,211 +1,16 @@
 #include "lib/gauge/check.hpp"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <cmath>
 #include <filesystem>
-#include <memory>
 
-#include "kernels/runtime/error.hpp"
-#include "lib/gauge/compare.hpp"
-#include "lib/gauge/records.hpp"
-#include "lib/gauge/survey.hpp"
-#include "lib/inspect/gauge_contents.hpp"
+#include "lib/gauge/checker.hpp"
+#include "lib/gauge/file_records.hpp"
+#include "lib/gauge/reporting.hpp"
+#include "lib/io/hdf5/file.hpp"
 #include "lib/io/text_reader.hpp"
+#include "lib/share/work.hpp"
 
 namespace trajfield::gauge {
 namespace {
-
-using inspect::Value;
-
-/// Between files that round differently, or of which one rebuilds its third row or is unpacked.
-constexpr double rounding_tolerance = 1e-5;
-
-/// The checks of one file.
-struct Findings {
-    inspect::Report report;
-    std::vector<std::string> faults;
-
-    /// `good` is nothing where there was nothing to check.
-    void add(std::string_view key, std::string_view label, std::optional<bool> good, const std::string& detail) {
-        const std::string verdict = !good ? detail : (*good ? "good" : "BAD") + (detail.empty() ? "" : ": " + detail);
-        const Value value{truth_value(good).json, inspect::one_line(verdict)};
-        report.add(key, label, value);
-        if (good == false) faults.push_back(fmt::format("{} ({})", label, detail));
-    }
-};
-
-Value link_value(const Lattice& lattice, std::int64_t link) {
-    if (link < 0) return truth_value(std::nullopt);
-    return {fmt::format(R"({{"site": [{}], "direction": "{}"}})", fmt::join(lattice.site(link / directions), ", "),
-                        "xyzt"[link % directions]),
-            ""};
-}
-
-std::string count_and_first(const Lattice& lattice, std::int64_t count, std::int64_t first) {
-    const std::string link = io::describe_link(lattice, first);
-    return count == 1 ? link : fmt::format("{} links, first {}", count, link);
-}
-
-void add_checksum(Findings& findings, const io::GaugeHeader& header, const io::GaugeIntegrity& found) {
-    std::string detail = "no checksum";
-    if (header.checksum) detail = io::format_checksum(header.checksum_kind, *header.checksum);
-    if (found.checksum_ok == false) {
-        detail = fmt::format("the file says {}, the links give {}", detail,
-                             io::format_checksum(header.checksum_kind, found.checksum));
-    }
-    findings.add("checksum_ok", "checksum", found.checksum_ok, detail);
-    if (found.posix_cksum) findings.report.add("payload_posix_cksum", "", Value::of_integer(*found.posix_cksum));
-}
-
-/// A printed number may be cut short, or stem from single precision. openQCD's binary one is all the checksum it has.
-void add_average(Findings& findings, const std::string& key, std::string_view label,
-                 const std::optional<io::StatedValue>& stated, double measured) {
-    std::optional<bool> good;
-    std::string detail = fmt::format("none; the links give {}", measured);
-    if (stated && !std::isfinite(measured)) {
-        detail = "not checked: the links give no finite number";
-    } else if (stated) {
-        const double tolerance = stated->last_digit > 0 ? std::clamp(stated->last_digit, 1e-6, 1e-4) : 1e-10;
-        good = std::abs(stated->value - measured) <= tolerance;
-        detail = fmt::format("the file says {}, the links give {}", stated->value, measured);
-    }
-    findings.add("header_" + key + "_ok", label, good, detail);
-    findings.report.add(key, "", Value::of_real(measured));
-}
-
-void add_finiteness(Findings& findings, const Lattice& lattice, const io::GaugeIntegrity& found) {
-    const std::int64_t count = found.non_finite_links;
-    findings.add(
-        "finite_ok", "finiteness", count == 0,
-        count == 0 ? "" : "NaN or infinity in " + count_and_first(lattice, count, found.first_non_finite_link));
-    findings.report.add("non_finite_links", "", Value::of_integer(count));
-    findings.report.add("first_non_finite_link", "", link_value(lattice, found.first_non_finite_link));
-}
-
-void add_unitarity(Findings& findings, const Lattice& lattice, const Observables& found) {
-    const std::int64_t count = found.non_unitary_links;
-    std::string detail = fmt::format("off by up to {:.2g}", found.unitarity_error);
-    if (count > 0) {
-        detail += fmt::format(", and by over {} in {}", unitarity_tolerance,
-                              count_and_first(lattice, count, found.first_non_unitary_link));
-    } else if (found.determinant_error > 3 * unitarity_tolerance) {
-        detail += fmt::format(", but U(3): determinants are up to {:.2g} from 1", found.determinant_error);
-    }
-    if (found.open_boundary) detail += ", apart from the zero links of the open boundary";
-    findings.add("unitarity_ok", "unitarity", count == 0, detail);
-    inspect::Report& report = findings.report;
-    report.add("unitarity_max", "", Value::of_real(with_boundary(found.unitarity_error, found)));
-    report.add("det_minus_one_max", "", Value::of_real(with_boundary(found.determinant_error, found)));
-    report.add("non_unitary_links", "", Value::of_integer(count));
-    report.add("first_non_unitary_link", "", link_value(lattice, found.first_non_unitary_link));
-    report.add("open_boundary", "", truth_value(found.open_boundary));
-}
-
-double default_tolerance(const io::GaugeHeader& a, const io::GaugeHeader& b) {
-    const bool packed = a.format == io::GaugeFormat::packed || b.format == io::GaugeFormat::packed;
-    return !packed && a.precision == b.precision && a.rows == b.rows ? 0 : rounding_tolerance;
-}
-
-class Checker {
-public:
-    Checker(const CheckOptions& options, Context& context)
-        : options_(options), context_(context), budget_(context.budget()) {}
-
-    /// Whatever is wrong with a file is among its findings. Too little memory, or a failing device, ends the run.
-    Findings check(std::size_t index) {
-        Findings findings;
-        findings.report.add("file", "", Value::of_text(options_.inputs[index]));
-        try {
-            auto reader = open(options_.inputs[index]);
-            add_checks(findings, *reader);
-            if (options_.compare && index > 0) add_comparison(findings, *reader);
-            if (options_.compare && index == 0 && !reader->header().links_missing) {
-                budget_.take_host(reader->buffer_bytes());
-                first_ = std::move(reader);
-            }
-        } catch (const InputError& error) {
-            findings.add("readable", "reading", false, error.what());
-        }
-        return findings;
-    }
-
-private:
-    std::unique_ptr<io::GaugeReader> open(const std::string& input) const {
-        io::GaugeInputOptions tolerant = options_.reading;
-        tolerant.ignore_damage = true;
-        try {
-            return std::make_unique<io::GaugeReader>(input, tolerant, context_.pool());
-        } catch (const Error& error) {
-            throw InputError("{}", error.what());  // What HDF5 refuses here is the file's fault too.
-        }
-    }
-
-    void add_checks(Findings& findings, io::GaugeReader& reader) {
-        const io::GaugeHeader& header = reader.header();
-        inspect::add_gauge_layout(findings.report, header);
-        findings.add("length_ok", "length", header.length_fault.empty(), header.length_fault);
-        if (header.links_missing) {
-            add_checksums(findings.report, header, std::nullopt);
-            findings.add("checksum_ok", "checksum", std::nullopt, "not checked, nor are the links");
-            return;
-        }
-        if (options_.json && header.checksum_kind == io::ChecksumKind::scidac) reader.want_posix_cksum();
-        const Observables found = survey(reader, SurveyOf::links, context_.stream(), budget_, context_);
-        const io::GaugeIntegrity integrity = reader.integrity();
-        add_checksums(findings.report, header, integrity);
-        add_checksum(findings, header, integrity);
-        add_average(findings, "plaquette", "header plaquette", header.plaquette, found.plaquette());
-        add_average(findings, "link_trace", "header link trace", header.link_trace, found.link_trace);
-        add_finiteness(findings, header.lattice, integrity);
-        add_unitarity(findings, header.lattice, found);
-    }
-
-    void add_comparison(Findings& findings, io::GaugeReader& reader) {
-        const std::string& other = options_.inputs[0];
-        const auto add = [&](bool same, const std::string& detail) {
-            findings.add("same", "comparison", same, detail);
-        };
-        const io::GaugeHeader& header = reader.header();
-        findings.report.add("compared_with", "", Value::of_text(other));
-        if (!first_ || header.links_missing) return add(false, fmt::format("this file or '{}' lacks links", other));
-        if (first_->lattice() != header.lattice) {
-            return add(false, fmt::format("'{}' has {} sites", other, io::format_dims(first_->lattice())));
-        }
-        const double tolerance = options_.tolerance.value_or(default_tolerance(first_->header(), header));
-        const Difference found =
-            compare(*first_, reader, tolerance, budget_.host() - reader.buffer_bytes(), context_.pool());
-        std::string detail = found.largest == 0
-                                 ? fmt::format("the same numbers as in '{}'", other)
-                                 : fmt::format("differs from '{}' by up to {:.2g}", other, found.largest);
-        if (found.links_beyond > 0) {
-            detail += fmt::format(", and by over the --tolerance of {} in {}", tolerance,
-                                  count_and_first(header.lattice, found.links_beyond, found.first_link_beyond));
-        }
-        add(found.links_beyond == 0, detail);
-        findings.report.add("difference_max", "", Value::of_real(found.largest));
-        findings.report.add("tolerance", "", Value::of_real(tolerance));
-        findings.report.add("differing_links", "", Value::of_integer(found.links_beyond));
-        findings.report.add("first_differing_link", "", link_value(header.lattice, found.first_link_beyond));
-    }
-
-    const CheckOptions& options_;
-    Context& context_;
-    Budget budget_;
-    std::unique_ptr<io::GaugeReader> first_;  ///< To compare with.
-};
-
-std::string record_of(Findings& findings, const std::string& input, bool json) {
-    std::vector<Value> faults(findings.faults.size());
-    std::ranges::transform(findings.faults, faults.begin(), Value::of_text);
-    findings.report.add("faults", "", Value::list(faults));
-    findings.report.add("ok", "", truth_value(faults.empty()));
-    const Value whole = findings.report.value();
-    if (json) return whole.json;
-    return fmt::format("{}: {}\n{}", inspect::one_line(input), faults.empty() ? "good" : "BAD",
-                       inspect::indent(whole.text));
-}
 
 io::PlannedOutput plan_report(const io::OutputRequest& request, const std::vector<std::string>& inputs) {
     if (request.paths.size() > 1) throw UsageError("check-gauge has one output; give -o once");
@@ -217,29 +22,76 @@ io::PlannedOutput plan_report(const io::OutputRequest& request, const std::vecto
     return io::plan_outputs(request, inputs, with_json()).front();
 }
 
+/// Takes the files' records, in order. A file's last is its "faults".
+class CheckReport {
+public:
+    CheckReport(const CheckOptions& options, const io::PlannedOutput& planned, bool json)
+        : inputs_(options.inputs), out_(planned.destination), wanted_(json ? "json" : "text") {}
+
+    void take(const Record& record) {
+        if (file_ == std::ssize(inputs_)) record.refuse();
+        if (log_if_warning(record, file_)) return;
+        const std::string_view text = text_of(record, file_);
+        if (record.name == wanted_) write_line(out_, text);
+        if (record.name != "faults") return;
+        if (!text.empty() && failed_++ == 0) first_failure_ = fmt::format("'{}' fails in {}", inputs_[file_], text);
+        ++file_;
+    }
+
+    /// Throws afterwards if any file has failed.
+    void commit() {
+        out_.commit();
+        if (failed_ == 1) throw InputError("{}", first_failure_);
+        if (failed_ > 1)
+            throw InputError("{} of {} files fail; the first, {}", failed_, inputs_.size(), first_failure_);
+    }
+
+private:
+    const std::vector<std::string>& inputs_;
+    io::OutputFile out_;
+    std::string_view wanted_;
+    std::int64_t file_ = 0;
+    std::int64_t failed_ = 0;
+    std::string first_failure_;
+};
+
+std::vector<double> costs_by_length(const std::vector<std::string>& inputs) {
+    std::vector<double> costs;
+    for (const std::string& input : inputs) {
+        std::error_code unreadable;
+        const auto bytes = std::filesystem::file_size(io::hdf5::split_dataset_path(input).file, unreadable);
+        costs.push_back(unreadable ? 1 : 1 + static_cast<double>(bytes));
+    }
+    return costs;
+}
+
 }  // namespace
 
 void run(const CheckOptions& options, Context& context) {
     if (options.inputs.empty()) throw UsageError("there is no input; name one gauge file or more");
     if (options.compare && options.inputs.size() < 2) throw UsageError("--compare needs two files or more");
     const io::PlannedOutput planned = plan_report(context.settings().outputs, options.inputs);
-    CheckOptions chosen = options;
-    chosen.json |= planned.format == io::OutputFormat::own;
-    io::OutputFile out(planned.destination);
+    // A shard cannot know which form of the report its merge will want.
+    const bool json = options.json || planned.format == io::OutputFormat::own || context.settings().sharing.shard;
+    CheckReport report(options, planned, json);
 
-    Checker checker(chosen, context);
-    std::size_t failed = 0;
-    std::string first_failure;
-    for (std::size_t i = 0; i < options.inputs.size(); ++i) {
-        Findings findings = checker.check(i);
-        write_record(out, record_of(findings, options.inputs[i], chosen.json));
-        if (findings.faults.empty() || failed++ > 0) continue;
-        first_failure = fmt::format("'{}' fails in {}", options.inputs[i], fmt::join(findings.faults, " and "));
-    }
-    out.commit();
-    if (failed == 1) throw InputError("{}", first_failure);
-    if (failed == 0) return;
-    throw InputError("{} of {} files fail; the first, {}", failed, options.inputs.size(), first_failure);
+    std::optional<Checker> checker;
+    const auto check = [&](Range files, const RecordSink& sink) {
+        if (!checker) checker.emplace(options, json, context);
+        for (std::int64_t file = files.begin; file < files.end; ++file) {
+            Verdict verdict;
+            relay_warnings(sink, file, context, [&] { verdict = checker->check(file); });
+            emit_text(sink, "text", file, verdict.text);
+            emit_text(sink, "json", file, verdict.json);
+            emit_text(sink, "faults", file, verdict.faults);
+        }
+    };
+    const Work work{.units = std::ssize(options.inputs),
+                    .cost_before = cost_before_of(costs_by_length(options.inputs)),
+                    .record_bytes = 2000 * static_cast<double>(options.inputs.size()),
+                    .compute = check,
+                    .take = [&](const Record& record) { report.take(record); }};
+    if (share_out(work, options.inputs, context)) report.commit();
 }
 
 }  // namespace trajfield::gauge

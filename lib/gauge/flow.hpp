@@ -24,6 +24,9 @@ public:
     /// Plaquettes, energy and charge. Waits for the device.
     Observables measure();
 
+    /// All that a flow needs to carry on, as a `Field` has it.
+    const Buffer<double>& links() const { return links_; }
+
 private:
     Stream& stream_;
     Lattice lattice_;

@@ -1,6 +1,7 @@
 #include "lib/gauge/measure_outputs.hpp"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,7 +25,7 @@ using Columns = std::vector<Column>;
 
 /// One row.
 Columns file_columns(const Measurement& measurement, bool flowed) {
-    const Observables& found = measurement.unflowed;
+    const Observables& found = measurement.unflowed();
     Columns columns{{"plaquette", {found.plaquette()}},
                     {"plaquette_spatial", {found.plaquette_spatial}},
                     {"plaquette_temporal", {found.plaquette_temporal}},
@@ -44,8 +45,8 @@ Columns file_columns(const Measurement& measurement, bool flowed) {
 /// A row for each flow time.
 Columns flow_columns(const Measurement& measurement) {
     const auto along = [&](const auto& quantity) {
-        std::vector<double> values(measurement.flowed.size());
-        std::ranges::transform(measurement.flowed, values.begin(), quantity);
+        std::vector<double> values(measurement.rows.size());
+        std::ranges::transform(measurement.rows, values.begin(), quantity);
         return values;
     };
     return {{"t", measurement.curve.times()},
@@ -70,19 +71,20 @@ void add_row(inspect::Report& report, const Columns& columns, std::size_t row) {
     }
 }
 
-std::string json_of(const Measurement& measurement, io::GaugeReader& reader, const MeasureOptions& options) {
+std::string json_of(const Measurement& measurement, const std::string& input, const io::GaugeHeader& header,
+                    const MeasureOptions& options) {
     inspect::Report report;
-    report.add("file", Value::of_text(reader.input()));
-    inspect::add_gauge_layout(report, reader.header());
-    const io::GaugeIntegrity integrity = reader.integrity();
-    add_checksums(report, reader.header(), integrity);
-    report.add("checksum_ok", truth_value(integrity.checksum_ok));
-    report.add("open_boundary", truth_value(measurement.unflowed.open_boundary));
+    report.add("file", Value::of_text(input));
+    inspect::add_gauge_layout(report, header);
+    add_checksums(report, header, measurement.checksum);
+    report.add("checksum_ok",
+               truth_value(header.checksum ? std::optional(header.checksum == measurement.checksum) : std::nullopt));
+    report.add("open_boundary", truth_value(measurement.unflowed().open_boundary));
     add_row(report, file_columns(measurement, options.flow.has_value()), 0);
     if (!options.flow) return report.value().json;
 
     const Columns columns = flow_columns(measurement);
-    std::vector<Value> rows(measurement.flowed.size());
+    std::vector<Value> rows(measurement.rows.size());
     for (std::size_t n = 0; n < rows.size(); ++n) {
         inspect::Report row;
         add_row(row, columns, n);
@@ -157,11 +159,13 @@ struct Table {
 
 /// `Outputs` would find a misspelt name only once the work is done.
 void check_dump_names(const std::vector<std::string>& asked, bool flowed) {
+    Measurement blank;
+    blank.add(0, {});
     std::vector<std::string> known{"dims", "input"};
-    for (const Column& column : file_columns({}, flowed)) known.push_back(column.name);
+    for (const Column& column : file_columns(blank, flowed)) known.push_back(column.name);
     if (flowed) {
         known.emplace_back("flow/input");
-        for (const Column& column : flow_columns({})) known.push_back("flow/" + column.name);
+        for (const Column& column : flow_columns(blank)) known.push_back("flow/" + column.name);
     }
     for (const std::string& name : asked) {
         if (std::ranges::count(known, name) + std::ranges::count(known, "flow/" + name) > 0) continue;
@@ -172,8 +176,10 @@ void check_dump_names(const std::vector<std::string>& asked, bool flowed) {
 
 }  // namespace
 
-MeasureOutputs::MeasureOutputs(const MeasureOptions& options, Context& context)
+MeasureOutputs::MeasureOutputs(const MeasureOptions& options, const std::vector<io::GaugeHeader>& headers,
+                               Context& context)
     : options_(options),
+      headers_(headers),
       context_(context),
       outputs_(context.settings().outputs, options.inputs, context.pool(),
                checked_outputs(options, context.settings().outputs)) {
@@ -181,10 +187,14 @@ MeasureOutputs::MeasureOutputs(const MeasureOptions& options, Context& context)
     if (options.json) printed_.emplace("-");
 }
 
-void MeasureOutputs::add(Measurement measurement, io::GaugeReader& reader) {
-    for (const auto& json : outputs_.own_files()) write_record(*json.second, json_of(measurement, reader, options_));
+void MeasureOutputs::add(Measurement measurement) {
+    const std::string& input = options_.inputs[measurements_.size()];
+    const io::GaugeHeader& header = headers_[measurements_.size()];
+    if (options_.flow) spdlog::info("'{}': {}", input, describe_scales(measurement.curve));
+    for (const auto& json : outputs_.own_files())
+        write_line(*json.second, json_of(measurement, input, header, options_));
     try {
-        if (printed_) write_record(*printed_, json_of(measurement, reader, options_));
+        if (printed_) write_line(*printed_, json_of(measurement, input, header, options_));
     } catch (const io::PipeClosed&) {
         // Its reader has gone, but any other outputs are still wanted.
         if (only_prints_json()) throw;
@@ -216,10 +226,10 @@ void MeasureOutputs::commit() {
         const Measurement& each = measurements_[n];
         files.append(n, file_columns(each, options_.flow.has_value()));
         if (options_.flow) flows.append(n, flow_columns(each));
-        dims.insert(dims.end(), each.lattice.dims.begin(), each.lattice.dims.end());
+        dims.insert(dims.end(), headers_[n].lattice.dims.begin(), headers_[n].lattice.dims.end());
         layout.table.comments.push_back(fmt::format("input {}: {}, {}{}{}", n, options_.inputs[n],
-                                                    io::format_dims(each.lattice),
-                                                    each.unflowed.open_boundary ? ", open boundary" : "",
+                                                    io::format_dims(headers_[n].lattice),
+                                                    each.unflowed().open_boundary ? ", open boundary" : "",
                                                     options_.flow ? ", " + describe_scales(each.curve) : ""));
     }
     layout.arrays.push_back({"dims", io::ElementType::int64, {std::ssize(measurements_), directions}, "1"});

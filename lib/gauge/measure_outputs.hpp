@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lib/gauge/measurement.hpp"
-#include "lib/gauge/records.hpp"
+#include "lib/gauge/reporting.hpp"
 #include "lib/io/output/outputs.hpp"
 
 namespace trajfield::gauge {
@@ -13,16 +13,20 @@ namespace trajfield::gauge {
 /// JSON as the files are done, and at the end the table, arrays and picture.
 class MeasureOutputs {
 public:
-    /// Refuses at once what it could not write at the end.
-    MeasureOutputs(const MeasureOptions& options, Context& context);
+    /// Refuses at once what it could not write at the end. The inputs' headers are needed from the first `add` on.
+    MeasureOutputs(const MeasureOptions& options, const std::vector<io::GaugeHeader>& headers, Context& context);
 
-    void add(Measurement measurement, io::GaugeReader& reader);
+    /// The number of the file that `add` takes next.
+    std::int64_t next_file() const { return std::ssize(measurements_); }
+
+    void add(Measurement measurement);
     void commit();
 
 private:
     bool only_prints_json() const;
 
     const MeasureOptions& options_;
+    const std::vector<io::GaugeHeader>& headers_;
     Context& context_;
     io::Outputs outputs_;
     std::optional<io::OutputFile> printed_;  ///< For `--json`, while it has a reader.

@@ -25,7 +25,46 @@ std::pair<std::vector<double>, std::vector<double>> spread(const std::vector<std
     return {mean, deviation};
 }
 
+/// A stored row has these, after its time and whether the boundary is open.
+template <class Found>
+auto stored_numbers(Found& found) {
+    return std::array{&found.plaquette_spatial, &found.plaquette_temporal, &found.link_trace,
+                      &found.polyakov_loop.re,  &found.polyakov_loop.im,   &found.energy_spatial,
+                      &found.energy_temporal,   &found.bulk_energy,        &found.charge,
+                      &found.charge_trace_kept, &found.unitarity_error,    &found.determinant_error};
+}
+
+constexpr std::int64_t stored_row_numbers = 14;
+
 }  // namespace
+
+std::vector<double> Measurement::numbers() const {
+    std::vector<double> all(checksum.begin(), checksum.end());
+    for (std::size_t n = 0; n < rows.size(); ++n) {
+        all.insert(all.end(), {curve.times()[n], rows[n].open_boundary ? 1.0 : 0.0});
+        for (const double* number : stored_numbers(rows[n])) all.push_back(*number);
+    }
+    return all;
+}
+
+Measurement Measurement::from(const Record& record) {
+    const auto count = std::max<std::int64_t>(std::ssize(record.bytes) / bytes_of<double> / stored_row_numbers, 1);
+    const double* next = record.values<double>(2 + count * stored_row_numbers, record.range).data();
+    Measurement measurement;
+    for (std::uint32_t& word : measurement.checksum) {
+        if (!(*next >= 0 && *next <= 0xFFFFFFFF)) record.refuse();
+        word = static_cast<std::uint32_t>(*next++);
+    }
+    for (std::int64_t n = 0; n < count; ++n) {
+        const double time = *next++;
+        if (n == 0 ? time != 0 : !(time > measurement.curve.times().back())) record.refuse();
+        Observables found;
+        found.open_boundary = *next++ != 0;
+        for (double* number : stored_numbers(found)) *number = *next++;
+        measurement.add(time, found);
+    }
+    return measurement;
+}
 
 std::string describe_scales(const EnergyCurve& curve) {
     const auto scale = [&](const char* name, double value) {
@@ -62,8 +101,8 @@ std::vector<std::byte> draw_plaquettes(const std::vector<Measurement>& measureme
     std::vector<double> temporal;
     for (const Measurement& each : measurements) {
         inputs.push_back(static_cast<double>(inputs.size()));
-        spatial.push_back(each.unflowed.plaquette_spatial);
-        temporal.push_back(each.unflowed.plaquette_temporal);
+        spatial.push_back(each.unflowed().plaquette_spatial);
+        temporal.push_back(each.unflowed().plaquette_temporal);
     }
     return io::draw_line_plot(inputs, {{"spatial", spatial}, {"temporal", temporal}},
                               {fmt::format("Plaquettes of {} files", inputs.size()), "input", "mean Re tr / 3"});

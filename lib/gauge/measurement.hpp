@@ -6,15 +6,26 @@
 
 #include "lib/gauge/measure.hpp"
 #include "lib/gauge/scales.hpp"
+#include "lib/share/record.hpp"
 
 namespace trajfield::gauge {
 
 /// Of one file.
 struct Measurement {
-    Lattice lattice;
-    Observables unflowed;
-    std::vector<Observables> flowed;  ///< At the times of the curve.
+    io::Checksum checksum{};        ///< As its links give it.
+    std::vector<Observables> rows;  ///< At the times of the curve.
     EnergyCurve curve;
+
+    void add(double time, const Observables& found) {
+        rows.push_back(found);
+        curve.add(time, found.bulk_energy);
+    }
+
+    const Observables& unflowed() const { return rows.front(); }
+
+    /// As a record has it, and back.
+    std::vector<double> numbers() const;
+    static Measurement from(const Record& record);
 };
 
 /// "t0 = 1.5, w0 = 1.2"

@@ -6,6 +6,7 @@
 #include "kernels/gauge/measure.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/gauge/link_feed.hpp"
+#include "lib/gauge/scan.hpp"
 #include "lib/run/machine.hpp"
 
 namespace trajfield::gauge {
@@ -112,7 +113,7 @@ private:
         const std::int64_t first = place_of(t) * window_.lattice.dims[2] + plan_.planes_below();
         const PlaneTallies where{
             {first, first + slab.size()}, planes_.device() + t * dims[2] + slab.begin, lines_.device()};
-        tally(stream_, LinkHealth{window_}, where);
+        tally(stream_, LinkHealth{window_, dims[1]}, where);
         if (plan_.reach_back == 0) return tally(stream_, Plaquettes{window_}, where);
         tally(stream_, Clovers{window_}, where);
         tally(stream_, PolyakovLines{window_, products_.device(), t == 0, t == dims[3] - 1}, where);
@@ -127,9 +128,8 @@ private:
     Field window_;
 };
 
-}  // namespace
-
-Observables survey(io::GaugeReader& reader, SurveyOf what, Stream& stream, const Budget& budget, Context& context) {
+std::vector<Tally> sweep_in_slices(io::GaugeReader& reader, SurveyOf what, Stream& stream, const Budget& budget,
+                                   Context& context) {
     const Lattice& lattice = reader.lattice();
     const Plan plan = plan_within(reader, what, budget);
     if (plan.slab_planes == 0) {
@@ -137,15 +137,22 @@ Observables survey(io::GaugeReader& reader, SurveyOf what, Stream& stream, const
         throw Error("there is too little memory to stream the {} sites of '{}'; {}", io::format_dims(lattice),
                     reader.input(), budget.advice(suffices));
     }
-    release_freed_memory();
     Progress progress = context.progress("measuring", static_cast<double>(lattice.volume()), "sites");
     Pacer pacer(stream, progress, context.timings());
     Sweep sweep(plan, stream);
     LinkFeed feed(reader, plan.batch_lines, stream, context.timings());
     for_each_piece({0, lattice.dims[2]}, plan.slab_planes, [&](Range slab) { sweep.run(slab, feed, pacer); });
     pacer.finish();
-    const std::vector<Tally> planes = sweep.planes();
-    return observables_of(lattice, planes, has_open_boundary(lattice, planes));
+    return sweep.planes();
+}
+
+}  // namespace
+
+Observables survey(io::GaugeReader& reader, SurveyOf what, Stream& stream, const Budget& budget, Context& context) {
+    release_freed_memory();
+    auto planes = what == SurveyOf::links ? scan_in_tiles(reader, stream, budget, context) : std::nullopt;
+    if (!planes) planes = sweep_in_slices(reader, what, stream, budget, context);
+    return observables_of(reader.lattice(), *planes, has_open_boundary(reader.lattice(), *planes));
 }
 
 io::GaugeAverages averages(io::GaugeReader& reader, Context& context) {

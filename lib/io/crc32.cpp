@@ -3,6 +3,9 @@
 
 #include "lib/io/crc32.hpp"
 
+#include <array>
+#include <bit>
+
 #ifdef TRAJFIELD_HAS_LIBDEFLATE
 #include <libdeflate.h>
 #else
@@ -10,8 +13,7 @@
 #endif
 
 #if defined(__x86_64__)
-#include <smmintrin.h>
-#include <wmmintrin.h>
+#include <immintrin.h>
 #endif
 
 namespace trajfield::io {
@@ -30,10 +32,17 @@ constexpr std::uint32_t product(std::uint32_t a, std::uint32_t b) {
     return sum;
 }
 
+/// x, x^2, x^4 and so on.
+constexpr std::array<std::uint32_t, 63> squares = [] {
+    std::array<std::uint32_t, 63> all{one >> 1};
+    for (std::size_t n = 1; n < all.size(); ++n) all[n] = product(all[n - 1], all[n - 1]);
+    return all;
+}();
+
 constexpr std::uint32_t power_of_x(std::int64_t exponent) {
     std::uint32_t power = one;
-    for (std::uint32_t square = one >> 1; exponent != 0; exponent >>= 1, square = product(square, square)) {
-        if ((exponent & 1) != 0) power = product(power, square);
+    for (auto bits = static_cast<std::uint64_t>(exponent); bits != 0; bits &= bits - 1) {
+        power = product(power, squares[std::countr_zero(bits)]);
     }
     return power;
 }
@@ -72,18 +81,43 @@ template <int bits>
     return static_cast<std::uint32_t>(_mm_extract_epi32(block, 1));
 }
 
-/// Of at least four blocks of 16 bytes. Four chains hide the latency of multiplying.
-[[gnu::target("pclmul,sse4.1")]] std::uint32_t folded_crc32(const std::byte* bytes, std::size_t blocks,
-                                                            std::uint32_t before) {
-    const auto block = [bytes](std::size_t i) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes) + i); };
-    __m128i chains[4] = {block(0) ^ _mm_cvtsi32_si128(static_cast<int>(~before)), block(1), block(2), block(3)};
-    std::size_t next = 4;
-    while (next + 4 <= blocks) {
-        for (__m128i& chain : chains) chain = fold<512>(chain, block(next++));
-    }
+/// From four chains that have taken in the blocks before `next`.
+[[gnu::target("pclmul,sse4.1")]] inline std::uint32_t finish(const __m128i (&chains)[4], const __m128i* next,
+                                                             const __m128i* end) {
     __m128i all = fold<256>(fold<128>(chains[0], chains[1]), fold<128>(chains[2], chains[3]));
-    while (next < blocks) all = fold<128>(all, block(next++));
+    while (next < end) all = fold<128>(all, _mm_loadu_si128(next++));
     return ~remainder(all);
+}
+
+/// Of at least four blocks of 16 bytes. Four chains hide the latency of multiplying.
+[[gnu::target("pclmul,sse4.1")]] std::uint32_t folded_crc32(const __m128i* next, const __m128i* end,
+                                                            std::uint32_t before) {
+    __m128i chains[4];
+    for (__m128i& chain : chains) chain = _mm_loadu_si128(next++);
+    chains[0] ^= _mm_cvtsi32_si128(static_cast<int>(~before));
+    while (end - next >= 4) {
+        for (__m128i& chain : chains) chain = fold<512>(chain, _mm_loadu_si128(next++));
+    }
+    return finish(chains, next, end);
+}
+
+/// The same with two chains in each register.
+[[gnu::flatten, gnu::target("pclmul,vpclmulqdq,avx2")]] std::uint32_t wide_crc32(const __m128i* next,
+                                                                                 const __m128i* end,
+                                                                                 std::uint32_t before) {
+    const __m256i factors = _mm256_set_epi64x(multiplier<480>, multiplier<544>, multiplier<480>, multiplier<544>);
+    const auto* blocks = reinterpret_cast<const __m256i*>(next);
+    __m256i pairs[2] = {_mm256_loadu_si256(blocks) ^ _mm256_setr_epi64x(~before, 0, 0, 0),
+                        _mm256_loadu_si256(blocks + 1)};
+    for (blocks += 2, next += 4; end - next >= 4; next += 4) {
+        for (__m256i& pair : pairs) {
+            pair = _mm256_clmulepi64_epi128(pair, factors, 0x00) ^ _mm256_loadu_si256(blocks++) ^
+                   _mm256_clmulepi64_epi128(pair, factors, 0x11);
+        }
+    }
+    return finish({_mm256_castsi256_si128(pairs[0]), _mm256_extracti128_si256(pairs[0], 1),
+                   _mm256_castsi256_si128(pairs[1]), _mm256_extracti128_si256(pairs[1], 1)},
+                  next, end);
 }
 #endif
 
@@ -92,7 +126,10 @@ template <int bits>
 std::uint32_t crc32(std::span<const std::byte> bytes, std::uint32_t before) {
 #if defined(__x86_64__)
     if (bytes.size() >= 64 && __builtin_cpu_supports("pclmul") && __builtin_cpu_supports("sse4.1")) {
-        return library_crc32(bytes.last(bytes.size() % 16), folded_crc32(bytes.data(), bytes.size() / 16, before));
+        const auto folded =
+            __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2") ? wide_crc32 : folded_crc32;
+        const auto* blocks = reinterpret_cast<const __m128i*>(bytes.data());
+        return library_crc32(bytes.last(bytes.size() % 16), folded(blocks, blocks + bytes.size() / 16, before));
     }
 #endif
     return library_crc32(bytes, before);

@@ -7,46 +7,33 @@ std::int64_t node_spectra_size(const System& system, const Tasks& tasks, std::in
     return tasks.map == MapMethod::nodes && tasks.solve() ? batch_frames * system.mesh().spectrum_stride() : 0;
 }
 
-std::int64_t spectrum_sums_size(const System& system, const Tasks& tasks) {
-    return tasks.map == MapMethod::spectra ? system.mesh().modes() : 0;
-}
-
-std::int64_t charge_sums_size(const System& system, const Tasks& tasks) {
-    return tasks.sums_charges() ? system.mesh().nodes() : 0;
-}
-
-template <class T>
-Buffer<T> zeros(Stream& stream, std::int64_t size) {
-    Buffer<T> buffer(stream, size);
-    if (size > 0) stream.fill(buffer.device(), 0, buffer.bytes());
-    return buffer;
+/// Of a map that is solved for at the end.
+std::int64_t late_map_size(const Tasks& tasks) {
+    return tasks.map == MapMethod::nodes || tasks.map == MapMethod::resampled ? 0 : tasks.lattice.nodes();
 }
 
 }  // namespace
 
 template <class Real>
-Engine<Real>::Engine(Stream& stream, const System& system, const Tasks& tasks, const Bins& bins,
+Engine<Real>::Engine(Stream& stream, const System& system, const Tasks& tasks, const Bins& bins, const Totals& totals,
                      std::int64_t batch_frames)
     : stream_(stream),
       system_(system),
       tasks_(tasks),
       bins_(bins),
+      totals_(totals),
       batch_frames_(batch_frames),
       solver_(stream, system.mesh(), system.alpha(), system.charges(),
               system.options().pmepot ? NodeValues::coefficients : NodeValues::potential, batch_frames),
       node_spectra_(zeros<Complex<Real>>(stream, node_spectra_size(system, tasks, batch_frames))),
-      spectrum_sums_(zeros<Complex<double>>(stream, spectrum_sums_size(system, tasks))),
-      charge_sums_(zeros<Running>(stream, charge_sums_size(system, tasks))),
-      map_sums_(zeros<Running>(stream, tasks.lattice.nodes())) {}
+      late_map_(zeros<Running>(stream, late_map_size(tasks))) {}
 
 template <class Real>
 std::int64_t Engine<Real>::bytes(const Stream& stream, const System& system, const Tasks& tasks,
                                  std::int64_t batch_frames) {
     return Solver<Real>::bytes(stream, system.mesh(), system.atoms().size(), batch_frames) +
            node_spectra_size(system, tasks, batch_frames) * bytes_of<Complex<Real>> +
-           spectrum_sums_size(system, tasks) * bytes_of<Complex<double>> +
-           (charge_sums_size(system, tasks) + tasks.lattice.nodes()) * bytes_of<Running> + bytes_of<Sums> +
-           bytes_of<Geometry>;
+           late_map_size(tasks) * bytes_of<Running> + bytes_of<Sums> + bytes_of<Geometry>;
 }
 
 template <class Real>
@@ -75,7 +62,7 @@ void Engine<Real>::run(Range frames, const typename Feed<Real>::Frames& input,
         }
         if (tasks_.map == MapMethod::resampled) {
             add_resampled<Real>(stream_, {mesh, coefficients, batch.geometries, numbers, tasks_.lattice,
-                                          applied_field(), map_sums_.device()});
+                                          applied_field(), totals_.nodes().device()});
         }
     });
 }
@@ -83,21 +70,20 @@ void Engine<Real>::run(Range frames, const typename Feed<Real>::Frames& input,
 template <class Real>
 void Engine<Real>::add_to_map(Range frames, const Batch<Real>& batch) {
     Complex<Real>* spectra = solver_.spectra.device();
-    if (tasks_.map == MapMethod::spectra) solver_.k_space.add_spectra(batch, spectra, spectrum_sums_.device());
+    if (tasks_.map == MapMethod::spectra) solver_.k_space.add_spectra(batch, spectra, totals_.modes().device());
     if (tasks_.map == MapMethod::nodes) {
         Complex<Real>* potentials = tasks_.solve() ? node_spectra_.device() : spectra;
         solver_.k_space.node_spectra(batch, spectra, potentials);
         solver_.fft->inverse(potentials, solver_.grids.device(), batch.frames);
-        add_grids<Real>(stream_, {system_.mesh(), solver_.grids.device(), frames, map_sums_.device()});
     }
-    if (tasks_.sums_charges()) {
-        add_grids<Real>(stream_, {system_.mesh(), solver_.grids.device(), frames, charge_sums_.device()});
+    if (tasks_.map == MapMethod::nodes || tasks_.sums_charges()) {
+        add_grids<Real>(stream_, {system_.mesh(), solver_.grids.device(), frames, totals_.nodes().device()});
     }
 }
 
 template <class Real>
 std::vector<Running> Engine<Real>::finish_map() {
-    if (tasks_.map == MapMethod::nodes || tasks_.map == MapMethod::resampled) return map_sums_.to_vector(stream_);
+    if (late_map_.size() == 0) return totals_.nodes().to_vector(stream_);
     const Mesh& mesh = system_.mesh();
     Real* grid = solver_.grids.device();
     Complex<Real>* spectrum = solver_.spectra.device();
@@ -105,7 +91,7 @@ std::vector<Running> Engine<Real>::finish_map() {
     const auto geometry = Buffer<Geometry>::from(stream_, {&one_cell, 1});
     const Batch<Real> mean{nullptr, geometry.device(), 1, 0};
     if (tasks_.sums_charges()) {
-        copy_means<Real>(stream_, mesh.nodes(), {charge_sums_.device(), grid});
+        copy_means<Real>(stream_, mesh.nodes(), {totals_.nodes().device(), grid});
         solver_.forward(1);
     }
 
@@ -114,17 +100,17 @@ std::vector<Running> Engine<Real>::finish_map() {
         solver_.k_space.solve(mean, spectrum, false, true, unused.device());
         solver_.inverse(1);
         add_resampled<Real>(stream_,
-                            {mesh, grid, mean.geometries, {0, 1}, tasks_.lattice, applied_field(), map_sums_.device()});
-        return map_sums_.to_vector(stream_);
+                            {mesh, grid, mean.geometries, {0, 1}, tasks_.lattice, applied_field(), late_map_.device()});
+        return late_map_.to_vector(stream_);
     }
     if (tasks_.map == MapMethod::charges) {
         solver_.k_space.node_spectra(mean, spectrum, spectrum);
     } else {
-        solver_.k_space.mean_spectrum(spectrum_sums_.device(), system_.frame_count(), spectrum);
+        solver_.k_space.mean_spectrum(totals_.modes().device(), system_.frame_count(), spectrum);
     }
     solver_.inverse(1);
-    add_grids<Real>(stream_, {mesh, grid, {0, 1}, map_sums_.device()});
-    return map_sums_.to_vector(stream_);
+    add_grids<Real>(stream_, {mesh, grid, {0, 1}, late_map_.device()});
+    return late_map_.to_vector(stream_);
 }
 
 template class Engine<float>;

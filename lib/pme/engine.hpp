@@ -27,11 +27,12 @@ struct FrameResults {
     Array<Real> forces;
 };
 
-/// All the work on the device: it runs the stages that the tasks need, and sums the maps.
+/// All the work on the device: it runs the stages that the tasks need, and adds to the totals' map.
 template <class Real>
 class Engine {
 public:
-    Engine(Stream& stream, const System& system, const Tasks& tasks, const Bins& bins, std::int64_t batch_frames);
+    Engine(Stream& stream, const System& system, const Tasks& tasks, const Bins& bins, const Totals& totals,
+           std::int64_t batch_frames);
 
     /// Without the FFT's work area.
     static std::int64_t bytes(const Stream& stream, const System& system, const Tasks& tasks,
@@ -39,7 +40,7 @@ public:
 
     Solver<Real>& solver() { return solver_; }
 
-    /// Queues the work on the frames of a slot. They come in order.
+    /// Queues the work on the frames of a slot. `frames` counts them as the totals do.
     void run(Range frames, const typename Feed<Real>::Frames& input, const FrameResults<Real, std::byte>& results);
 
     /// The map's sums, in kcal/mol/e, in the order of the solver's grid or of the resampled lattice.
@@ -53,12 +54,11 @@ private:
     const System& system_;
     const Tasks& tasks_;
     Bins bins_;
+    const Totals& totals_;
     std::int64_t batch_frames_;
     Solver<Real> solver_;
     Buffer<Complex<Real>> node_spectra_;  ///< Where the charges' spectra are still needed afterwards.
-    Buffer<Complex<double>> spectrum_sums_;
-    Buffer<Running> charge_sums_;
-    Buffer<Running> map_sums_;
+    Buffer<Running> late_map_;            ///< Where the totals are not yet the map.
 };
 
 }  // namespace trajfield::pme

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "kernels/pme/profile.hpp"
-#include "kernels/runtime/buffer.hpp"
-#include "kernels/runtime/error.hpp"
 
 namespace trajfield::pme {
 namespace {
@@ -17,27 +15,13 @@ T* writable(const T* array) {
 
 }  // namespace
 
-std::int64_t profile_planes(const System& system) {
-    const Options& options = system.options();
-    if (!options.profile_axis) return 0;
-    const double height = Geometry::of(system.first_cell()).height(*options.profile_axis);
-    const double planes = std::max(1.0, std::rint(height / options.profile_step_angstrom));
-    if (planes > 1e5)
-        throw InputError("the profile would have {:.0f} planes, and the limit is 100000; raise --profile-step", planes);
-    if (options.profile_alpha_per_angstrom.value_or(0) * height > 1e4) {
-        throw InputError("--profile-alpha is so large that the charges are points; leave it out");
-    }
-    return static_cast<std::int64_t>(planes);
-}
-
 template <class Real>
 Feed<Real>::Feed(const System& system, const Tasks& tasks, ThreadPool& pool)
     : system_(system),
       tasks_(tasks),
       pool_(pool),
-      bins_(
-          Bins::covering(Geometry::of(system.first_cell()), probe_reach<Real> / system.alpha(), system.atoms().size())),
-      profile_(static_cast<std::size_t>(profile_planes(system))) {}
+      bins_(Bins::covering(Geometry::of(system.first_cell()), probe_reach<Real> / system.alpha(),
+                           system.atoms().size())) {}
 
 template <class Real>
 auto Feed<Real>::view(const std::byte* slot, std::int64_t frames) const -> Frames {
@@ -52,7 +36,7 @@ auto Feed<Real>::view(const std::byte* slot, std::int64_t frames) const -> Frame
 
 template <class Real>
 std::int64_t Feed<Real>::scratch_bytes_per_frame() const {
-    return std::ssize(profile_) * 3 * bytes_of<double> +
+    return tasks_.profile_planes * 3 * bytes_of<double> +
            2 * std::max(system_.probe_count(), system_.group_size()) * bytes_of<Point>;
 }
 
@@ -63,11 +47,14 @@ void Feed<Real>::read_coordinates(Range frames, const Frames& slot) const {
 }
 
 template <class Real>
-std::int64_t Feed<Real>::read(Range frames, std::byte* slot) {
+std::int64_t Feed<Real>::read(Range frames, std::byte* slot, Totals& totals) const {
     const Frames filled = view(slot, frames.size());
     read_coordinates(frames, filled);
     const Options& options = system_.options();
-    std::vector<double> planes(static_cast<std::size_t>(frames.size()) * profile_.size());
+    std::vector<double> planes(static_cast<std::size_t>(frames.size() * tasks_.profile_planes));
+    const auto planes_of = [&](std::int64_t n) {
+        return std::span(planes).subspan(n * tasks_.profile_planes, tasks_.profile_planes);
+    };
     pool_.parallel_for(frames.size(), [&](std::int64_t n) {
         const Geometry& geometry = writable(filled.batch.geometries)[n] = system_.geometry(frames.begin + n);
         if (tasks_.probes) {
@@ -77,19 +64,10 @@ std::int64_t Feed<Real>::read(Range frames, std::byte* slot) {
         }
         if (tasks_.profile) {
             plane_potentials(filled.batch, n, system_.charges(), *options.profile_axis,
-                             options.profile_alpha_per_angstrom,
-                             std::span(planes).subspan(n * profile_.size(), profile_.size()));
+                             options.profile_alpha_per_angstrom, planes_of(n));
         }
     });
-
-    for (std::int64_t n = 0; n < frames.size(); ++n) {
-        const double share = 1 / static_cast<double>(frames.begin + n + 1);
-        for (int axis = 0; axis < 3; ++axis) {
-            mean_cell_[axis] = mean_cell_[axis] + share * (filled.batch.geometries[n].cell[axis] - mean_cell_[axis]);
-        }
-        for (std::size_t p = 0; p < profile_.size(); ++p)
-            profile_[p].add(planes[n * profile_.size() + p], frames.begin + n);
-    }
+    for (std::int64_t n = 0; n < frames.size(); ++n) totals.add_frame(filled.batch.geometries[n].cell, planes_of(n));
     return filled.bytes;
 }
 

@@ -1,16 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "kernels/pme/influence.hpp"
 #include "kernels/pme/probes.hpp"
-#include "lib/pme/tasks.hpp"
+#include "lib/pme/totals.hpp"
 #include "lib/run/carver.hpp"
 
 namespace trajfield::pme {
 
-/// Reads frames into staging slots. On the way it sums what needs no device: the mean cell and the profile.
+/// Reads frames into staging slots.
 template <class Real>
 class Feed {
 public:
@@ -30,15 +29,11 @@ public:
     /// What reading each frame of a slot takes besides.
     std::int64_t scratch_bytes_per_frame() const;
 
-    /// Frames come in order. Returns the bytes that the device needs.
-    std::int64_t read(Range frames, std::byte* slot);
+    /// Also adds the frames to the totals, all but their maps. Returns the bytes that the device needs.
+    std::int64_t read(Range frames, std::byte* slot, Totals& totals) const;
 
     /// The first frame alone, placed as for NAMD's stages.
     std::int64_t read_for_stages(std::byte* slot) const;
-
-    /// Once all frames are read.
-    const Rows& mean_cell() const { return mean_cell_; }
-    const std::vector<Running>& profile() const { return profile_; }
 
 private:
     void read_coordinates(Range frames, const Frames& slot) const;
@@ -47,11 +42,6 @@ private:
     const Tasks& tasks_;
     ThreadPool& pool_;
     Bins bins_;
-    Rows mean_cell_{};
-    std::vector<Running> profile_;
 };
-
-/// How many planes the profile has.
-std::int64_t profile_planes(const System& system);
 
 }  // namespace trajfield::pme

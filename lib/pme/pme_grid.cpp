@@ -5,11 +5,13 @@
 #include <optional>
 
 #include "kernels/pme/dumps.hpp"
+#include "lib/pme/frame_records.hpp"
 #include "lib/pme/plan.hpp"
 #include "lib/pme/report.hpp"
 #include "lib/pme/result_layout.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/staging.hpp"
+#include "lib/share/work.hpp"
 
 namespace trajfield::pme {
 namespace {
@@ -25,55 +27,81 @@ public:
           stream_(context.stream()),
           feed_(system, tasks, context.pool()),
           plan_(make_plan(stream_, system, tasks, feed_, budget)),
+          totals_(stream_, system, tasks),
           inflow_(stream_, plan_.input_slot_bytes, context.timings()),
-          outflow_(stream_, plan_.output_slot_bytes, context.timings()) {
+          outflow_(std::in_place, stream_, plan_.output_slot_bytes, context.timings()) {
         spdlog::debug("batches of {} frames, read {} at a time", plan_.batch_frames, plan_.slot_frames);
-        if (tasks.spread() || tasks.stages) engine_.emplace(stream_, system, tasks, feed_.bins(), plan_.batch_frames);
+        if (tasks.spread() || tasks.stages)
+            engine_.emplace(stream_, system, tasks, feed_.bins(), totals_, plan_.batch_frames);
     }
 
-    void run() {
+    /// Returns whether this process has the whole result.
+    bool run() {
+        const bool needs_frames =
+            tasks_.spread() || tasks_.profile || outputs_.wants("frames") || outputs_.wants("cell");
+        if (!share_frames(needs_frames ? system_.frame_count() : 0)) return false;
         if (tasks_.stages) dump_stages();
-        if (tasks_.spread() || tasks_.profile || outputs_.wants("frames") || outputs_.wants("cell")) run_frames();
-        outflow_.finish();
+        outflow_->finish();
 
         const Stopwatch finishing;
-        if (tasks_.profile) report_profile(outputs_, system_, feed_.mean_cell(), feed_.profile());
+        if (tasks_.profile) report_profile(outputs_, system_, totals_.mean_cell(), totals_.profile());
         if (tasks_.map != MapMethod::none) {
             const std::vector<Running> sums = engine_->finish_map();
             engine_.reset();  // Drawing needs its memory.
-            report_map<Real>(outputs_, system_, tasks_, feed_.mean_cell(), sums);
+            report_map<Real>(outputs_, system_, tasks_, totals_.mean_cell(), sums);
         }
         context_.timings().add("finish", finishing.seconds());
+        return true;
     }
 
 private:
-    void run_frames() {
-        const Range all{0, system_.frame_count()};
-        Progress progress = context_.progress("PME", static_cast<double>(all.size()), "frames");
-        Pacer pacer(stream_, progress, context_.timings());
-        inflow_.run(
-            all.piece_count(plan_.slot_frames),
-            [&](std::int64_t n, std::byte* host) { return feed_.read(all.piece(n, plan_.slot_frames), host); },
-            [&](std::int64_t n, const std::byte* device) { run_slot(all.piece(n, plan_.slot_frames), device, pacer); });
-        pacer.finish();
+    bool share_frames(std::int64_t count) {
+        Progress progress = context_.progress("PME", static_cast<double>(count), "frames");
+        const Work work{.units = count,
+                        .least_piece = plan_.slot_frames,
+                        .record_bytes = static_cast<double>(count) *
+                                        static_cast<double>(record_bytes_a_frame<Real>(system_, tasks_)),
+                        .progress = &progress,
+                        .compute = [&](Range frames, const RecordSink& sink) { run_frames(frames, sink, progress); },
+                        .take = [&](const Record& record) { write_frames<Real>(outputs_, system_, tasks_, record); },
+                        .give_totals = [&](const RecordSink& sink) { totals_.give(sink); },
+                        .add_totals = [&](const Record& record) { totals_.add(record); }};
+        return share_out(work, system_.paths(), context_);
     }
 
-    void run_slot(Range frames, const std::byte* slot, Pacer& pacer) {
+    void run_frames(Range frames, const RecordSink& sink, Progress& progress) try {
+        Pacer pacer(stream_, progress, context_.timings());
+        const Range counted{totals_.frames(), totals_.frames() + frames.size()};
+        const std::int64_t length = plan_.slot_frames;
+        inflow_.run(
+            frames.piece_count(length),
+            [&](std::int64_t n, std::byte* host) { return feed_.read(frames.piece(n, length), host, totals_); },
+            [&](std::int64_t n, const std::byte* device) {
+                run_slot(frames.piece(n, length), counted.piece(n, length), device, sink, pacer);
+            });
+        pacer.finish();
+        outflow_->drain();
+    } catch (...) {
+        outflow_.reset();  // Its thread must not outlive the sink.
+        throw;
+    }
+
+    void run_slot(Range frames, Range counted, const std::byte* slot, const RecordSink& sink, Pacer& pacer) {
         const auto input = feed_.view(slot, frames.size());
         const auto results_in = [this, frames]<class Byte>(Byte* memory) {
             return FrameResults<Real, Byte>(system_, tasks_, memory, frames.size());
         };
-        outflow_.send<std::byte>(
+        outflow_->send<std::byte>(
             results_in(static_cast<const std::byte*>(nullptr)).carver.bytes(),
             [&](std::byte* device) {
                 const auto results = results_in(device);
                 pacer.run(static_cast<double>(frames.size()), [&] {
                     stream_.copy(results.geometries, input.batch.geometries, frames.size() * bytes_of<Geometry>);
-                    if (tasks_.spread()) engine_->run(frames, input, results);
+                    if (tasks_.spread()) engine_->run(counted, input, results);
                 });
             },
-            [this, frames, results_in](std::span<const std::byte> host) {
-                report_frames(outputs_, system_, tasks_, frames, results_in(host.data()));
+            [this, frames, results_in, &sink](std::span<const std::byte> host) {
+                emit_frames(sink, system_, tasks_, frames, results_in(host.data()));
             });
     }
 
@@ -102,7 +130,7 @@ private:
     void dump(const char* name, const Value* values, Real scale, std::int64_t count) {
         if (!outputs_.wants(name)) return;
         for_each_piece({0, count}, plan_.output_slot_bytes / bytes_of<Value>, [&](Range piece) {
-            outflow_.send<Value>(
+            outflow_->send<Value>(
                 piece.size(),
                 [&](Value* out) {
                     reorder(stream_, piece.size(), Reorder<Real>{system_.mesh(), values, scale, piece.begin, out});
@@ -121,9 +149,10 @@ private:
     Stream& stream_;
     Feed<Real> feed_;
     Plan plan_;
+    Totals totals_;
     std::optional<Engine<Real>> engine_;
     Inflow inflow_;
-    Outflow outflow_;
+    std::optional<Outflow> outflow_;
 };
 
 void describe_mesh(const System& system) {
@@ -157,11 +186,10 @@ void run(const Options& options, Context& context) {
     budget.take_host(scratch_bytes + system.trajectory().limit_scratch(scratch_bytes));
     open_outputs(outputs, system, tasks, context, scratch_bytes);
     if (tasks.spread() || tasks.stages) describe_mesh(system);
-    if (options.precision == Precision::single) {
-        Pipeline<float>(system, tasks, outputs, context, budget).run();
-    } else {
-        Pipeline<double>(system, tasks, outputs, context, budget).run();
-    }
+    const bool whole = options.precision == Precision::single
+                           ? Pipeline<float>(system, tasks, outputs, context, budget).run()
+                           : Pipeline<double>(system, tasks, outputs, context, budget).run();
+    if (!whole) return;
     system.warn_of_poor_fit();
 
     const Stopwatch committing;

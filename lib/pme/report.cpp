@@ -16,12 +16,9 @@ namespace {
 template <class T, class Value>
 void append_each(io::Outputs& outputs, const char* array, std::int64_t count, Value value) {
     if (!outputs.wants(array)) return;
-    std::vector<T> values;
-    for_each_piece({0, count}, 16384, [&](Range piece) {
-        values.clear();
-        for (std::int64_t n = piece.begin; n < piece.end; ++n) values.push_back(static_cast<T>(value(n)));
-        outputs.append<T>(array, values);
-    });
+    in_pieces(
+        count, [&](std::int64_t n) { return static_cast<T>(value(n)); },
+        [&](std::int64_t, std::span<const T> values) { outputs.append(array, values); });
 }
 
 std::string title_of(const System& system) {
@@ -35,38 +32,6 @@ std::vector<double> as_vector(const Point& point) {
 }
 
 }  // namespace
-
-template <class Real>
-void report_frames(io::Outputs& outputs, const System& system, const Tasks& tasks, Range frames,
-                   const FrameResults<Real, const std::byte>& results) {
-    const std::int64_t count = frames.size();
-    append_each<std::int64_t>(outputs, "frames", count,
-                              [&](std::int64_t n) { return system.trajectory().frame_number(frames.begin + n); });
-    append_each<double>(outputs, "cell", 9 * count,
-                        [&](std::int64_t n) { return results.geometries[n / 9].cell[n / 3 % 3][n % 3]; });
-    if (tasks.energy) {
-        append_each<double>(outputs, "energy/reciprocal", count, [&](std::int64_t n) { return results.sums[n][0]; });
-        append_each<double>(outputs, "energy/self", count, [&](std::int64_t) { return system.self_energy(); });
-        append_each<double>(outputs, "energy/background", count,
-                            [&](std::int64_t n) { return system.background_energy(results.geometries[n].volume); });
-    }
-    if (tasks.virial) {
-        constexpr std::array<std::size_t, 9> place{1, 4, 5, 4, 2, 6, 5, 6, 3};
-        append_each<double>(outputs, "virial", 9 * count,
-                            [&](std::int64_t n) { return results.sums[n / 9][place[n % 9]]; });
-    }
-    if (tasks.probes) {
-        const double scale = potential_unit(system.options()).per_kcal;
-        const std::int64_t values = count * system.probe_count();
-        append_each<double>(outputs, "probes/potential", values,
-                            [&](std::int64_t n) { return scale * results.probes[n].potential; });
-        append_each<double>(outputs, "probes/field", 3 * values,
-                            [&](std::int64_t n) { return scale * results.probes[n / 3].field[n % 3]; });
-    }
-    if (tasks.forces) {
-        outputs.append<Real>("forces", {results.forces, static_cast<std::size_t>(3 * system.atoms().size() * count)});
-    }
-}
 
 template <class Real>
 void report_map(io::Outputs& outputs, const System& system, const Tasks& tasks, const Rows& mean_cell,
@@ -148,10 +113,6 @@ void report_profile(io::Outputs& outputs, const System& system, const Rows& mean
         {title_of(system), fmt::format("{} (Å)", "xyz"[axis]), fmt::format("Potential ({})", unit.name)}));
 }
 
-template void report_frames(io::Outputs&, const System&, const Tasks&, Range,
-                            const FrameResults<float, const std::byte>&);
-template void report_frames(io::Outputs&, const System&, const Tasks&, Range,
-                            const FrameResults<double, const std::byte>&);
 template void report_map<float>(io::Outputs&, const System&, const Tasks&, const Rows&, std::span<const Running>);
 template void report_map<double>(io::Outputs&, const System&, const Tasks&, const Rows&, std::span<const Running>);
 

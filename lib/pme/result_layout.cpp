@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/runtime/error.hpp"
-#include "lib/pme/feed.hpp"
 #include "lib/pme/rules.hpp"
 
 namespace trajfield::pme {
@@ -20,7 +19,7 @@ std::vector<io::ArraySpec> arrays_of(const System& system, const Tasks& tasks) {
     const std::int64_t frames = system.frame_count();
     const std::int64_t probes = system.probe_count();
     const std::vector<std::int64_t> map(tasks.lattice.size.begin(), tasks.lattice.size.end());
-    const std::vector planes{profile_planes(system)};
+    const std::vector planes{tasks.profile_planes};
 
     std::vector<io::ArraySpec> arrays;
     const auto add = [&](bool wanted, io::ArraySpec array) {

@@ -7,6 +7,13 @@
 
 namespace trajfield::pme {
 
+template <class T>
+Buffer<T> zeros(Stream& stream, std::int64_t size) {
+    Buffer<T> buffer(stream, size);
+    if (size > 0) stream.fill(buffer.device(), 0, buffer.bytes());
+    return buffer;
+}
+
 /// The four stages, and the grids and spectra of one batch that pass between them.
 template <class Real>
 struct Solver {
@@ -15,12 +22,8 @@ struct Solver {
         : real_space(stream, mesh, charges, batch_frames),
           fft(make_fft<Real>(stream, mesh, batch_frames)),
           k_space(stream, mesh, alpha, node_values, batch_frames),
-          grids(stream, batch_frames * mesh.grid_stride()),
-          spectra(stream, batch_frames * mesh.spectrum_stride()) {
-        // A GPU transforms the unused part of a short batch too.
-        stream.fill(grids.device(), 0, grids.bytes());
-        stream.fill(spectra.device(), 0, spectra.bytes());
-    }
+          grids(zeros<Real>(stream, batch_frames * mesh.grid_stride())),
+          spectra(zeros<Complex<Real>>(stream, batch_frames * mesh.spectrum_stride())) {}
 
     /// Without the FFT's work area, which only a plan can tell.
     static std::int64_t bytes(const Stream& stream, const Mesh& mesh, std::int64_t atoms, std::int64_t batch_frames) {
@@ -35,7 +38,7 @@ struct Solver {
     RealSpace<Real> real_space;
     std::unique_ptr<Fft<Real>> fft;
     KSpace<Real> k_space;
-    Buffer<Real> grids;
+    Buffer<Real> grids;  ///< These two start as zeros, since a GPU transforms the unused part of a short batch too.
     Buffer<Complex<Real>> spectra;
 };
 

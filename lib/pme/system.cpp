@@ -171,11 +171,15 @@ Geometry System::geometry(std::int64_t frame) const {
     if (tracker_) {
         tracker_->follow(read(frame, group_), result);
     } else if (!group_.empty() && fit(first_group_, read(frame, group_), result) > least_height(result) / 5) {
-        std::int64_t known = first_poor_fit_;
-        while (frame < known && !first_poor_fit_.compare_exchange_weak(known, frame)) {
-        }
+        note_poor_fit(frame);
     }
     return result;
+}
+
+void System::note_poor_fit(std::int64_t frame) const {
+    std::int64_t known = first_poor_fit_;
+    while (frame < known && !first_poor_fit_.compare_exchange_weak(known, frame)) {
+    }
 }
 
 void System::warn_of_poor_fit() const {

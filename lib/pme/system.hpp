@@ -62,7 +62,9 @@ public:
     /// In the frame's own space.
     Positions probe_positions(std::int64_t frame, const Geometry& geometry) const;
 
-    /// Says so if the fit was poor in some frame.
+    /// The first frame so far whose fit was poor, or else the number of frames.
+    std::int64_t first_poor_fit() const { return first_poor_fit_; }
+    void note_poor_fit(std::int64_t frame) const;
     void warn_of_poor_fit() const;
 
 private:

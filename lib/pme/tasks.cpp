@@ -20,6 +20,19 @@ MapMethod map_method(const Tasks& tasks, const System& system) {
     return linear ? MapMethod::charges : tasks.deviation ? MapMethod::nodes : MapMethod::spectra;
 }
 
+std::int64_t profile_planes(const System& system) {
+    const Options& options = system.options();
+    if (!options.profile_axis) return 0;
+    const double height = Geometry::of(system.first_cell()).height(*options.profile_axis);
+    const double planes = std::max(1.0, std::rint(height / options.profile_step_angstrom));
+    if (planes > 1e5)
+        throw InputError("the profile would have {:.0f} planes, and the limit is 100000; raise --profile-step", planes);
+    if (options.profile_alpha_per_angstrom.value_or(0) * height > 1e4) {
+        throw InputError("--profile-alpha is so large that the charges are points; leave it out");
+    }
+    return static_cast<std::int64_t>(planes);
+}
+
 void warn_of_idle_options(const Options& options, const Tasks& tasks) {
     const bool potentials = tasks.map != MapMethod::none || tasks.probes || tasks.profile;
     const auto warn = [](bool idle, const char* option) {
@@ -43,6 +56,7 @@ Tasks choose_tasks(const System& system, const io::Outputs& outputs) {
     tasks.forces = options.forces;
     tasks.probes = system.probe_count() > 0;
     tasks.profile = options.profile_axis.has_value();
+    tasks.profile_planes = profile_planes(system);
     tasks.stages = std::ranges::find_first_of(dumps, stage_names) != dumps.end();
     tasks.slice = outputs.has(OutputFormat::png) && !tasks.profile;
     tasks.viewer_map = tasks.slice || outputs.has_map();

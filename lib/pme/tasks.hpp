@@ -11,7 +11,7 @@ namespace trajfield::pme {
 /// NAMD's four stages, as dumps.
 inline constexpr std::array<const char*, 4> stage_names{"charge", "forward", "solved", "potential"};
 
-/// How maps are summed, from the cheapest way to the dearest.
+/// How maps are summed, from the cheapest way to the dearest. Shards and checkpoints store these numbers.
 enum class MapMethod {
     none,
     charges,            ///< The mean alone, in one cell, and nothing else: the mean charge grid is solved once.
@@ -35,6 +35,7 @@ struct Tasks {
     bool viewer_map = false;  ///< For that, or for a map file.
     MapMethod map = MapMethod::none;
     Lattice lattice{};  ///< Of the map, with the first frame's cell, as a viewer gets it.
+    std::int64_t profile_planes = 0;
 
     /// Whether each frame goes through the k-space solve, and whether its potential is then needed between the nodes.
     bool solve() const { return energy || virial || coefficients(); }

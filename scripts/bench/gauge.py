@@ -1,4 +1,4 @@
-"""Converting a gauge field of over 4 GiB, against copying it. The other gauge parts use the same field."""
+"""Converting gauge fields of 1 and 10 GB, against copying them. The other gauge parts use the same fields."""
 
 import functools
 import os
@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from .common import Array, Bench, Part, Record, Timed
+from .sizes import SIZES, Sized, in_a_tenth, two_sizes
 
 SAMPLE = Path(__file__).resolve().parents[2] / "data" / "su3.nersc"
 TILE_DIMS = (6, 6, 6, 8)
@@ -83,14 +84,16 @@ def write_field(path: Path, dims: Dims) -> None:
         os.fsync(file.fileno())  # Or its write-back would run into the measurements.
 
 
-def large_field(bench: Bench) -> tuple[Path, Dims]:
-    """6.1 GB, made once for all parts."""
-    path, dims = bench.scratch / "field.ildg", (12, 18, 24, 16) if bench.quick else (48, 48, 48, 96)
+def field(bench: Bench, size: str) -> tuple[Path, Dims]:
+    """The "small" one has 1.02 GB and the "large" one ten times that. Each is made once for all parts."""
+    edge, slices = 12 if bench.quick else 48, {"small": 16, "large": 160}[size]
+    path, dims = bench.scratch / f"{size}.ildg", (edge, edge, edge, slices)
     if not path.exists():
         write_field(path, dims)
     return path, dims
 
 
+@functools.cache
 def copy_and_sync_seconds(path: Path) -> float:
     """The baseline of a command that writes as much as it reads. Without the option, `cp` might copy nothing."""
     copy = path.with_suffix(".copy")
@@ -102,7 +105,8 @@ def copy_and_sync_seconds(path: Path) -> float:
     return seconds
 
 
-def against_copy(source: Path, timed: Timed, baseline_seconds: float) -> Record:
+def against_copy(source: Path, timed: Timed) -> Record:
+    baseline_seconds = copy_and_sync_seconds(source)
     return {
         "gb": source.stat().st_size / 1e9,
         "seconds": timed.seconds,
@@ -114,7 +118,7 @@ def against_copy(source: Path, timed: Timed, baseline_seconds: float) -> Record:
 
 
 def holds_the_field(path: Path, dims: Dims) -> bool:
-    """Looks at the last time slice, which lies beyond 4 GiB, and at all that the file says of the whole."""
+    """Looks at the last time slice, past 4 GiB in the large field, and at all that the file says of the whole."""
     last = time_slice(dims, dims[3] - 1)
     if path.suffix == ".h5":
         with h5py.File(path) as array:
@@ -142,20 +146,25 @@ def holds_the_field(path: Path, dims: Dims) -> bool:
 
 
 def convert(bench: Bench) -> Iterator[Record]:
-    source, dims = large_field(bench)
-    baseline = copy_and_sync_seconds(source)
-    steps = [("ildg", "scidac"), ("ildg", "nersc"), ("ildg", "h5"), ("ildg", "oqcd"), ("oqcd", "scidac")]
-    results = []
-    for before, after in steps:
+    source, dims = field(bench, "small")
+    for before, after in ("ildg", "nersc"), ("ildg", "h5"), ("ildg", "oqcd"), ("oqcd", "scidac"):
         output = source.with_suffix(f".{after}")
         timed = bench.trajfield("convert-gauge", source.with_suffix(f".{before}"), "-o", output)
-        results.append((f"{before} to {after}", timed, holds_the_field(output, dims)))
+        yield {"formats": f"{before} to {after}", **against_copy(source, timed), "right": holds_the_field(output, dims)}
         if after != "oqcd":
             output.unlink()
     source.with_suffix(".oqcd").unlink()
-    baseline = (baseline + copy_and_sync_seconds(source)) / 2
-    for formats, timed, right in results:
-        yield {"formats": formats, **against_copy(source, timed, baseline), "right": right}
+
+    runs: list[Sized] = []
+    right = True
+    for size in SIZES:
+        source, dims = field(bench, size)
+        output = source.with_suffix(".scidac")
+        runs.append(in_a_tenth(bench, source.stat().st_size, "cpu", "convert-gauge", source, "-o", output))
+        right &= holds_the_field(output, dims)
+        output.unlink()
+    yield {"formats": "ildg to scidac", **against_copy(source, runs[1].timed), "right": right}
+    yield {"command": "convert-gauge", **two_sizes(*runs), "right": right}
 
 
 PARTS: dict[str, Part] = {"gauge-convert": convert}

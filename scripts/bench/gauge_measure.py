@@ -1,51 +1,52 @@
-"""Checking and measuring a gauge field of over 4 GiB, against reading it; and the steps of a flow."""
+"""Checking and measuring a gauge field of 10 GB, against reading it; and the steps of a flow."""
 
 import json
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from .common import THREADS, Bench, Part, Record, read_seconds
-from .gauge import large_field, tile, tile_plaquette
-
-
-def devices(bench: Bench) -> list[str]:
-    return ["gpu", "cpu"] if bench.gpu_name() else ["cpu"]
+from .gauge import SAMPLE, field, tile, tile_plaquette
+from .sizes import SIZES, against_reading, devices, in_a_tenth, two_sizes
 
 
 def stream(bench: Bench) -> Iterator[Record]:
-    source, _ = large_field(bench)
-    gigabytes, ceiling = source.stat().st_size / 1e9, read_seconds(source)
-    report = bench.scratch / "report.json"
-    for command in "check-gauge", "measure-gauge":
+    """The JSON of check-gauge has a second checksum, POSIX's, which its text lacks."""
+    small, large = (field(bench, size)[0] for size in SIZES)
+    ceiling = read_seconds(large)
+    for command, form in ("check-gauge", "txt"), ("check-gauge", "json"), ("measure-gauge", "json"):
+        report = bench.scratch / f"report.{form}"
+        is_target = form == "txt"
+        repeats = 3 if is_target else 1
         for device in devices(bench):
-            runs = [bench.trajfield(command, source, "--device", device, "-o", report) for _ in range(3)]
-            timed = sorted(runs, key=lambda run: run.seconds)[1]
-            found = json.loads(report.read_text())
-            record: Record = {
-                "command": command,
-                "device": device,
-                "gb": gigabytes,
-                "seconds": timed.seconds,
-                "gb_per_second": gigabytes / timed.seconds,
-                "bare_read_gb_per_second": gigabytes / ceiling,
-                "peak_gb": timed.peak_bytes / 1e9,
-                "right": found["checksum_ok"] is True and abs(found["plaquette"] - tile_plaquette()) < 1e-14,
-            }
-            if command == "check-gauge":
-                record["target_met"] = record["gb_per_second"] >= 3 and timed.peak_bytes < 2e9
-            yield record
+            tiny, *runs = (
+                in_a_tenth(bench, path.stat().st_size, device, command, path, "-o", report, repeats=repeats)
+                for path in (SAMPLE, small, large)
+            )
+            if form == "json":
+                found = json.loads(report.read_text())
+                intact, plaquette = found["checksum_ok"] is True, found["plaquette"]
+            else:
+                intact = re.search(r"checksum +good", report.read_text()) is not None
+                plaquette = float(re.findall(r"plaquette .* links give (\S+)", report.read_text())[0])
+            common = {"command": command, "report": form, "right": intact and abs(plaquette - tile_plaquette()) < 1e-14}
+            yield common | against_reading(runs[1], tiny, ceiling, is_target)
+            if form == "json":
+                yield common | two_sizes(*runs)
+    small.unlink()
+    large.unlink()
 
 
 def flow(bench: Bench) -> Iterator[Record]:
     """A field of equal blocks flows as one block does, and the tests compare lattices of that size with NumPy."""
-    repeats = 2 if bench.quick else 8
     block = np.ascontiguousarray(np.moveaxis(tile()[:, :4, :4, :4], 4, 0))[..., None].view(float)
     small, large = bench.scratch / "block.npy", bench.scratch / "blocks.npy"
     np.save(small, block)
-    np.save(large, np.tile(block, (1, *[repeats] * 4, 1, 1, 1)))
     expected = bench.json("resident_flow", "cpu", 1, small)
     for device in devices(bench):
+        repeats = 2 if bench.quick else 8 if device == "gpu" else 4
+        np.save(large, np.tile(block, (1, *[repeats] * 4, 1, 1, 1)))
         record = {"dims": [4 * repeats] * 3 + [8 * repeats], **bench.json("resident_flow", device, THREADS, large)}
         record["right"] = all(abs(record.pop(key) - expected[key]) < 1e-13 for key in ("plaquette", "energy"))
         if device == "gpu":

@@ -7,7 +7,8 @@ import h5py
 import numpy as np
 
 from .common import Bench, Part, Record
-from .gauge import Dims, against_copy, copy_and_sync_seconds, holds_the_field, large_field, time_slice
+from .gauge import Dims, against_copy, field, holds_the_field, time_slice
+from .sizes import SIZES, in_a_tenth, two_sizes
 
 # The most that rounding a number can change it, by its bits.
 ROUNDING = {64: 2e-16, 32: 6e-8, 16: 1.6e-5, 8: 4e-3}
@@ -33,7 +34,7 @@ def resident(bench: Bench, device: str, threads: int, extent: int) -> Iterator[R
 def on_gpu(bench: Bench) -> Iterator[Record]:
     bench.require_gpu()
     for record in resident(bench, "gpu", 1, 16 if bench.quick else 32):
-        yield record | {"target_met": min(record["pack_of_copy"], record["unpack_of_copy"]) >= 0.7}
+        yield record | {"target": 0.85, "target_met": min(record["pack_of_copy"], record["unpack_of_copy"]) >= 0.85}
 
 
 def on_one_thread(bench: Bench) -> Iterator[Record]:
@@ -57,29 +58,26 @@ def holds_the_packed_field(path: Path, dims: Dims) -> bool:
 
 
 def whole_command(bench: Bench) -> Iterator[Record]:
-    source, dims = large_field(bench)
+    device = "gpu" if bench.gpu_name() else "cpu"
     packed, restored = bench.scratch / "packed.h5", bench.scratch / "restored.scidac"
-    baseline = copy_and_sync_seconds(source)
-    best = "gpu" if bench.gpu_name() else "cpu"
-    results = []
-    steps = [("cpu", 18, "double"), (best, 12, "half"), (best, 18, "double")]
-    for device, reconstruct, precision in steps[best == "cpu" :]:
-        packed.unlink(missing_ok=True)
-        options = ("--reconstruct", reconstruct, "--precision", precision, "--device", device)
-        timed = bench.trajfield("pack-gauge", source, *options, "-o", packed)
-        results.append((f"pack {reconstruct} {precision}", device, timed, holds_the_packed_field(packed, dims)))
-    timed = bench.trajfield("unpack-gauge", packed, "--device", best, "-o", restored)
-    results.append(("unpack 18 double", best, timed, holds_the_field(restored, dims)))
+    packs, unpacks = [], []
+    right = True
+    for size in SIZES:
+        source, dims = field(bench, size)
+        length = source.stat().st_size
+        packs.append(in_a_tenth(bench, length, device, "pack-gauge", source, "-o", packed))
+        unpacks.append(in_a_tenth(bench, length, device, "unpack-gauge", packed, "-o", restored))
+        right &= holds_the_packed_field(packed, dims) and holds_the_field(restored, dims)
+        packed.unlink()
+        restored.unlink()
+    for command, runs in ("pack-gauge", packs), ("unpack-gauge", unpacks):
+        yield {"work": f"{command} 18 double", "device": device, **against_copy(source, runs[1].timed), "right": right}
+        yield {"command": command, **two_sizes(*runs), "right": right}
+
+    timed = bench.trajfield("pack-gauge", source, "--reconstruct", 12, "--precision", "half", "-o", packed)
+    right = holds_the_packed_field(packed, dims)
     packed.unlink()
-    restored.unlink()
-    baseline = (baseline + copy_and_sync_seconds(source)) / 2
-    for work, device, timed, right in results:
-        yield {
-            "work": work,
-            "device": bench.gpu_name() if device == "gpu" else "CPU",
-            **against_copy(source, timed, baseline),
-            "right": right,
-        }
+    yield {"work": "pack-gauge 12 half", "device": device, **against_copy(source, timed), "right": right}
 
 
 PARTS: dict[str, Part] = {

@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -11,7 +10,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .common import Array, Bench, Part, Record, write_dcd
+from .common import THREADS, Array, Bench, Part, Record, read_seconds, write_dcd
+from .sizes import Sized, against_reading, devices, in_a_tenth, two_sizes
 
 ALPHA = 0.31
 COULOMB = 332.0636
@@ -54,9 +54,9 @@ def openmm(bench: Bench, water: Water, grid: int, platform: str) -> Record:
     bench.module("openmm")
     system = bench.scratch / "water.npz"
     np.savez(system, x=water.first.T, q=water.charges, cell=water.edge * np.eye(3), grid=[grid] * 3)
-    steps = 10 if platform == "CPU" else 500 if grid < 200 else 100
+    steps = 4 if platform == "CPU" else 500 if grid < 200 else 100
     command = [sys.executable, bench.baseline_program("openmm_pme.py"), "--npz", system, "--platform", platform]
-    command += ["--alpha", ALPHA, "--steps", steps, "--frames", 2]
+    command += ["--alpha", ALPHA, "--steps", steps, "--frames", 1]
     # Its PME has threads of its own, which only this variable limits.
     environment = {**os.environ, "OPENMM_CPU_THREADS": "1"}
     return dict(
@@ -103,9 +103,9 @@ def against_openmm(bench: Bench, atoms: int, grid: int, device: str, frames: int
     """OpenMM's figure is its step less a step without PME. Results are checked against OpenMM and NumPy."""
     water = Water(atoms)
     theirs = openmm(bench, water, grid, "CUDA" if device == "gpu" else "CPU")
-    ours = bench.json("resident_pme", device, 1, *water.save(bench, frames), grid, ALPHA)
+    ours = bench.json("resident_pme", device, 1, *water.save(bench, frames), grid, ALPHA, "forces")
     energy, forces = numpy_forces(water, grid, 10)
-    baseline = theirs["step_us"] - theirs["empty_step_us"]
+    baseline, target = theirs["step_us"] - theirs["empty_step_us"], 1.5 if device == "gpu" else 1
     return {
         "device": ours["device"],
         "atoms": atoms,
@@ -118,7 +118,8 @@ def against_openmm(bench: Bench, atoms: int, grid: int, device: str, frames: int
         "right": abs(ours["energy"] / energy - 1) < 1e-5
         and abs(ours["energy"] / theirs["reciprocal_kcal"] - 1) < 1e-3
         and bool(abs(np.reshape(ours["forces"], (-1, 3)) - forces).max() < 1e-4 * abs(forces).max()),
-        "target_met": ours["frame_us"] < baseline,
+        "target": target,
+        "target_met": baseline / ours["frame_us"] >= target,
     }
 
 
@@ -135,51 +136,63 @@ def cpu(bench: Bench) -> Iterator[Record]:
 
 def scaling(bench: Bench) -> Iterator[Record]:
     atoms, grid = SIZES[1]
-    threads = len(os.sched_getaffinity(0))
-    files = Water(atoms).save(bench, 4 * threads)
-    one, many = (bench.json("resident_pme", "cpu", count, *files, grid, ALPHA) for count in (1, threads))
-    same = one["energy"] == many["energy"] and one["forces"] == many["forces"]
-    yield {"device": one["device"], "threads": threads, "speed_up": one["frame_us"] / many["frame_us"], "right": same}
+    files = Water(atoms).save(bench, 2 * THREADS)
+    one, many = (bench.json("resident_pme", "cpu", count, *files, grid, ALPHA, "forces") for count in (1, THREADS))
+    speed_up = one["frame_us"] / many["frame_us"]
+    yield {
+        "device": one["device"],
+        "threads": THREADS,
+        "speed_up": speed_up,
+        "target": THREADS * 10 / 16,
+        "target_met": speed_up >= THREADS * 10 / 16,
+        "right": one["energy"] == many["energy"] and one["forces"] == many["forces"],
+    }
 
 
 def command(bench: Bench) -> Iterator[Record]:
+    """Energies and the mean map, with the time that arithmetic alone takes; and a profile, which needs no grid."""
     atoms, grid = SIZES[1]
-    frames = 100 if bench.quick else 10_000
+    frames = 100 if bench.quick else 9_100
     water = Water(atoms)
-    trajectory, topology = water.save(bench, frames)
-    output = bench.scratch / "pme.h5"
-    words = ("pme-grid", trajectory, "--top", topology, "--grid", grid, "--compute", "energy,mean", "-o", output)
-    runs = [bench.trajfield(*words) for _ in range(5)]
-
-    def results() -> tuple[str, Array, Array]:
-        with h5py.File(output) as file:
-            return file.attrs["device"], file["energy/reciprocal"][:], file["potential/mean"][:]
-
-    # The other back end checks every 97th frame in double precision, and the map must be the mean of its halves.
-    device, energies, mean = results()
-    bench.trajfield(*words, "--step", 97, "--device", "cpu", "--precision", "double")
-    _, exact_energies, exact_mean = results()
-    bench.trajfield(*words, "--step", 97)
-    right = (
-        abs(energies[::97] / exact_energies - 1).max() < 1e-5
-        and abs(results()[2] - exact_mean).max() < 1e-5 * abs(exact_mean).max()
-    )
-    halves = []
-    for first in 0, 1:
-        bench.trajfield(*words, "--first", first, "--step", 2)
-        halves.append(results()[2])
-    right &= abs(sum(halves) / 2 - mean).max() < 1e-5 * abs(mean).max()
-    trajectory.unlink()
-    seconds, peak = statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs)
-    yield {
-        "device": device,
-        "frames": frames,
-        "atoms": atoms,
-        "seconds": seconds,
-        "peak_gb": peak / 1e9,
-        "right": bool(right),
-        "target_met": seconds <= 2.5 and peak < 4e9,
+    resident = {
+        device: bench.json("resident_pme", device, THREADS, *water.save(bench, 8 * THREADS), grid, 0.25, "mean")
+        for device in devices(bench)
     }
+    trajectory, topology = water.save(bench, frames)
+    ceiling = read_seconds(trajectory)
+    output = bench.scratch / "pme.h5"
+    inputs = ("pme-grid", trajectory, "--top", topology)
+    words = (*inputs, "--grid", grid, "--compute", "energy,mean", "-o", output)
+
+    def first_frames(count: int, device: str, *arguments: object, repeats: int = 1) -> Sized:
+        length = trajectory.stat().st_size * count // frames
+        return in_a_tenth(bench, length, device, *arguments, "--last", count - 1, repeats=repeats)
+
+    def results() -> tuple[Array, Array]:
+        with h5py.File(output) as file:
+            return file["energy/reciprocal"][:], file["potential/mean"][:]
+
+    # The CPU checks every 97th frame in double precision, and the other back end checks the map.
+    bench.trajfield(*words, "--step", 97, "--device", "cpu", "--precision", "double")
+    exact_energies = results()[0]
+    maps = []
+    for device in devices(bench):
+        repeats = 3 if device == "gpu" else 1
+        tiny, *runs = (first_frames(count, device, *words, repeats=repeats) for count in (1, frames // 10, frames))
+        energies, mean = results()
+        maps.append(mean)
+        right = abs(energies[::97] / exact_energies - 1).max() < 1e-5
+        right &= abs(mean - maps[0]).max() < 1e-5 * abs(mean).max()
+        common = {"work": "energy, mean", "frames": frames, "atoms": atoms, "right": bool(right)}
+        limit = {"arithmetic_seconds": resident[device]["frame_us"] * frames / 1e6}
+        yield common | limit | {"stages_us": resident[device]["stages_us"]} | against_reading(runs[1], tiny, ceiling)
+        yield common | two_sizes(*runs)
+
+    table = bench.scratch / "profile.txt"
+    tiny, whole = (first_frames(count, "cpu", *inputs, "--profile", "z", "-o", table) for count in (1, frames))
+    right = bool(np.isfinite(np.loadtxt(table)).all())
+    yield {"work": "profile", "right": right} | against_reading(whole, tiny, ceiling)
+    trajectory.unlink()
 
 
 PARTS: dict[str, Part] = {"pme-gpu": gpu, "pme-command": command, "pme-cpu": cpu, "pme-scaling": scaling}

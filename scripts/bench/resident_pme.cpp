@@ -1,5 +1,6 @@
-/// Times order-5 energies and forces of a trajectory whose frames are resident on the device, and prints JSON: the time
-/// for a frame in all and by stage, and the first frame's energy and first forces, for an independent check.
+/// Times the frames of a trajectory that are resident on the device: energies with either forces at order 5 or a mean
+/// map at order 4. Prints JSON: the time for a frame in all and by stage, and the first frame's energy and first
+/// forces, for an independent check.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -17,15 +18,17 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
     const int size = std::stoi(arguments[2]);
     options.grid = {size, size, size};
     options.alpha_per_angstrom = std::stod(arguments[3]);
-    options.order = 5;
+    const bool forces = arguments[4] == "forces";
+    options.order = forces ? 5 : 4;
     const System system(options, context.pool());
-    const Tasks tasks{.energy = true, .forces = true};
+    const Tasks tasks{.energy = true, .forces = forces, .map = forces ? MapMethod::none : MapMethod::spectra};
     const Range frames{0, system.frame_count()};
     Stream& stream = context.stream();
 
     Feed<float> feed(system, tasks, context.pool());
+    Totals totals(stream, system, tasks);
     auto input = Buffer<std::byte>::mirrored(stream, feed.view(nullptr, frames.size()).bytes);
-    input.upload(stream, feed.read(frames, input.host()));
+    input.upload(stream, feed.read(frames, input.host(), totals));
     const auto resident = feed.view(input.device(), frames.size());
     const auto results_in = [&](std::byte* memory) {
         return FrameResults<float, std::byte>(system, tasks, memory, frames.size());
@@ -35,14 +38,14 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
 
     const std::int64_t batch_frames =
         std::min(frames.size(), usual_batch_frames(stream, system.mesh(), system.atoms().size(), sizeof(float)));
-    Engine<float> engine(stream, system, tasks, feed.bins(), batch_frames);
+    Engine<float> engine(stream, system, tasks, feed.bins(), totals, batch_frames);
     const double seconds = bench::median_seconds(stream, [&] { engine.run(frames, resident, results); });
     output.download(stream, output.size());
     stream.synchronize();
     const auto fetched = results_in(output.host());
     fmt::print(R"({{"device": "{}", "frame_us": {}, "energy": {}, "forces": [{}], "stages_us": {{)",
                stream.description(), 1e6 * seconds / static_cast<double>(frames.size()), fetched.sums[0][0],
-               fmt::join(std::span(fetched.forces, 30), ", "));
+               fmt::join(std::span(fetched.forces, forces ? 30 : 0), ", "));
 
     Solver<float>& solver = engine.solver();
     const Batch<float> batch = resident.batch.slice({0, batch_frames});
@@ -52,10 +55,14 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
                    1e6 * bench::median_seconds(stream, work) / static_cast<double>(batch_frames));
     };
     time("spread", [&] { solver.spread(batch); });
-    time("gather", [&] { solver.real_space.gather(results.forces); });
+    if (forces) time("gather", [&] { solver.real_space.gather(results.forces); });
     time("forward", [&] { solver.forward(batch_frames); });
     time("solve", [&] { solver.k_space.solve(batch, solver.spectra.device(), false, false, results.sums); });
-    time("inverse", [&] { solver.inverse(batch_frames); });
+    if (forces) {
+        time("inverse", [&] { solver.inverse(batch_frames); });
+    } else {
+        time("map", [&] { solver.k_space.add_spectra(batch, solver.spectra.device(), totals.modes().device()); });
+    }
     fmt::print("}}}}\n");
 }
 
@@ -63,5 +70,6 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
 }  // namespace trajfield::pme
 
 int main(int argc, char** argv) {
-    return trajfield::bench::run(argc, argv, 4, "TRAJECTORY TOPOLOGY GRID ALPHA", trajfield::pme::benchmark);
+    return trajfield::bench::run(argc, argv, 5, "TRAJECTORY TOPOLOGY GRID ALPHA forces|mean",
+                                 trajfield::pme::benchmark);
 }

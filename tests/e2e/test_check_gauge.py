@@ -113,6 +113,7 @@ def test_a_packed_file_is_the_same_as_what_it_unpacks_to():
     assert check("--compare", "packed.h5", "restored.ildg")[1]["same"]
 
 
+@pytest.mark.slow
 def test_the_budget_holds_from_file_to_file():
     write_gauge("a.npy", np.tile(random_links((6, 6, 6, 4)), (1, 2, 4, 4, 4, 1, 1)))
     run("convert-gauge", "a.npy", "-o", "a.ildg", "-o", "a.oqcd")

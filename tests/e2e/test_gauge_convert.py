@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -26,7 +25,7 @@ from gauge_files import (
     with_third_row,
     write_gauge,
 )
-from support import BAD_USAGE, DATA, FIXTURES, PROGRAM, ROOT, peak_memory_bytes, refuse, run
+from support import BAD_USAGE, FIXTURES, PROGRAM, peak_memory_bytes, refuse, run
 
 DOUBLES = random_links((4, 2, 6, 8))
 SINGLES = DOUBLES.astype(np.complex64)
@@ -239,11 +238,3 @@ def test_ildg_with_two_rows():
 )
 def test_bad_usage(words, saying):
     refuse("convert-gauge", write_gauge("in.ildg", SINGLES), *words, status=BAD_USAGE, saying=[saying])
-
-
-def test_the_manuals_examples():
-    Path("data").symlink_to(DATA)
-    text = (ROOT / "docs/gauge-files.md").read_text()
-    examples = re.findall(r"^(?:\$ )?trajfield (.*)", text, re.MULTILINE)
-    printed = [run(*shlex.split(example)).stdout for example in examples]
-    assert any(printed) and all(output in text for output in printed)

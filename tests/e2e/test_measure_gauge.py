@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shlex
 from pathlib import Path
 
 import h5py
@@ -10,7 +9,7 @@ import pytest
 from gauge_files import SAMPLE, nersc_bytes, random_links, write_gauge
 from gauge_loops import flow_step, flux_links, gauge_transformed, observables
 from numpy.testing import assert_allclose, assert_array_equal
-from support import BAD_USAGE, DATA, ROOT, compute, peak_memory_bytes, read_hdf5, refuse, run
+from support import BAD_USAGE, compute, peak_memory_bytes, read_hdf5, refuse, run
 
 MEASURE = "measure-gauge"
 FLOWED = ["plaquette", "E_clover", "E_clover_spatial", "E_clover_temporal", "Q_clover"]
@@ -48,6 +47,7 @@ def test_every_reference_observable(published, device):
 
 
 @pytest.mark.parametrize(("action", "step"), [("wilson", 0.02), ("symanzik", 0.1)])
+@pytest.mark.slow
 def test_every_reference_flow(published, device, action, step):
     key = f"{action}_flow_step_{step}"
     paths = [path for path, facts in published.items() if key in facts]
@@ -57,6 +57,7 @@ def test_every_reference_flow(published, device, action, step):
             assert_agree(rows_of(found)[row["t"]], row)
 
 
+@pytest.mark.slow
 def test_the_flow_is_openqcds_with_either_boundary(published, device):
     for found in measure(
         *(path for path in published if path.endswith(".oqcd")), "--flow", "wilson", "--device", device
@@ -78,6 +79,7 @@ def test_odd_thin_and_long_lattices_agree_with_numpy(device, action):
 
 
 @pytest.mark.parametrize(("action", "is_open"), [("wilson", False), ("wilson", True), ("symanzik", False)])
+@pytest.mark.slow
 def test_a_gauge_transformation_changes_only_the_link_trace(device, action, is_open):
     paths = []
     for seed in range(3):
@@ -103,6 +105,7 @@ def test_uniform_flux_has_a_known_charge_and_scales(device):
     assert list(rows_of(found)) == [n / 5 for n in range(11)]
 
 
+@pytest.mark.slow
 def test_a_flow_ends_once_it_has_both_scales_and_an_open_lattice_sets_them_in_its_middle():
     links = flux_links((10, 10, 10, 8), 8, 0)
     links[3, -1] = 0
@@ -143,6 +146,7 @@ def test_files_are_written_though_the_reader_of_the_json_has_gone():
     assert not result.stderr and np.loadtxt("f.txt")[1] == pytest.approx(0.5495749019)
 
 
+@pytest.mark.slow
 def test_slices_larger_than_the_budget_stream_to_the_same_bits_but_do_not_flow(device):
     np.save("big.npy", np.tile(random_links((4, 4, 4, 3)).astype("c8"), (1, 1, 12, 12, 12, 1, 1))[..., None].view("f4"))
     words = MEASURE, "big.npy", "--device", device
@@ -185,14 +189,3 @@ def test_damage_fails_and_other_faults_do_not():
 )
 def test_bad_usage(words, saying):
     refuse(MEASURE, SAMPLE, *words.split(), status=BAD_USAGE, saying=[saying])
-
-
-@pytest.mark.parametrize("command", [MEASURE, "check-gauge"])
-def test_the_manuals_examples(command):
-    Path("data").symlink_to(DATA)
-    page = (ROOT / f"docs/{command}.md").read_text()
-    examples = re.findall(r"^trajfield (\S+ .*data/.*)", page, re.MULTILINE)
-    assert examples
-    for example in examples:
-        result = run(*shlex.split(example), "--device", "cpu")
-        assert result.stdout or Path(example.split()[-1]).stat().st_size

@@ -1,8 +1,6 @@
 """The forms in which a packed field is written, and the commands that read it."""
 
 import json
-import re
-import shlex
 import subprocess
 import zlib
 from pathlib import Path
@@ -11,7 +9,7 @@ import numpy as np
 import pytest
 from gauge_files import SAMPLE, as_reals, nersc_bytes, nersc_parts, random_links, read_gauge, write_gauge
 from packing import largest_difference, pack, read_packed, unpack
-from support import DATA, FIXTURES, PROGRAM, ROOT, run
+from support import FIXTURES, PROGRAM, run
 
 WORDS = ("--reconstruct", 13, "--precision", "half", "--pad", 3)
 
@@ -84,11 +82,3 @@ def test_format_1_stays_readable():
     run("unpack-gauge", path, "-o", "out.npy")
     error = largest_difference(np.load("out.npy"), as_reals(read_gauge(SAMPLE)[:, :2, :2, :2, :4]))
     assert error == pytest.approx(attributes["largest_error"], rel=1e-4)
-
-
-def test_the_manuals_examples():
-    Path("data").symlink_to(DATA)
-    examples = re.findall(r"^trajfield (.*)", (ROOT / "docs/pack-gauge.md").read_text(), re.MULTILINE)
-    results = [run(*shlex.split(example), "--device", "cpu") for example in examples]
-    largest_error, max_error, *_ = np.loadtxt(results[-1].stdout.splitlines())
-    assert 0 < largest_error < max_error

@@ -65,6 +65,7 @@ def test_quda_own_momenta(golden, device):
 
 
 @pytest.mark.parametrize(("layout", "precision"), ROUND_TRIP_ERRORS)
+@pytest.mark.slow
 def test_round_trip_errors_of_a_real_field(reference, device, layout, precision):
     path = reference / "gauge/hotqcd_8x8x8x4_3x3_f64be.nersc"
     run("convert-gauge", path, "-o", "in.npy")
@@ -77,6 +78,7 @@ def test_round_trip_errors_of_a_real_field(reference, device, layout, precision)
         assert attributes["largest_error"] == pytest.approx(found[0], rel=1e-6, abs=1e-15)
 
 
+@pytest.mark.slow
 def test_real_fields_pass_the_default_limits(reference):
     for name in ["szin_4x4x4x4_f64.ildg", "szin_4x4x4x4_2row_f32be.nersc", "milc_4x4x4x8_be.milc"]:
         for words in FORMATS:

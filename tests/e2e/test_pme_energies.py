@@ -103,6 +103,7 @@ def test_namds_alpha(pme_cases):
         assert_allclose(settings(pme_cases, "--cutoff", cutoff)["alpha"], alpha, rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_namds_grid_sizes(pme_cases):
     sizes = pme_cases.facts["namd_rules"]["grid_sizes_8_to_512"]
     for size, following in zip(sizes, sizes[1:], strict=False):

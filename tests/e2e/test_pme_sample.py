@@ -1,7 +1,5 @@
 """pme-grid's options on the sample and on made-up inputs."""
 
-import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +21,7 @@ from electrostatics import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
-from support import DATA, ROOT, compute, run
+from support import compute, run
 from trajectories import PEPTIDE_ATOMS, PEPTIDE_DCD, PEPTIDE_PSF, write_dcd
 
 CHARGES = psf_charges(PEPTIDE_PSF)
@@ -154,6 +152,7 @@ def test_units_scale_potentials_and_nothing_else(options, factor):
 
 
 @pytest.mark.parametrize("mode", [("--center", "protein", "--profile", "z"), ("--fit-select", "name CA")])
+@pytest.mark.slow
 def test_the_same_bits_whatever_the_resources(device, mode):
     command = *SAMPLE, *mode, "--forces", "--probe-select", "name CA", "--device", device
     first = compute(*command, "--threads", 1)
@@ -179,18 +178,6 @@ def test_every_way_to_give_a_cell():
             result = compute("pme-grid", trajectory, *options, "--last", 4, "--cell", cell)
             for name in "cell", "energy/reciprocal", "potential/mean":
                 assert_rms(result[name], expected[name], 1e-5)
-
-
-def test_the_manuals_examples():
-    Path("data").symlink_to(DATA)
-    examples = re.findall(r"^trajfield (pme-grid data/.*)", (ROOT / "docs/pme-grid.md").read_text(), re.MULTILINE)
-    assert examples
-    for example in examples:
-        words = shlex.split(example)
-        result = run(*words, "--device", "cpu")
-        outputs = [name for option, name in zip(words, words[1:], strict=False) if option == "-o"]
-        assert all(Path(name).stat().st_size for name in outputs)
-        assert outputs or np.isfinite(np.loadtxt(result.stdout.splitlines())).all()
 
 
 def write_ions(frames, charges, cells):

@@ -46,6 +46,19 @@ TEST_P(GaugeMeasures, SurveyTheSampleAlikeInAnyBudget) {
     }
 }
 
+// On the CPU the larger budget goes by tiles, which do not divide the sample's edges, and the smaller by slabs.
+TEST_P(GaugeMeasures, SurveyTheLinksAlikeInAnyBudget) {
+    Context context(settings());
+    const auto surveyed = [&](std::int64_t host_bytes) {
+        io::GaugeReader reader = sample(context);
+        const Observables found = survey(reader, SurveyOf::links, context.stream(), {host_bytes, GiB}, context);
+        EXPECT_EQ(reader.integrity().checksum_ok, true);
+        EXPECT_NEAR(found.plaquette(), reader.header().plaquette->value, 1e-10);
+        return std::array{found.plaquette_spatial, found.plaquette_temporal, found.link_trace, found.unitarity_error};
+    };
+    EXPECT_EQ(surveyed(GiB), surveyed(440 * KiB));
+}
+
 TEST_P(GaugeMeasures, FlowTheSample) {
     Context context(settings());
     io::GaugeReader reader = sample(context);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "kernels/gauge/su3.hpp"
 #include "kernels/runtime/isa.hpp"
@@ -41,18 +40,6 @@ void swap_numbers(ElementType precision, std::span<std::byte> bytes) {
     precision == ElementType::float32 ? swap_words<std::uint32_t>(bytes) : swap_words<std::uint64_t>(bytes);
 }
 
-template <class Real>
-bool all_finite(std::span<const Real> numbers) {
-    bool finite = true;
-    with_simd(best_cpu_isa(), [&finite, numbers](auto) {
-        // As wide as a number, which lets the loop vectorise.
-        std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t> faults = 0;
-        for (const Real number : numbers) faults += std::abs(number) <= std::numeric_limits<Real>::max() ? 0 : 1;
-        finite = faults == 0;
-    });
-    return finite;
-}
-
 template <class From, class To>
 void convert_links(const From* from, std::int64_t from_rows, To* to, std::int64_t to_rows, std::int64_t count) {
     if (from_rows == to_rows) {
@@ -73,8 +60,6 @@ double third_row_error(const Real* link) {
     return error;
 }
 
-template bool all_finite(std::span<const float>);
-template bool all_finite(std::span<const double>);
 template void convert_links(const float*, std::int64_t, float*, std::int64_t, std::int64_t);
 template void convert_links(const float*, std::int64_t, double*, std::int64_t, std::int64_t);
 template void convert_links(const double*, std::int64_t, float*, std::int64_t, std::int64_t);

@@ -31,9 +31,6 @@ void with_real(ElementType precision, Visit visit) {
 /// Reverses the bytes of each number.
 void swap_numbers(ElementType precision, std::span<std::byte> bytes);
 
-template <class Real>
-bool all_finite(std::span<const Real> numbers);
-
 /// Changes the precision or the rows of `count` links. A third row is rebuilt in float64.
 template <class From, class To>
 void convert_links(const From* from, std::int64_t from_rows, To* to, std::int64_t to_rows, std::int64_t count);

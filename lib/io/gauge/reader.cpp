@@ -3,19 +3,22 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/finite.hpp"
 #include "lib/io/gauge/checksum.hpp"
 #include "lib/io/gauge/numbers.hpp"
 
 namespace trajfield::io {
 namespace {
 
+/// As many as stay in the first-level cache from one step to the next.
+constexpr std::int64_t first_level_sites = 32;
+
 void merge(ChecksumKind kind, const GaugeIntegrity& share, GaugeIntegrity& whole) {
     merge_checksums(kind, share.checksum, whole.checksum);
-    if (whole.posix_cksum) *whole.posix_cksum ^= *share.posix_cksum;
+    if (share.posix_cksum) whole.posix_cksum = whole.posix_cksum.value_or(0) ^ *share.posix_cksum;
     if (share.non_finite_links == 0) return;
     if (whole.non_finite_links == 0 || share.first_non_finite_link < whole.first_non_finite_link) {
         whole.first_non_finite_link = share.first_non_finite_link;
@@ -24,32 +27,41 @@ void merge(ChecksumKind kind, const GaugeIntegrity& share, GaugeIntegrity& whole
 }
 
 template <class Stored>
-void count_non_finite(std::span<const Stored> numbers, Range sites, GaugeIntegrity& share) {
-    if (all_finite(numbers)) return;
+void count_non_finite(const Stored* numbers, std::int64_t per_link, Range sites, GaugeIntegrity& share) {
     const std::int64_t links = sites.size() * gauge::directions;
-    const std::int64_t per_link = std::ssize(numbers) / links;
+    if (all_finite(numbers, links * per_link)) return;
     for (std::int64_t i = 0; i < links; ++i) {
-        if (all_finite(numbers.subspan(i * per_link, per_link))) continue;
+        if (all_finite(numbers + i * per_link, per_link)) continue;
         if (share.non_finite_links++ == 0) share.first_non_finite_link = sites.begin * gauge::directions + i;
     }
 }
 
-/// All the steps work on a piece while it is in the cache. `links` and `share` may each be null.
+/// All the steps work on a piece while it is in the cache. Its first `counted` sites go into the share. `links` may be
+/// null.
 template <class Stored, class Real>
-void read_piece(const GaugeSource& source, Range sites, Real* links, GaugeIntegrity* share, Scratch& scratch) {
+void read_piece(const GaugeSource& source, Range sites, std::int64_t counted, Real* links, GaugeIntegrity& share,
+                Scratch& scratch) {
     const GaugeHeader& header = source.header();
-    const std::int64_t count = sites.size() * header.site_bytes() / size_of(header.precision);
+    const std::int64_t per_site = header.site_bytes() / size_of(header.precision);
+    const std::int64_t count = sites.size() * per_site;
     const bool in_place = std::is_same_v<Stored, Real> && header.rows == 3 && links != nullptr;
     const auto stored = in_place ? std::span(reinterpret_cast<Stored*>(links), count) : scratch.get<Stored>(count);
-    const auto bytes = std::as_writable_bytes(stored);
-    source.load(sites, bytes.data());
-    if (share) add_to_checksum(header, sites.begin, bytes, share->checksum);
-    if (share && share->posix_cksum) {
-        *share->posix_cksum ^= posix_cksum_share(bytes, header.bytes() - sites.end * header.site_bytes());
+    source.load(sites, std::as_writable_bytes(stored).data());
+    if (counted > 0) {
+        const auto bytes = std::as_bytes(stored.first(counted * per_site));
+        add_to_checksum(header, sites.begin, bytes, share.checksum);
+        const std::int64_t bytes_after = header.bytes() - (sites.begin + counted) * header.site_bytes();
+        if (share.posix_cksum) *share.posix_cksum ^= posix_cksum_share(bytes, bytes_after);
     }
-    if (is_swapped(header)) swap_numbers(header.precision, bytes);
-    if (share) count_non_finite<Stored>(stored, sites, *share);
-    if (links && !in_place) convert_links(stored.data(), header.rows, links, 3, sites.size() * gauge::directions);
+    for_each_piece({0, sites.size()}, first_level_sites, [&](Range few) {
+        const auto numbers = stored.subspan(few.begin * per_site, few.size() * per_site);
+        if (is_swapped(header)) swap_numbers(header.precision, std::as_writable_bytes(numbers));
+        const Range checked{sites.begin + few.begin, sites.begin + std::clamp(counted, few.begin, few.end)};
+        count_non_finite(numbers.data(), per_site / gauge::directions, checked, share);
+        if (links == nullptr || in_place) return;
+        convert_links(numbers.data(), header.rows, links + few.begin * reals_per_site, 3,
+                      few.size() * gauge::directions);
+    });
 }
 
 }  // namespace
@@ -85,22 +97,26 @@ void GaugeReader::read(Range sites, Real* links) {
 }
 
 template <class Real>
+void GaugeReader::read_here(Range sites, std::int64_t counted, Real* links, Scratch& scratch) {
+    GaugeIntegrity share;
+    if (wants_posix_cksum_) share.posix_cksum = 0;
+    with_real(header().precision,
+              [&]<class Stored>(Stored) { read_piece<Stored>(*source_, sites, counted, links, share, scratch); });
+    if (counted == 0) return;
+    const std::lock_guard lock(*found_mutex_);
+    merge(header().checksum_kind, share, found_);
+}
+
+template <class Real>
 void GaugeReader::read_prepared(Range sites, Real* links, bool check) {
-    std::mutex mutex;
-    GaugeIntegrity blank;
-    if (found_.posix_cksum) blank.posix_cksum = 0;
     for_each_run(pool_, sites.piece_count(piece_sites), pool_.size(), [&](Range pieces) {
         Scratch scratch;
-        GaugeIntegrity share = blank;
         for (std::int64_t i = pieces.begin; i < pieces.end; ++i) {
             check_interrupt();
-            Real* out = links ? links + i * piece_sites * reals_per_site : nullptr;
-            with_real(header().precision, [&]<class Stored>(Stored) {
-                read_piece<Stored>(*source_, sites.piece(i, piece_sites), out, check ? &share : nullptr, scratch);
-            });
+            const Range piece = sites.piece(i, piece_sites);
+            read_here(piece, check ? piece.size() : 0, links ? links + i * piece_sites * reals_per_site : nullptr,
+                      scratch);
         }
-        const std::lock_guard lock(mutex);
-        merge(header().checksum_kind, share, found_);
     });
     if (check) note_checked(sites);
 }
@@ -168,5 +184,6 @@ void report_damage(const std::string& input, bool ignore_damage, const std::stri
 
 template void GaugeReader::read(Range, float*);
 template void GaugeReader::read(Range, double*);
+template void GaugeReader::read_here(Range, std::int64_t, double*, Scratch&);
 
 }  // namespace trajfield::io

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -41,7 +42,7 @@ public:
     std::int64_t buffer_bytes() const;
 
     /// Also computes what `cksum` would print for the payload. Call it before reading.
-    void want_posix_cksum() { found_.posix_cksum = 0; }
+    void want_posix_cksum() { wants_posix_cksum_ = true; }
 
     /// Fills `links` with `reals_per_site` floats or doubles for each site, on all threads. A missing third row is
     /// rebuilt in float64. Any ranges will do, in any order: each site counts once in the checks. openQCD files are
@@ -49,6 +50,15 @@ public:
     /// Throws `InputError` at a number that is not finite, unless damage is to be ignored.
     template <class Real>
     void read(Range sites, Real* links);
+
+    /// Whether the file is one that any threads may read with `read_here`, in place of `read`.
+    bool has_sites_in_order() const { return source_->buffer_bytes() == 0; }
+
+    /// Reads a few sites on the calling thread, and counts the first of them in the checks. The callers must count each
+    /// site of the lattice once, and then say so. Numbers that are not finite are left to `verify`.
+    template <class Real>
+    void read_here(Range sites, std::int64_t counted, Real* links, Scratch& scratch);
+    void note_all_counted() { note_checked({0, lattice().volume()}); }
 
     /// Reads the sites that have not been read, if any.
     GaugeIntegrity integrity();
@@ -67,10 +77,12 @@ private:
 
     std::string input_;
     bool ignore_damage_;
+    bool wants_posix_cksum_ = false;
     ThreadPool& pool_;
     std::unique_ptr<GaugeSource> source_;
     std::vector<Range> checked_;  ///< In order, and apart.
     GaugeIntegrity found_;        ///< So far; the cksum still lacks its last step.
+    std::unique_ptr<std::mutex> found_mutex_ = std::make_unique<std::mutex>();
 };
 
 }  // namespace trajfield::io

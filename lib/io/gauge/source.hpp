@@ -28,7 +28,7 @@ public:
 
     const GaugeHeader& header() const { return header_; }
 
-    /// The host memory that `prepare` takes.
+    /// The host memory that `prepare` takes. Without any, sites need no preparing.
     virtual std::int64_t buffer_bytes() const { return 0; }
 
     /// Gets ready to load the first of these sites, or all, and returns which.

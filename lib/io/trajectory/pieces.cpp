@@ -1,30 +1,17 @@
 #include "lib/io/trajectory/pieces.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <limits>
-#include <type_traits>
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/finite.hpp"
 
 namespace trajfield::io {
 namespace {
 
 /// A piece, with its scratch memory, should still be in the L2 cache when it is checked.
 constexpr std::int64_t max_piece_atoms = 32768;
-
-/// Adding one to an exponent of all ones carries into the sign bit. Unlike `std::isfinite`, this vectorises everywhere.
-template <class Real>
-bool all_finite(const Real* values, std::int64_t count) {
-    using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
-    constexpr auto exponent = std::bit_cast<Bits>(std::numeric_limits<Real>::infinity());
-    constexpr auto one = std::bit_cast<Bits>(std::numeric_limits<Real>::min());
-    Bits carries = 0;
-    for (std::int64_t i = 0; i < count; ++i) carries |= (std::bit_cast<Bits>(values[i]) & exponent) + one;
-    return carries >> (8 * sizeof(Bits) - 1) == 0;
-}
 
 template <class Real>
 void check_finite(Steps frames, const AtomSet& atoms, Planes<Real> piece, const std::string& input) {

@@ -1,4 +1,4 @@
-#include "lib/gauge/records.hpp"
+#include "lib/gauge/reporting.hpp"
 
 #include <algorithm>
 
@@ -10,12 +10,10 @@ inspect::Value truth_value(std::optional<bool> truth) {
     return {!truth ? "null" : *truth ? "true" : "false", ""};
 }
 
-void add_checksums(inspect::Report& report, const io::GaugeHeader& header,
-                   const std::optional<io::GaugeIntegrity>& found) {
+void add_checksums(inspect::Report& report, const io::GaugeHeader& header, const std::optional<io::Checksum>& found) {
     const bool computed = found && header.checksum_kind != io::ChecksumKind::none;
     report.add("checksum_stored", "", inspect::checksum_value(header.checksum_kind, header.checksum));
-    report.add("checksum_computed", "",
-               inspect::checksum_value(header.checksum_kind, computed ? std::optional(found->checksum) : std::nullopt));
+    report.add("checksum_computed", "", inspect::checksum_value(header.checksum_kind, computed ? found : std::nullopt));
     report.add("header_plaquette", "", inspect::stated_value(header.plaquette));
     report.add("header_link_trace", "", inspect::stated_value(header.link_trace));
 }
@@ -28,10 +26,11 @@ io::ExtraOutputs with_json() {
     return {.own = {".json", ".jsonl"}};
 }
 
-void write_record(io::OutputFile& file, const std::string& record) {
-    if (file.destination().descriptor < 0) return file.write(record + '\n');
+void write_line(io::OutputFile& file, std::string_view text) {
+    const std::string line = std::string(text) + '\n';
+    if (file.destination().descriptor < 0) return file.write(line);
     io::OutputFile now(file.destination());
-    now.write(record + '\n');
+    now.write(line);
     now.commit();
 }
 

@@ -5,7 +5,7 @@
 
 #include "lib/gauge/observables.hpp"
 #include "lib/inspect/report.hpp"
-#include "lib/io/gauge/reader.hpp"
+#include "lib/io/gauge/header.hpp"
 #include "lib/io/output/output_file.hpp"
 #include "lib/io/output/output_request.hpp"
 
@@ -15,8 +15,7 @@ namespace trajfield::gauge {
 inspect::Value truth_value(std::optional<bool> truth);
 
 /// `checksum_stored`, `checksum_computed`, `header_plaquette` and `header_link_trace`, for JSON alone.
-void add_checksums(inspect::Report& report, const io::GaugeHeader& header,
-                   const std::optional<io::GaugeIntegrity>& found);
+void add_checksums(inspect::Report& report, const io::GaugeHeader& header, const std::optional<io::Checksum>& found);
 
 /// An error of the links as they are stored, among which an open boundary's zeros are off by 1.
 double with_boundary(double error, const Observables& found);
@@ -24,7 +23,7 @@ double with_boundary(double error, const Observables& found);
 /// The usual outputs, and JSON as the `own` format.
 io::ExtraOutputs with_json();
 
-/// Adds a line. Standard output gets it at once, so that a long run can be watched.
-void write_record(io::OutputFile& file, const std::string& record);
+/// Standard output gets it at once, so that a long run can be watched.
+void write_line(io::OutputFile& file, std::string_view text);
 
 }  // namespace trajfield::gauge

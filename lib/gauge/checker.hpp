@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "lib/gauge/check.hpp"
+#include "lib/io/gauge/reader.hpp"
+
+namespace trajfield::gauge {
+
+/// What is said of one file.
+struct Verdict {
+    std::string text;
+    std::string json;
+    std::string faults;  ///< Empty if it is good.
+};
+
+struct Findings;
+
+/// Checks any of the inputs, in any order.
+class Checker {
+public:
+    /// Without `whole_json`, what only the JSON holds and takes time is left out.
+    Checker(const CheckOptions& options, bool whole_json, Context& context);
+
+    /// Whatever is wrong with a file is among its faults. Too little memory, or a failing device, ends the run.
+    Verdict check(std::int64_t file);
+
+private:
+    std::unique_ptr<io::GaugeReader> open(const std::string& input) const;
+    void open_first();
+    void add_checks(Findings& findings, io::GaugeReader& reader);
+    void add_comparison(Findings& findings, io::GaugeReader& reader);
+
+    const CheckOptions& options_;
+    bool whole_json_;
+    Context& context_;
+    Budget budget_;
+    std::unique_ptr<io::GaugeReader> first_;  ///< To compare with, if it has links.
+};
+
+}  // namespace trajfield::gauge

@@ -1,0 +1,65 @@
+#include "lib/gauge/measurer.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/gauge/survey.hpp"
+#include "lib/run/machine.hpp"
+
+namespace trajfield::gauge {
+
+std::int64_t last_flow_step(const Lattice& lattice, const MeasureOptions& options) {
+    if (!options.flow) return 0;
+    // Past this time the smoothing radius, sqrt(8 t), is over half the lattice's shortest edge in space.
+    const double edge = std::min({lattice.dims[0], lattice.dims[1], lattice.dims[2]});
+    const double time = options.flow_time.value_or(std::ceil(edge * edge / 32));
+    return static_cast<std::int64_t>(
+        std::clamp<double>(std::ceil(time / options.flow_step - 1e-6), 1, most_flow_steps));
+}
+
+Measurer::Measurer(const std::string& input, const MeasureOptions& options, const Budget& budget, Context& context)
+    : options_(options), context_(context) {
+    io::GaugeReader reader(input, options.reading, context.pool());
+    const Observables found = survey(reader, SurveyOf::everything, context.stream(), budget, context);
+    reader.verify();
+    if (found.non_unitary_links > 0) {
+        spdlog::warn("'{}' has links that are up to {:.2g} from unitary, first {}; they are used as they are", input,
+                     found.unitarity_error, io::describe_link(reader.lattice(), found.first_non_unitary_link));
+    }
+    result_.checksum = reader.integrity().checksum;
+    result_.add(0, found);
+    if (!options.flow) return;
+    if (found.open_boundary && options.flow == FlowAction::symanzik) {
+        throw InputError("'{}' has an open boundary, at which there is no Symanzik flow; use --flow wilson", input);
+    }
+    release_freed_memory();
+    field_.emplace(reader, found.open_boundary, context.stream(), budget, context.timings());
+    last_step_ = last_flow_step(reader.lattice(), options);
+    progress_.reset(new Progress(context.progress("flowing", static_cast<double>(last_step_), "steps")));
+}
+
+void Measurer::flow_to(std::int64_t step) {
+    if (is_done()) return;
+    Pacer pacer(context_.stream(), *progress_, context_.timings());
+    while (step_ < std::min(step, last_step_)) {
+        pacer.run(1, [&] { field_->step(*options_.flow, options_.flow_step); });
+        if (++step_ % options_.flow_every != 0 && !is_done()) continue;
+        // Rounded, so that three steps of 0.1 are printed as 0.3.
+        const double time = std::round(static_cast<double>(step_) * options_.flow_step * 1e12) / 1e12;
+        const EnergyCurve& curve = result_.curve;
+        const bool whole_time = std::floor(time) > curve.times().back();
+        result_.add(time, field_->measure());
+        if (!options_.flow_time && whole_time && !std::isnan(curve.t0() + curve.w0())) last_step_ = step_;
+    }
+    pacer.finish();
+}
+
+void Measurer::resume(std::int64_t step, Measurement so_far) {
+    step_ = step;
+    result_ = std::move(so_far);
+    progress_->keep_share(1 - static_cast<double>(step) / static_cast<double>(last_step_));
+}
+
+}  // namespace trajfield::gauge
