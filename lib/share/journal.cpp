@@ -9,8 +9,8 @@
 
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/io/input_file.hpp"
+#include "lib/io/output/file_calls.hpp"
 #include "lib/io/output/output_file.hpp"
-#include "lib/io/output/sync.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield {

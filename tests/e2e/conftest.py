@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("electrostatics", "sharing", "support", "trajectories", "trajectory_files")
+pytest.register_assert_rewrite("electrostatics", "sharing", "slurm", "support", "trajectories", "trajectory_files")
 
 from electrostatics import Cases  # noqa: E402
 from support import ROOT, run  # noqa: E402

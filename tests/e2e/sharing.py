@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support import PROGRAM, clean_environment, finish, is_sanitized, run, start
 
 RESUMABLE = 75

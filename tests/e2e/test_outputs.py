@@ -196,7 +196,6 @@ def test_a_signal_leaves_no_litter(long_run, number):
     process = start(*long_run, "-o", "-", "-o", "a.h5", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     while process.stdout.readline().startswith("#"):
         pass
-    assert folder_state() != before
     process.send_signal(number)
     finish(process, status=-number)
     assert folder_state() == before

@@ -7,9 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-
 from sharing import RESUMABLE, run_ranks, run_resumed, run_shards, write_parts
-from support import BAD_USAGE, FAILURE, compute, read_hdf5, refuse, run
+from support import BAD_USAGE, DATA, FAILURE, FIXTURES, compute, read_hdf5, refuse, run
 
 JOBS = {
     "matrix": [],
@@ -184,3 +183,15 @@ def test_one_ranks_error_ends_the_job_with_one_message():
         assert saying in stderr
     assert sorted(os.listdir()) == ["other.h5", "run.h5", "shared.h5"]
     assert Path("shared.h5").read_text() == "older"
+
+
+@pytest.mark.parametrize(("name", "words"), [("matrix", []), ("neighbors", ["--neighbors", 2])])
+def test_stored_parts_and_checkpoints_still_open(name, words):
+    words = ["rmsd-matrix", DATA / "peptide.dcd", "--select", "index 0 to 29", *words]
+    expected = compute(*words)
+    run("merge", *FIXTURES.glob(f"rmsd-{name}-format-1.part?.h5"), "-o", "merged.h5")
+    shutil.copyfile(FIXTURES / f"rmsd-{name}-format-1.checkpoint", "saved")
+    assert "resuming" in run(*words, "--checkpoint", "saved", "-o", "resumed.h5").stderr
+    for path in ("merged.h5", "resumed.h5"):
+        for array, values in read_hdf5(path).items():
+            np.testing.assert_allclose(values, expected[array], atol=1e-5)

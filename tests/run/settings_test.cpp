@@ -27,13 +27,25 @@ TEST(ByteSize, ReadsSizesAsSlurmDoes) {
     EXPECT_EQ(format_bytes(12), "12 bytes");
 }
 
-TEST(DeviceChoice, ReadsTheFourForms) {
+TEST(DeviceChoice, ReadsEveryForm) {
     EXPECT_EQ(DeviceChoice::parse("auto").kind, DeviceChoice::Kind::automatic);
     EXPECT_EQ(DeviceChoice::parse("cpu").kind, DeviceChoice::Kind::cpu);
     EXPECT_EQ(DeviceChoice::parse("gpu").gpu_index, std::nullopt);
     EXPECT_EQ(DeviceChoice::parse("gpu:12").gpu_index, 12);
-    for (const char* bad : {"", "cuda", "gpu:", "gpu:-1", "gpu:1x"}) {
+    EXPECT_TRUE(DeviceChoice::parse("gpu:all").all_gpus);
+    EXPECT_THAT(DeviceChoice::parse("gpu:2,0,gpu:2").list, ElementsAre(2, 0, 2));
+    for (const char* bad : {"", "cuda", "gpu:", "gpu:-1", "gpu:1x", "gpu:0,", "gpu:0,cpu", "cpu,gpu:0", "0,1"}) {
         EXPECT_THROW(DeviceChoice::parse(bad), UsageError) << bad;
+    }
+}
+
+TEST(Duration, ReadsUnitsAndTheFormsOfSbatch) {
+    const std::vector<std::pair<const char*, double>> cases{{"0.5s", 0.5},      {"3h50m", 13800},   {"1d1s", 86401},
+                                                            {"3:50:00", 13800}, {"5:30", 330},      {"1-12", 129600},
+                                                            {"1-0:30", 88200},  {"2-0:0:5", 172805}};
+    for (const auto& [text, seconds] : cases) EXPECT_EQ(parse_duration(text), seconds) << text;
+    for (const char* bad : {"", "90", "h", "-1s", "5m3h", "1:2:3:4", "1-", "3h50", "infs"}) {
+        EXPECT_THROW(parse_duration(bad), UsageError) << bad;
     }
 }
 

@@ -37,7 +37,12 @@ Handle open_where_locks_may_fail(const std::string& path) {
     try {
         return open_file(path, false);
     } catch (const Error& error) {
-        throw InputError("{}; check that the file was written and copied in full", error.what());
+        // Libraries before 1.10.7 cannot be told to do without, and the variable overrides what later ones are told.
+        const std::string_view reason = error.what();
+        const bool wants_lock = reason.ends_with(system_message(ENOLCK)) || reason.ends_with(system_message(ENOSYS));
+        throw InputError("{}; {}", reason,
+                         wants_lock ? "this file system has no locks, so set HDF5_USE_FILE_LOCKING=FALSE"
+                                    : "check that the file was written and copied in full");
     }
 }
 

@@ -18,6 +18,7 @@ std::unique_lock<std::recursive_mutex> lock() {
 }
 
 void fail(std::string_view action) {
+    const int code = errno;
     const auto held = lock();
     std::string reason = "the HDF5 library gives no reason";
     const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
@@ -32,6 +33,8 @@ void fail(std::string_view action) {
             reason = reason.substr(0, reason.find('\''));
         }
     }
+    // The stdio driver says only which call failed.
+    if (code == ENOSPC || code == EDQUOT || code == EFBIG) reason = system_message(code);
     const bool no_room = reason == system_message(ENOSPC) || reason == system_message(EDQUOT);
     throw Error("cannot {}: {}{}", action, reason, no_room ? "; free some space or write elsewhere" : "");
 }

@@ -1,5 +1,6 @@
 #include "lib/io/output/hdf5_file.hpp"
 
+#include "lib/io/output/file_calls.hpp"
 #include "lib/io/output/utf8.hpp"
 
 namespace trajfield::io {
@@ -49,7 +50,7 @@ void write_attribute(hid_t object, const std::string& name, const std::array<std
     write_values(object, name, H5T_NATIVE_DOUBLE, {3, 3}, matrix.data(), action);
 }
 
-Handle file_access(std::string_view action) {
+Handle file_access(const OutputFile& output, std::string_view action) {
     Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
     // The earliest format is the one whose groups carry no times.
     check(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110), action);
@@ -57,17 +58,20 @@ Handle file_access(std::string_view action) {
     // Nobody else knows the temporary file, and many cluster file systems refuse locks.
     check(H5Pset_file_locking(access, false, true), action);
 #endif
+    // The usual driver insists on a real name behind a link.
+    if (is_nameless(output.temporary_path())) check(H5Pset_fapl_stdio(access), action);
     return access;
 }
 
 }  // namespace
 
 Handle create_hdf5(const OutputFile& output, std::string_view action) {
-    return {H5Fcreate(output.temporary_path().c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access(action)), action};
+    return {H5Fcreate(output.temporary_path().c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access(output, action)),
+            action};
 }
 
 Handle reopen_hdf5(const OutputFile& output, std::string_view action) {
-    return {H5Fopen(output.temporary_path().c_str(), H5F_ACC_RDWR, file_access(action)), action};
+    return {H5Fopen(output.temporary_path().c_str(), H5F_ACC_RDWR, file_access(output, action)), action};
 }
 
 hid_t native_type(ElementType type) {

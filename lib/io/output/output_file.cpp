@@ -12,7 +12,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
-#include "lib/io/output/sync.hpp"
+#include "lib/io/output/file_calls.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io {
@@ -53,15 +53,22 @@ OutputFile::OutputFile(Destination destination) : destination_(std::move(destina
 }
 
 OutputFile::~OutputFile() {
-    if (!temporary_path_.empty()) ::unlink(temporary_path_.c_str());
+    if (!temporary_path_.empty() && !is_nameless(temporary_path_)) ::unlink(temporary_path_.c_str());
     if (write_back_.valid()) write_back_.wait();
     if (descriptor_ >= 0) ::close(descriptor_);
 }
 
 void OutputFile::create_temporary() {
-    temporary_path_ = hidden_path_beside(destination_.file);
     // The older file may be private, so its successor is too until `finish` gives it the same permissions.
     const mode_t mode = destination_.existing ? 0600 : 0666;
+    // Not even SIGKILL leaves a file without a name behind. NFS and some other file systems have none.
+    descriptor_ = ::open(destination_.file.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (descriptor_ >= 0) {
+        temporary_path_ = fmt::format("/proc/self/fd/{}", descriptor_);
+        if (::access(temporary_path_.c_str(), R_OK | W_OK) == 0) return;
+        ::close(descriptor_);
+    }
+    temporary_path_ = hidden_path_beside(destination_.file);
     descriptor_ = ::open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor_ < 0) fail();
 }
@@ -181,6 +188,12 @@ void OutputFile::finish() {
         }
         wait_for_write_back();
         if (const int code = sync_result(::fsync(descriptor_))) fail(code);
+    }
+    if (is_nameless(temporary_path_)) {
+        // Not yet its target's name: a link replaces nothing, and other outputs may still fail.
+        const std::string hidden = hidden_path_beside(destination_.file);
+        if (::linkat(AT_FDCWD, temporary_path_.c_str(), AT_FDCWD, hidden.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
+        temporary_path_ = hidden;
     }
     if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail();
     finished_ = true;
