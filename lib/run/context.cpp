@@ -21,6 +21,17 @@ constexpr std::int64_t format_version = 1;
 /// A thread's stack, and its working set in the CPU kernels.
 constexpr std::int64_t thread_bytes = MiB;
 
+Stream first_that_works(ThreadPool& pool, const std::vector<GpuInfo>& gpus) {
+    for (std::size_t i = 0; i + 1 < gpus.size(); ++i) {
+        try {
+            return Stream::gpu(pool, gpus[i]);
+        } catch (const Error& error) {
+            spdlog::debug("passing over gpu:{}: {}", i, error.what());
+        }
+    }
+    return Stream::gpu(pool, gpus.back());
+}
+
 Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> index, void (*needs)()) {
     if (survey.gpus.empty()) {
         throw Error("there is no GPU to use: {}; --device cpu runs without one", survey.why_none);
@@ -29,16 +40,11 @@ Stream open_gpu(ThreadPool& pool, const GpuSurvey& survey, std::optional<int> in
         throw Error("there is no gpu:{}: the last is gpu:{}; 'trajfield info' lists them", *index,
                     survey.gpus.back().index);
     }
-    if (needs != nullptr) needs();
-    if (index) return Stream::gpu(pool, survey.gpus[*index]);
-    for (std::size_t i = 0; i + 1 < survey.gpus.size(); ++i) {
-        try {
-            return Stream::gpu(pool, survey.gpus[i]);
-        } catch (const Error& error) {
-            spdlog::debug("passing over gpu:{}: {}", i, error.what());
-        }
-    }
-    return Stream::gpu(pool, survey.gpus.back());
+    // A library loads while the driver sets up the device.
+    std::future<void> loading = needs != nullptr ? std::async(std::launch::async, needs) : std::future<void>();
+    Stream stream = index ? Stream::gpu(pool, survey.gpus[*index]) : first_that_works(pool, survey.gpus);
+    if (loading.valid()) loading.get();
+    return stream;
 }
 
 Stream open_gpu_or_cpu(ThreadPool& pool, std::optional<int> index, void (*needs)()) {
