@@ -12,6 +12,7 @@ Command add_merge(CLI::App& app, CommonOptions& common) {
     add_dump_option(parser, common, "as for that subcommand");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
+    parser.get_option("--device")->description("auto, cpu, gpu or gpu:N (default: auto, which here is the CPU)");
     parser.footer(
         "Example:\n  trajfield rmsd-matrix run.dcd --shard 0/2 -o part0.h5\n  trajfield rmsd-matrix run.dcd --shard "
         "1/2 -o "

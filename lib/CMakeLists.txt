@@ -280,6 +280,7 @@ target_sources(trajfield_lib PRIVATE
 target_sources(trajfield_lib PRIVATE
   io/output/hdf5_file.cpp
   share/checkpoint.cpp
+  share/dealing.cpp
   share/identity.cpp
   share/journal.cpp
   share/link.cpp
