@@ -57,6 +57,7 @@ main_job() {
         [[ -s rmsd.png && \$(trajfield dump rmsd.h5:/rmsd --slice 0,1) == $expected_rmsd* ]]
         trajfield pme-grid data/peptide.dcd --top data/peptide.psf --last 0
         if command -v mpirun; then
+            export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo # No network is needed.
             mpirun --oversubscribe -n 2 trajfield rmsd-matrix data/peptide.dcd --top data/peptide.psf \
                 --select 'protein and noh' --mpi -o ranks.h5
             [[ \$(trajfield dump ranks.h5:/rmsd --slice 0,1) == $expected_rmsd* ]]

@@ -1,7 +1,8 @@
 """Every pipeline, with more threads than cores. ThreadSanitizer runs these."""
 
 import pytest
-from support import DATA, TIMEOUT_SECONDS, compute, start
+from sharing import run_resumed
+from support import DATA, TIMEOUT_SECONDS, compute, read_hdf5, start
 
 PEPTIDE = (DATA / "peptide.dcd", "--top", DATA / "peptide.psf")
 COMMANDS = [
@@ -21,6 +22,12 @@ def test_many_threads_give_what_one_does(words):
     assert one and one.keys() == many.keys()
     for name, values in one.items():
         assert values.tobytes() == many[name].tobytes(), name
+
+
+def test_two_devices_and_a_checkpoint_give_what_a_plain_run_does():
+    plain = compute(*COMMANDS[0], "--device", "cpu")["rmsd"]
+    run_resumed(*COMMANDS[0], "--device", "cpu,cpu", "--threads", 4, "-o", "resumed.h5", most_stops=1)
+    assert read_hdf5("resumed.h5")["rmsd"].tobytes() == plain.tobytes()
 
 
 def test_a_reader_that_leaves_stops_every_thread():
