@@ -20,7 +20,7 @@ HOST_DEVICE bool within(T tolerance, T rmsd, T msd_error) {
 
 template <class T>
 HOST_DEVICE T root(T msd) {
-    return std::sqrt(msd > 0 ? msd : 0);
+    return detail::square_root(msd > 0 ? msd : 0);
 }
 
 /// The error of float64 sums over atoms, as a share of the two frames' mean squares. Roundings to nearest add up like a

@@ -138,14 +138,69 @@ public:
 
     FrameTerms operator[](std::int64_t j) const {
         const auto& m = members_;
-        return {
-            {m[0][j], m[1][j], m[2][j], m[3][j], m[4][j], m[5][j], m[6][j], m[7][j], m[8][j]}, m[9][j], m[10][j], 0};
+        return {{m[0][j], m[1][j], m[2][j], m[3][j], m[4][j], m[5][j], m[6][j], m[7][j], m[8][j]},
+                m[9][j], m[10][j], m[11][j]};
     }
 
 private:
-    static constexpr int member_count = 11;
+    static constexpr int member_count = 12;
     alignas(64) float members_[member_count][tile_frames];
 };
+
+MixedSolver float32_solver(Shape shape) {
+    // Roundings to nearest add up like a random walk, within a run and over the runs.
+    const auto roundings = static_cast<float>(run_atoms + ceil_div(shape.stride(), run_atoms));
+    return {shape.fit, 1 / static_cast<float>(shape.atoms), std::numeric_limits<float>::epsilon() * std::sqrt(roundings)};
+}
+
+/// Calls `take(i, sums)` with the products of residuals of each row of a tile, for as long as that returns true.
+template <int bytes, class Take>
+bool multiply_residuals(const TileJob& job, Tile tile, Take take) {
+    constexpr int width = bytes / sizeof(float);
+    const std::int64_t frame_values = job.shape.frame_values();
+    const auto* first = reinterpret_cast<const float*>(job.first.residuals) + tile.rows.begin * frame_values;
+    const auto* second = reinterpret_cast<const float*>(job.second.residuals) + tile.columns.begin * frame_values;
+    for (std::int64_t top = 0; top < tile.rows.size(); top += width) {
+        alignas(64) RowSums<float> sums[width] = {};
+        for_each_piece({0, job.shape.stride()}, run_atoms, [&](Range run) {
+            const std::int64_t skip = run.begin * 3 * width;
+            for (std::int64_t j = 0; j < tile.columns.size(); j += width) {
+                multiply_packs<bytes>(first + top * frame_values + skip, second + j * frame_values + skip, run.size(),
+                                      sums, j);
+            }
+        });
+        for (std::int64_t i = top; i < std::min(top + width, tile.rows.size()); ++i) {
+            if (!take(i, sums[i - top])) return false;
+        }
+    }
+    return true;
+}
+
+template <int bytes>
+void decide_tile(const TileJob& job, Tile tile) {
+    if (job.cutoff.rules_out(tile.rows.begin, tile.columns.begin)) return;
+    const CutoffSolver solver{float32_solver(job.shape), job.cutoff.angstrom};
+    const ColumnTerms column_terms(job.second.terms + tile.columns.begin);
+    multiply_residuals<bytes>(job, tile, [&](std::int64_t i, const RowSums<float>& sums) {
+        const FrameTerms row_terms = job.first.terms[tile.rows.begin + i];
+        for (int left = 0; left < tile.columns.size(); left += verdict_pairs) {
+            std::uint32_t near[verdict_pairs];
+            std::uint32_t unsure[verdict_pairs];
+            const auto judge = [&](int l) {
+                const Verdicts own =
+                    solver.judge([&](int n) { return sums[n][left + l]; }, row_terms, column_terms[left + l], l);
+                near[l] = own.near;
+                unsure[l] = own.unsure;
+            };
+            EVERY_LANE for (int l = 0; l < verdict_pairs; ++l) judge(l);
+            Verdicts all{};
+            for (int l = 0; l < verdict_pairs; ++l) all = {all.near | near[l], all.unsure | unsure[l]};
+            job.cutoff.put(job.block, static_cast<int>(tile.rows.begin + i),
+                           static_cast<int>(tile.columns.begin + left), all);
+        }
+        return true;
+    });
+}
 
 /// One tile, from its first pass to its place in the block.
 template <int bytes>
@@ -183,40 +238,19 @@ private:
     /// Gives up as soon as the rows so far show that float64 would be quicker than refining pair by pair.
     bool try_float32() {
         constexpr int width = bytes / sizeof(float);
-        const Range atoms{0, job_.shape.stride()};
-        const std::int64_t frame_values = job_.shape.frame_values();
-        const auto* first = reinterpret_cast<const float*>(job_.first.residuals) + tile_.rows.begin * frame_values;
-        const auto* second = reinterpret_cast<const float*>(job_.second.residuals) + tile_.columns.begin * frame_values;
+        const MixedSolver solver = float32_solver(job_.shape);
         const ColumnTerms column_terms(job_.second.terms + tile_.columns.begin);
-
-        // Roundings to nearest add up like a random walk, within a run and over the runs.
-        const auto roundings = static_cast<float>(run_atoms + atoms.piece_count(run_atoms));
-        const MixedSolver solver{job_.shape.fit, 1 / static_cast<float>(job_.shape.atoms),
-                                 std::numeric_limits<float>::epsilon() * std::sqrt(roundings)};
-
         int doubts = 0;
-        for (std::int64_t top = 0; top < tile_.rows.size(); top += width) {
-            alignas(64) RowSums<float> sums[width] = {};
-            for (std::int64_t r = 0; r < atoms.piece_count(run_atoms); ++r) {
-                const Range run = atoms.piece(r, run_atoms);
-                const std::int64_t skip = run.begin * 3 * width;
-                for (std::int64_t j = 0; j < tile_.columns.size(); j += width) {
-                    multiply_packs<bytes>(first + top * frame_values + skip, second + j * frame_values + skip,
-                                          run.size(), sums, j);
-                }
+        return multiply_residuals<bytes>(job_, tile_, [&](std::int64_t i, const RowSums<float>& sums) {
+            const FrameTerms row_terms = job_.first.terms[tile_.rows.begin + i];
+            for (std::int64_t j = 0; j < tile_.columns.size(); j += solver_lanes) {
+                solver.solve<solver_lanes>([&](int l, int n) { return sums[n][j + l]; }, [&](int) { return row_terms; },
+                                           [&](int l) { return column_terms[j + l]; },
+                                           [&](int l, float rmsd) { rmsd_[i][j + l] = rmsd; });
             }
-            for (std::int64_t i = top; i < std::min(top + width, tile_.rows.size()); ++i) {
-                const FrameTerms row_terms = job_.first.terms[tile_.rows.begin + i];
-                for (std::int64_t j = 0; j < tile_.columns.size(); j += solver_lanes) {
-                    solver.solve<solver_lanes>(
-                        [&](int l, int n) { return sums[i - top][n][j + l]; }, [&](int) { return row_terms; },
-                        [&](int l) { return column_terms[j + l]; }, [&](int l, float rmsd) { rmsd_[i][j + l] = rmsd; });
-                }
-                doubts += doubts_in_row(i);
-            }
-            if (doubts > most_single_refinements * (top + width) / tile_frames) return false;
-        }
-        return true;
+            doubts += doubts_in_row(i);
+            return doubts <= most_single_refinements * round_up(i + 1, width) / tile_frames;
+        });
     }
 
     void compute_float64() {
@@ -281,7 +315,9 @@ void make_residuals(Stream& stream, const ResidualJob& job) {
 void compute_tiles(Stream& stream, const TileJob& job) {
     stream.pool().parallel_for(tile_count(job.block), [&](std::int64_t index) {
         const Tile tile = tile_at(job.block, index);
-        if (!tile.rows.empty()) with_simd(stream.isa(), [&](auto bytes) { TileWork<bytes>(job, tile).run(); });
+        if (tile.rows.empty()) return;
+        if (job.decides()) return with_simd(stream.isa(), [&](auto bytes) { decide_tile<bytes>(job, tile); });
+        with_simd(stream.isa(), [&](auto bytes) { TileWork<bytes>(job, tile).run(); });
     });
 }
 

@@ -78,12 +78,13 @@ __device__ __forceinline__ void multiply_step(Float16Sums& sums, const std::byte
     }
 }
 
-__global__ void __launch_bounds__(tile_threads, 1) float16_tiles(TileJob job, MixedSolver solver) {
+template <class Solver>
+__global__ void __launch_bounds__(tile_threads, 1) float16_tiles(TileJob job, Solver solver) {
     constexpr int stages = 4;
     __shared__ __align__(128) std::byte ring[stages][2 * step_bytes];
     const TileOrder order(job.block);
     Corner tile;
-    if (!order.locate(static_cast<int>(blockIdx.x), tile)) return;
+    if (!order.locate(static_cast<int>(blockIdx.x), tile) || is_skipped(job, solver, tile)) return;
 
     const auto thread = static_cast<int>(threadIdx.x);
     const auto steps = static_cast<int>(job.shape.stride() / group_atoms);
@@ -131,8 +132,11 @@ void make_residuals(Stream& stream, const ResidualJob& job) {
 void compute_float16_tiles(Stream& stream, const TileJob& job) {
     const MixedSolver solver{job.shape.fit, 1 / static_cast<float>(job.shape.atoms),
                              summation_error(*stream.gpu(), job.shape)};
-    if (stream.isa() == Isa::hopper) return compute_hopper_tiles(stream, job, solver);
-    cuda::launch(stream, {TileOrder(job.block).count(), tile_threads}, float16_tiles, job, solver);
+    const auto multiply_and = [&]<class Solver>(const Solver& finish) {
+        if (stream.isa() == Isa::hopper) return compute_hopper_tiles(stream, job, finish);
+        cuda::launch(stream, {TileOrder(job.block).count(), tile_threads}, float16_tiles<Solver>, job, finish);
+    };
+    job.decides() ? multiply_and(CutoffSolver{solver, job.cutoff.angstrom}) : multiply_and(solver);
 }
 
 }  // namespace trajfield::rmsd::gpu

@@ -228,6 +228,7 @@ constexpr std::int64_t ring_bytes(int stage_steps) {
 
 void compute_tiles(Stream& stream, const TileJob& job) {
     const std::int64_t multiprocessors = stream.gpu()->multiprocessors;
+    if (job.decides()) return compute_float16_tiles(stream, job);
     DoubtList(job).clear(stream);
     if (job.mixed()) compute_float16_tiles(stream, job);
     if (stream.isa() == Isa::hopper) {

@@ -1,12 +1,13 @@
 #include "kernels/rmsd/cuda_float16.cuh"
 
 /// The float16 product on Hopper. One thread feeds a ring in shared memory through the copy engine, running ahead into
-/// the next tile, while two groups of four warps multiply with `wgmma` and solve.
+/// the next tile, while two groups of four warps multiply with `wgmma` and solve. They take turns, so that one solves
+/// while the other has the tensor cores.
 namespace trajfield::rmsd::gpu {
 namespace {
 
 constexpr int group_threads = 128;
-constexpr int stages = 8;
+constexpr int stages = 16;
 constexpr int operand_bytes = atom_padding / group_atoms * step_bytes;
 
 /// A stage holds two steps of the rows and of the columns, or, last in each tile, their frame terms.
@@ -91,17 +92,31 @@ __device__ __forceinline__ void pin(float (&s)[48]) {
 
 #undef EIGHT_SUMS
 
-template <class Visit>
-__device__ __forceinline__ void for_each_tile(const Block& block, Visit visit) {
-    const TileOrder order(block);
+/// Each group has a barrier of its own, beside that of the whole block.
+__device__ void wait_for_turn(int group) {
+#ifndef NO_TURNS
+    asm volatile("bar.sync %0, %1;" ::"r"(1 + group), "n"(tile_threads) : "memory");
+#endif
+}
+
+__device__ void pass_turn_on(int group) {
+#ifndef NO_TURNS
+    asm volatile("bar.arrive %0, %1;" ::"r"(2 - group), "n"(tile_threads) : "memory");
+#endif
+}
+
+template <class Solver, class Visit>
+__device__ __forceinline__ void for_each_tile(const TileJob& job, const Solver& solver, Visit visit) {
+    const TileOrder order(job.block);
     for (int index = blockIdx.x; index < order.count(); index += gridDim.x) {
-        if (Corner tile; order.locate(index, tile)) visit(tile);
+        if (Corner tile; order.locate(index, tile) && !is_skipped(job, solver, tile)) visit(tile);
     }
 }
 
-__device__ __forceinline__ void produce(const TileJob& job, Ring& ring, int stage_count) {
+template <class Solver>
+__device__ __forceinline__ void produce(const TileJob& job, const Solver& solver, Ring& ring, int stage_count) {
     Cursor cursor;
-    for_each_tile(job.block, [&](Corner tile) {
+    for_each_tile(job, solver, [&](Corner tile) {
         const std::byte* first = tile_residuals(job.first, tile.row);
         const std::byte* second = tile_residuals(job.second, tile.column);
         for (int n = 0; n < stage_count; ++n) {
@@ -112,12 +127,17 @@ __device__ __forceinline__ void produce(const TileJob& job, Ring& ring, int stag
     });
 }
 
-__device__ __forceinline__ void consume(const TileJob& job, const MixedSolver& solver, Ring& ring, int stage_count) {
+template <class Solver>
+__device__ __forceinline__ void consume(const TileJob& job, const Solver& solver, Ring& ring, int stage_count) {
     const int warp = (threadIdx.x - group_threads) / cuda::warp_size;
     const int column_bytes = warp_corner(warp).column / 8 * octet_bytes;
+    const int group = warp / (group_threads / cuda::warp_size);
+    const int turn_stages = min(stage_count, stages / 2);  // The ring must hold the lead of one group over the other.
     Cursor cursor;
-    for_each_tile(job.block, [&](Corner tile) {
+    if (group == 1) pass_turn_on(group);
+    for_each_tile(job, solver, [&](Corner tile) {
         Float16Sums sums = {};
+        wait_for_turn(group);
         int previous = 0;
         for (int n = 0; n < stage_count; ++n) {
             wait(ring.filled[cursor.stage], cursor.lap);
@@ -131,6 +151,7 @@ __device__ __forceinline__ void consume(const TileJob& job, const MixedSolver& s
                 }
             }
             asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 1;" ::: "memory");
+            if (n + 1 == turn_stages) pass_turn_on(group);
             if (n > 0) release(ring, previous);
             previous = cursor.stage;
             cursor.advance();
@@ -147,13 +168,15 @@ __device__ __forceinline__ void consume(const TileJob& job, const MixedSolver& s
         release(ring, cursor.stage);
         cursor.advance();
     });
+    if (group == 0) wait_for_turn(group);
 }
 
 #endif
 
 /// Empty in the images for other cards, where it is never launched.
+template <class Solver>
 __global__ void __launch_bounds__(group_threads + tile_threads, 1)
-    hopper_tiles([[maybe_unused]] TileJob job, [[maybe_unused]] MixedSolver solver) {
+    hopper_tiles([[maybe_unused]] TileJob job, [[maybe_unused]] Solver solver) {
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
     extern __shared__ __align__(128) std::byte shared[];
     Ring& ring = *reinterpret_cast<Ring*>(shared);
@@ -169,7 +192,7 @@ __global__ void __launch_bounds__(group_threads + tile_threads, 1)
     const auto stage_count = static_cast<int>(job.shape.stride() / atom_padding);
     if (threadIdx.x < group_threads) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-        if (threadIdx.x == 0) produce(job, ring, stage_count);
+        if (threadIdx.x == 0) produce(job, solver, ring, stage_count);
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
         consume(job, solver, ring, stage_count);
@@ -179,9 +202,13 @@ __global__ void __launch_bounds__(group_threads + tile_threads, 1)
 
 }  // namespace
 
-void compute_hopper_tiles(Stream& stream, const TileJob& job, const MixedSolver& solver) {
+template <class Solver>
+void compute_hopper_tiles(Stream& stream, const TileJob& job, const Solver& solver) {
     const int blocks = std::min(TileOrder(job.block).count(), stream.gpu()->multiprocessors);
-    cuda::launch(stream, {blocks, group_threads + tile_threads, sizeof(Ring)}, hopper_tiles, job, solver);
+    cuda::launch(stream, {blocks, group_threads + tile_threads, sizeof(Ring)}, hopper_tiles<Solver>, job, solver);
 }
+
+template void compute_hopper_tiles(Stream&, const TileJob&, const CutoffSolver&);
+template void compute_hopper_tiles(Stream&, const TileJob&, const MixedSolver&);
 
 }  // namespace trajfield::rmsd::gpu

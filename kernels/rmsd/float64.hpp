@@ -19,12 +19,19 @@ struct Frame {
     }
 };
 
-/// Frames one after another.
+/// Frames one after another, or some of those in any order.
 struct Coordinates {
     const double* values;
     std::int64_t stride;
+    const std::int32_t* order = nullptr;
 
-    HOST_DEVICE Frame operator[](std::int64_t frame) const { return {values + 3 * stride * frame, stride}; }
+    HOST_DEVICE Frame operator[](std::int64_t frame) const {
+        return {values + 3 * stride * (order != nullptr ? order[frame] : frame), stride};
+    }
+
+    Coordinates from(std::int64_t frame) const {
+        return order != nullptr ? Coordinates{values, stride, order + frame} : Coordinates{(*this)[frame].values, stride};
+    }
 };
 
 template <class Team>

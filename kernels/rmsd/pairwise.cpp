@@ -80,20 +80,25 @@ std::int64_t Pairwise::frame_bytes(const Stream& stream, Shape shape, bool mixed
 }
 
 Panel Pairwise::make_panel(std::int64_t frames) {
-    const std::int64_t rounded = mixed() ? round_up(frames, tile_frames) : 0;
-    return {{stream_, frames * shape_.frame_values()},
-            {stream_, frames},
-            {stream_, rounded * residual_bytes(stream_, shape_)},
-            {stream_, rounded}};
+    Buffer<double> coordinates(stream_, frames * shape_.frame_values());
+    Panel panel = make_panel(frames, {coordinates.device(), shape_.stride()});
+    panel.coordinates = std::move(coordinates);
+    return panel;
 }
 
-void Pairwise::prepare(Panel& panel, std::int64_t frames) {
-    const Coordinates coordinates{panel.coordinates.device(), shape_.stride()};
-    for_each_team(stream_, frames, MeasureFrames{shape_, coordinates, panel.mean_squares.device()});
+Panel Pairwise::make_panel(std::int64_t frames, Coordinates borrowed) {
+    const std::int64_t rounded = mixed() ? round_up(frames, tile_frames) : 0;
+    return {{}, borrowed, {stream_, frames}, {stream_, rounded * residual_bytes(stream_, shape_)}, {stream_, rounded}};
+}
+
+void Pairwise::prepare(Panel& panel, std::int64_t frames, std::int64_t first_frame) {
+    const Coordinates coordinates = panel.frames.from(first_frame);
+    for_each_team(stream_, frames, MeasureFrames{shape_, coordinates, panel.mean_squares.device() + first_frame});
     if (!mixed()) return;
     const Coordinates reference{reference_.device(), shape_.stride()};
+    std::byte* residuals = panel.residuals.device() + first_frame * residual_bytes(stream_, shape_);
     const ResidualJob job{
-        shape_, coordinates, frames, reference[0], reference[1], panel.residuals.device(), panel.terms.device()};
+        shape_, coordinates, frames, reference[0], reference[1], residuals, panel.terms.device() + first_frame};
     if constexpr (cuda_built) {
         if (stream_.gpu()) return gpu::make_residuals(stream_, job);
     }
@@ -101,16 +106,16 @@ void Pairwise::prepare(Panel& panel, std::int64_t frames) {
 }
 
 Frames Pairwise::frames_of(const Panel& panel, std::int64_t first_frame) const {
-    return {{panel.coordinates.device() + first_frame * shape_.frame_values(), shape_.stride()},
+    return {panel.frames.from(first_frame),
             panel.mean_squares.device() + first_frame,
             mixed() ? panel.residuals.device() + first_frame * residual_bytes(stream_, shape_) : nullptr,
             mixed() ? panel.terms.device() + first_frame : nullptr};
 }
 
 void Pairwise::compute(const Panel& first, std::int64_t first_frame, const Panel& second, std::int64_t second_frame,
-                       const Block& block) {
+                       const Block& block, const Cutoff& cutoff) {
     const TileJob job{shape_, frames_of(first, first_frame), frames_of(second, second_frame),
-                      block,  refinements_.device(),         scratch_.device()};
+                      block,  refinements_.device(),         scratch_.device(), cutoff};
     if (shape_.fit_atoms > 0) {
         const FitPairsApart pairs{shape_, job.first.coordinates, job.second.coordinates, block};
         return for_each(stream_, pairs.count(), pairs);

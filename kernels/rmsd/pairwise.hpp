@@ -40,7 +40,8 @@ private:
 
 /// Frames in device memory, with what has been prepared from them.
 struct Panel {
-    Buffer<double> coordinates;  ///< [frame][axis][padded atom]; the owner fills these.
+    Buffer<double> coordinates;  ///< [frame][axis][padded atom]; the owner fills these, unless they are borrowed.
+    Coordinates frames{};
     Buffer<double> mean_squares;
     Buffer<std::byte> residuals;
     Buffer<FrameTerms> terms;
@@ -57,12 +58,16 @@ public:
 
     Panel make_panel(std::int64_t frames);
 
-    /// Makes the panel's first frames ready for `compute`.
-    void prepare(Panel& panel, std::int64_t frames);
+    /// One for frames that lie elsewhere.
+    Panel make_panel(std::int64_t frames, Coordinates borrowed);
+
+    /// Makes so many of the panel's frames ready for `compute`, from one that begins a tile.
+    void prepare(Panel& panel, std::int64_t frames, std::int64_t first_frame = 0);
 
     /// Fills a block from the frames of two panels, starting at `first_frame` and `second_frame`, which begin tiles.
+    /// In mixed precision it can fill a cutoff's verdicts instead.
     void compute(const Panel& first, std::int64_t first_frame, const Panel& second, std::int64_t second_frame,
-                 const Block& block);
+                 const Block& block, const Cutoff& cutoff = {});
 
     /// Of all blocks so far. Waits for them.
     Refinements refinements() { return refinements_.to_vector(stream_).front(); }

@@ -40,12 +40,27 @@ HOST_DEVICE inline float divide(float a, float b) {
 #endif
 }
 
+HOST_DEVICE inline double square_root(double value) {
+    return std::sqrt(value);
+}
+
+/// A GPU's correctly rounded root has a branch, which keeps the lanes of a thread from overlapping.
+HOST_DEVICE inline float square_root(float value) {
+#if defined(__CUDA_ARCH__)
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+#else
+    return std::sqrt(value);
+#endif
+}
+
 /// Newton's method on the characteristic polynomials of several pairs, from above. All four roots are real, so it
 /// falls steadily to the largest. A lane that has arrived stays put: no result depends on its neighbours.
 template <class T, int lanes>
 struct Quartics {
     T a3[lanes], a2[lanes], a1[lanes], a0[lanes];
     T norm[lanes];  ///< Of C: the scale of the rounding errors.
+    T negligible[lanes];  ///< A step that the distance is too coarse to show.
     T gain[lanes];
     T gain_error[lanes];
 
@@ -70,17 +85,19 @@ struct Quartics {
         a2[l] = c2 - vv;
         a1[l] = c3 - c1 * vv + v_c_v;
         a0[l] = -v_adj_v;
-        norm[l] = std::sqrt(std::abs(c1 * c1 - 2 * c2));
+        norm[l] = square_root(std::abs(c1 * c1 - 2 * c2));
 
         // No distance is negative, which bounds the gain. Where C is clearly positive definite so does v' inv(C) v,
         // and for aligned frames that is almost the answer.
         const T ceiling = pair.unfitted > 0 ? pair.unfitted / 2 : 0;
+        negligible[l] = 2 * std::numeric_limits<T>::epsilon() * ceiling;
         const bool definite = (c1 > 0) & (c2 > 0) & (c3 > T(1e-4) * norm[l] * norm[l] * norm[l]);
         const T guess = divide(v_adj_v, c3);
         gain[l] = (definite & (guess < ceiling)) ? guess : ceiling;
     }
 
-    /// Returns whether the lane moved. It stops where the polynomial's value is lost in its own rounding.
+    /// Returns whether the lane moved. It stops where the polynomial's value is lost in its own rounding, or no
+    /// longer matters.
     HOST_DEVICE bool step(int l) {
         const T g = gain[l];
         const T b2 = g + a3[l];
@@ -91,7 +108,7 @@ struct Quartics {
         const T scale = g + norm[l];
         const T noise = 2 * std::numeric_limits<T>::epsilon() * g * scale * scale * scale;
         const T inverse_slope = divide(T(1), slope);
-        const bool moves = (std::abs(value) > noise) & (slope > 0) & (g > 0);
+        const bool moves = (std::abs(value) > noise + negligible[l] * slope) & (slope > 0) & (g > 0);
         gain[l] = moves ? g - value * inverse_slope : g;
 
         // Collinear atoms and mirror images can give a multiple root, where the slope vanishes and this grows large.

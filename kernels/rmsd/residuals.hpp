@@ -133,33 +133,34 @@ struct MixedSolver {
     float per_atom;
     float summation_error;  ///< As a share of the two residuals' mean squares.
 
-    /// For lane l: `sum(l, n)` is element n of d_i d_j', summed over atoms; `first(l)` and `second(l)` are the two
-    /// frames' terms; and the result goes to `store(l, rmsd)`.
+    /// `sum(n)` is element n of d_i d_j', summed over atoms.
+    template <class Sum>
+    HOST_DEVICE Pair<float> pair(Sum sum, const FrameTerms& i, const FrameTerms& j) const {
+        Covariance<float> s;
+        UNROLLED for (int n = 0; n < 9; ++n) s[n] = sum(n);
+        const KeyMatrix<float> d = key_matrix(s);
+        // The second frame's term is transposed, which flips v and leaves C.
+        return {{per_atom * d.vx + (i.key.vx - j.key.vx), per_atom * d.vy + (i.key.vy - j.key.vy),
+                 per_atom * d.vz + (i.key.vz - j.key.vz), per_atom * d.cxx + (i.key.cxx + j.key.cxx),
+                 per_atom * d.cyy + (i.key.cyy + j.key.cyy), per_atom * d.czz + (i.key.czz + j.key.czz),
+                 per_atom * d.cxy + (i.key.cxy + j.key.cxy), per_atom * d.cxz + (i.key.cxz + j.key.cxz),
+                 per_atom * d.cyz + (i.key.cyz + j.key.cyz)},
+                i.mean_square + j.mean_square - 2 * per_atom * trace(s)};
+    }
+
+    /// For lane l: `sum(l, n)` is that element; `first(l)` and `second(l)` are the two frames' terms; and the result
+    /// goes to `store(l, rmsd)`.
     template <int lanes, class Sum, class First, class Second, class Store>
     HOST_DEVICE void solve(Sum sum, First first, Second second, Store store) const {
         solve_pairs<float, lanes>(
-            fit,
-            [&](int l) {
-                Covariance<float> s;
-                UNROLLED for (int n = 0; n < 9; ++n) s[n] = sum(l, n);
-                const KeyMatrix<float> d = key_matrix(s);
-                const FrameTerms& i = first(l);
-                const FrameTerms& j = second(l);
-                // The second frame's term is transposed, which flips v and leaves C.
-                return Pair<float>{
-                    {per_atom * d.vx + (i.key.vx - j.key.vx), per_atom * d.vy + (i.key.vy - j.key.vy),
-                     per_atom * d.vz + (i.key.vz - j.key.vz), per_atom * d.cxx + (i.key.cxx + j.key.cxx),
-                     per_atom * d.cyy + (i.key.cyy + j.key.cyy), per_atom * d.czz + (i.key.czz + j.key.czz),
-                     per_atom * d.cxy + (i.key.cxy + j.key.cxy), per_atom * d.cxz + (i.key.cxz + j.key.cxz),
-                     per_atom * d.cyz + (i.key.cyz + j.key.cyz)},
-                    i.mean_square + j.mean_square - 2 * per_atom * trace(s)};
-            },
+            fit, [&](int l) { return pair([&](int n) { return sum(l, n); }, first(l), second(l)); },
             [&](int l, Estimate<float> estimate) {
                 const FrameTerms& i = first(l);
                 const FrameTerms& j = second(l);
                 // The constant covers the float32 steps above, and the squares of the rounding errors.
                 const float covariance_error = (summation_error + 6e-7F) * (i.mean_square + j.mean_square);
-                store(l, mixed_result(estimate, covariance_error, std::sqrt(i.rounding_squared + j.rounding_squared)));
+                const float rounding = detail::square_root(i.rounding_squared + j.rounding_squared);
+                store(l, mixed_result(estimate, covariance_error, rounding));
             });
     }
 };

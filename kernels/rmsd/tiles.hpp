@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/rmsd/residuals.hpp"
+#include "kernels/rmsd/cutoff.hpp"
 #include "kernels/runtime/stream.hpp"
 
 /// The hot loops, which each back end has in its own form.
@@ -25,8 +25,11 @@ struct TileJob {
     Block block;
     Refinements* refinements;
     std::int64_t* scratch;  ///< `scratch_words` of the block.
+    Cutoff cutoff;          ///< In mixed precision only.
 
     HOST_DEVICE bool mixed() const { return first.residuals != nullptr; }
+
+    bool decides() const { return cutoff.verdicts != nullptr; }
 
     template <class Team>
     HOST_DEVICE float refine(Team team, std::int64_t i, std::int64_t j) const {
