@@ -163,11 +163,15 @@ target_sources(trajfield_lib PRIVATE
   cluster/distances.cpp
   cluster/frames.cpp
   cluster/gromos.cpp
+  cluster/medoids.cpp
   cluster/methods.cpp
   cluster/neighbours.cpp
+  cluster/passes.cpp
   cluster/report.cpp
+  cluster/state.cpp
   cluster/stored_matrix.cpp
   cluster/structures.cpp
+  cluster/sweeps.cpp
   io/output/structure_writers.cpp
   io/plot/label_plot.cpp)
 

@@ -75,17 +75,4 @@ struct MeasurePairs {
     }
 };
 
-struct GatherFrames {
-    rmsd::Coordinates from;
-    const FrameId* frames;
-    double* to;
-
-    template <class Team>
-    HOST_DEVICE void operator()(Team team, std::int64_t i) const {
-        const double* source = from[frames[i]].values;
-        double* target = to + 3 * from.stride * i;
-        team.for_each(3 * from.stride, [&](std::int64_t k) { target[k] = source[k]; });
-    }
-};
-
 }  // namespace trajfield::cluster

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "kernels/cluster/patch.hpp"
+#include "kernels/cluster/values.hpp"
+#include "kernels/cluster/verdicts.hpp"
 #include "kernels/runtime/stream.hpp"
 
 namespace trajfield::cluster {

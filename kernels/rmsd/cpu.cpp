@@ -139,7 +139,9 @@ public:
     FrameTerms operator[](std::int64_t j) const {
         const auto& m = members_;
         return {{m[0][j], m[1][j], m[2][j], m[3][j], m[4][j], m[5][j], m[6][j], m[7][j], m[8][j]},
-                m[9][j], m[10][j], m[11][j]};
+                m[9][j],
+                m[10][j],
+                m[11][j]};
     }
 
 private:
@@ -150,7 +152,8 @@ private:
 MixedSolver float32_solver(Shape shape) {
     // Roundings to nearest add up like a random walk, within a run and over the runs.
     const auto roundings = static_cast<float>(run_atoms + ceil_div(shape.stride(), run_atoms));
-    return {shape.fit, 1 / static_cast<float>(shape.atoms), std::numeric_limits<float>::epsilon() * std::sqrt(roundings)};
+    return {shape.fit, 1 / static_cast<float>(shape.atoms),
+            std::numeric_limits<float>::epsilon() * std::sqrt(roundings)};
 }
 
 /// Calls `take(i, sums)` with the products of residuals of each row of a tile, for as long as that returns true.

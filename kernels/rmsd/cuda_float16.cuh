@@ -34,8 +34,8 @@ __device__ inline Corner warp_corner(int warp) {
     return {16 * (warp % 4), half_tile_columns * (warp / 4)};
 }
 
-/// Calls `visit(octet, sum, row, column)` for each of a warp's patches of 16 x 8 pairs. For the l-th of a thread's four,
-/// `sum(l, n)` is element n of the product, and the other two give the frames' terms, out of those of the tile.
+/// Calls `visit(octet, sum, row, column)` for each of a warp's patches of 16 x 8 pairs. For the l-th of a thread's
+/// four, `sum(l, n)` is element n of the product, and the other two give the frames' terms, out of those of the tile.
 template <class Visit>
 __device__ __forceinline__ void for_each_patch(const Float16Sums& sums, Corner mine, const FrameTerms* row_terms,
                                                const FrameTerms* column_terms, Visit visit) {

@@ -30,7 +30,8 @@ struct Coordinates {
     }
 
     Coordinates from(std::int64_t frame) const {
-        return order != nullptr ? Coordinates{values, stride, order + frame} : Coordinates{(*this)[frame].values, stride};
+        return order != nullptr ? Coordinates{values, stride, order + frame}
+                                : Coordinates{(*this)[frame].values, stride};
     }
 };
 

@@ -106,8 +106,7 @@ void Pairwise::prepare(Panel& panel, std::int64_t frames, std::int64_t first_fra
 }
 
 Frames Pairwise::frames_of(const Panel& panel, std::int64_t first_frame) const {
-    return {panel.frames.from(first_frame),
-            panel.mean_squares.device() + first_frame,
+    return {panel.frames.from(first_frame), panel.mean_squares.device() + first_frame,
             mixed() ? panel.residuals.device() + first_frame * residual_bytes(stream_, shape_) : nullptr,
             mixed() ? panel.terms.device() + first_frame : nullptr};
 }
@@ -115,7 +114,8 @@ Frames Pairwise::frames_of(const Panel& panel, std::int64_t first_frame) const {
 void Pairwise::compute(const Panel& first, std::int64_t first_frame, const Panel& second, std::int64_t second_frame,
                        const Block& block, const Cutoff& cutoff) {
     const TileJob job{shape_, frames_of(first, first_frame), frames_of(second, second_frame),
-                      block,  refinements_.device(),         scratch_.device(), cutoff};
+                      block,  refinements_.device(),         scratch_.device(),
+                      cutoff};
     if (shape_.fit_atoms > 0) {
         const FitPairsApart pairs{shape_, job.first.coordinates, job.second.coordinates, block};
         return for_each(stream_, pairs.count(), pairs);

@@ -59,7 +59,7 @@ HOST_DEVICE inline float square_root(float value) {
 template <class T, int lanes>
 struct Quartics {
     T a3[lanes], a2[lanes], a1[lanes], a0[lanes];
-    T norm[lanes];  ///< Of C: the scale of the rounding errors.
+    T norm[lanes];        ///< Of C: the scale of the rounding errors.
     T negligible[lanes];  ///< A step that the distance is too coarse to show.
     T gain[lanes];
     T gain_error[lanes];

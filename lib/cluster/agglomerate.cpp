@@ -1,7 +1,6 @@
 // The two nearest clusters merge, and of equal pairs that with the lowest frames. A cluster is known by its lowest
 // frame, and keeps a lower bound on its distance to those after it (Müllner, arXiv:1109.2378, section 3.1).
 
-#include <limits>
 #include <set>
 
 #include "kernels/runtime/interrupt.hpp"
@@ -12,28 +11,48 @@ namespace {
 
 constexpr std::int64_t batch_pairs = std::int64_t{1} << 18;
 
+void fill_matrix(Passes& passes) {
+    const std::int64_t count = passes.frame_count();
+    State& state = passes.state();
+    std::int64_t& row = state.position.next;
+    passes.announce("filling the matrix", pairs_among(count - row));
+    if (passes.ranks().is_first()) state.matrix.reserve(count * (count - 1) / 2);
+    for (; row < count; passes.pause()) {
+        std::vector<FramePair> pairs;
+        for (; row < count && std::ssize(pairs) < batch_pairs; ++row) {
+            for (auto j = static_cast<FrameId>(row + 1); j < count; ++j)
+                pairs.push_back({static_cast<FrameId>(row), j});
+        }
+        const std::vector<double> distances = passes.exact(pairs);
+        if (passes.ranks().is_first()) state.matrix.insert(state.matrix.end(), distances.begin(), distances.end());
+    }
+}
+
 class Agglomeration {
 public:
-    Agglomeration(Distances& distances, bool average)
-        : count_(distances.frame_count()),
+    Agglomeration(State& state, std::int64_t count, bool average)
+        : count_(count),
           average_(average),
-          alive_(all_frames(count_)),
-          parents_(alive_),
-          sizes_(count_, 1),
-          nearest_(count_) {
-        distances.announce("filling the matrix", pairs_among(count_));
-        matrix_.reserve(count_ * (count_ - 1) / 2);
-        std::vector<FramePair> pairs;
-        for (FrameId i = 0; i < count_; ++i) {
-            for (FrameId j = i + 1; j < count_; ++j) pairs.push_back({i, j});
-            if (std::ssize(pairs) < batch_pairs && i + 1 < count_) continue;
-            std::ranges::copy(distances.exact(std::exchange(pairs, {})), std::back_inserter(matrix_));
+          matrix_(state.matrix),
+          parents_(state.groups),
+          sizes_(count),
+          nearest_(count) {
+        if (parents_.empty()) parents_ = all_frames(count);
+        matrix_.resize(count * (count - 1) / 2);
+        flatten(parents_);
+        for (const FrameId root : parents_) {
+            if (sizes_[root]++ == 0) alive_.push_back(root);
         }
-        for (const FrameId i : alive_) find_nearest(i);
+        for (const FrameId i : alive_) {
+            check_interrupt();
+            find_nearest(i);
+        }
     }
 
-    Grouping run(std::int64_t clusters, double threshold) {
-        while (std::ssize(alive_) > clusters) {
+    /// Goes on for a moment, and returns whether it has come to the end.
+    bool advance(std::int64_t clusters, double threshold) {
+        for (std::int64_t work = 0; std::ssize(alive_) > clusters; work += std::ssize(alive_)) {
+            if (work > 16 * batch_pairs) return false;
             check_interrupt();
             const auto [bound, a] = *queue_.begin();
             const FrameId b = nearest_[a].second;
@@ -45,8 +64,8 @@ public:
                 break;
             }
         }
-        for (FrameId& parent : parents_) parent = parents_[parent];
-        return parents_;
+        flatten(parents_);
+        return true;
     }
 
 private:
@@ -61,7 +80,7 @@ private:
     }
 
     void find_nearest(FrameId a) {
-        Nearest best{std::numeric_limits<double>::infinity(), a};
+        Nearest best{infinity, a};
         for (auto b = std::ranges::upper_bound(alive_, a); b != alive_.end(); ++b) {
             if (at(a, *b) < best.first) best = {at(a, *b), *b};
         }
@@ -86,9 +105,9 @@ private:
 
     std::int64_t count_;
     bool average_;
-    std::vector<double> matrix_;
+    std::vector<double>& matrix_;
+    Grouping& parents_;
     FrameIds alive_;
-    Grouping parents_;
     std::vector<double> sizes_;
     std::vector<Nearest> nearest_;  ///< Itself if no cluster comes after it.
     std::set<Nearest> queue_;       ///< Of the bounds, each with its own cluster.
@@ -101,10 +120,15 @@ std::int64_t agglomeration_bytes(std::int64_t frames) {
     return static_cast<std::int64_t>(pairs + std::min<double>(3 * pairs, 3 * batch_pairs)) * bytes_of<double>;
 }
 
-Grouping agglomerate(Distances& distances, const Options& options) {
-    const double threshold = options.cutoff_angstrom ? distances.threshold(*options.cutoff_angstrom, true)
-                                                     : std::numeric_limits<double>::infinity();
-    return Agglomeration(distances, options.method == Method::average).run(options.clusters.value_or(1), threshold);
+void agglomerate(Passes& passes, const Options& options) {
+    const double threshold =
+        options.cutoff_angstrom ? passes.distances().threshold(*options.cutoff_angstrom, true) : infinity;
+    fill_matrix(passes);
+    std::optional<Agglomeration> own;
+    if (passes.ranks().is_first()) own.emplace(passes.state(), passes.frame_count(), options.method == Method::average);
+    while (!passes.least(!own || own->advance(options.clusters.value_or(1), threshold))) passes.pause();
+    if (!own) passes.state().groups.clear();
+    passes.ranks().all_gather(passes.state().groups);
 }
 
 }  // namespace trajfield::cluster

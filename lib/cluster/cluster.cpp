@@ -59,21 +59,30 @@ void reserve_matrix(const Options& options, std::int64_t frames, Budget& budget)
     budget.take_host(bytes);
 }
 
-Grouping group(Distances& distances, const Options& options, const Budget& budget) {
+void run_method(Passes& passes, const Options& options, const Budget& budget) {
     constexpr std::int64_t usual_min_samples = 5;
     const double cutoff = options.cutoff_angstrom.value_or(0);
     switch (options.method) {
         case Method::gromos:
-            return gromos(distances, options, budget);
+            return gromos(passes, options, budget);
         case Method::dbscan:
-            return dbscan(distances, cutoff, options.min_samples.value_or(usual_min_samples));
+            return dbscan(passes, cutoff, options.min_samples.value_or(usual_min_samples));
         case Method::kcenters:
-            return k_centres(distances, options);
+            return k_centres(passes, options);
         case Method::single:
-            return options.clusters ? single_linkage(distances, *options.clusters) : dbscan(distances, cutoff, 1);
+            return options.clusters ? single_linkage(passes, *options.clusters) : dbscan(passes, cutoff, 1);
         default:
-            return agglomerate(distances, options);
+            return agglomerate(passes, options);
     }
+}
+
+Clusters find_clusters(Passes& passes, const Options& options, const Budget& budget) {
+    State& state = passes.state();
+    if (state.position.step < Step::summing) {
+        run_method(passes, options, budget);
+        state.keep_groups();
+    }
+    return Clusters(state.groups);
 }
 
 bool needs_medoids(const Options& options, const io::Outputs& outputs) {
@@ -97,13 +106,13 @@ io::Steps histogram_sample(std::int64_t frames) {
     return {0, ceil_div(frames, stride), stride};
 }
 
-std::vector<double> distances_among(Distances& distances, io::Steps frames) {
+std::vector<double> distances_among(Passes& passes, io::Steps frames) {
     std::vector<FramePair> pairs;
     for (std::int64_t i = 0; i < frames.count; ++i) {
         for (std::int64_t j = i + 1; j < frames.count; ++j)
             pairs.push_back({static_cast<FrameId>(frames.at(i)), static_cast<FrameId>(frames.at(j))});
     }
-    return distances.exact(pairs);
+    return passes.exact(pairs);
 }
 
 }  // namespace
@@ -115,36 +124,41 @@ void run(const Options& options, Context& context) {
     if (options.clusters > frames.count()) {
         throw InputError("--clusters is {}, but there are only {} frames", *options.clusters, frames.count());
     }
+    const bool writes = context.ranks().is_first();
     io::Outputs outputs(context.settings().outputs, frames.paths(), context.pool());
     check_dumps(outputs, options, frames);
-    Structures structures(options, frames, context.settings().outputs);
+    std::optional<Structures> structures;
+    if (writes) structures.emplace(options, frames, context.settings().outputs);
+    Checkpoint checkpoint(frames.paths(), context);
 
     Budget budget = context.budget();
     budget.take_host(4 * MiB + (outputs.has(io::OutputFormat::png) || options.histogram ? 8 * MiB : 0));
     if (frames.inputs) budget.take_host(frames.inputs->limit_scratch(std::min(64 * MiB, budget.host() / 8)));
-    if (holds_matrix(options)) reserve_matrix(options, frames.count(), budget);
+    if (writes && holds_matrix(options)) reserve_matrix(options, frames.count(), budget);
     const io::Steps used = options.histogram ? histogram_sample(frames.count()) : io::Steps{0, frames.count(), 1};
     Distances distances = frames.matrix
                               ? Distances(*frames.matrix, context, budget)
                               : Distances(frames.inputs->rows(), used, precision_for(options), context, budget);
+    Passes passes(distances, checkpoint, context);
     if (options.histogram) {
-        const io::Steps sample = frames.matrix ? used : io::Steps{0, used.count, 1};
-        report_histogram(outputs, options, used.count, distances_among(distances, sample), context);
+        std::vector<double> sample = distances_among(passes, frames.matrix ? used : io::Steps{0, used.count, 1});
+        if (!writes) return;
+        report_histogram(outputs, options, used.count, std::move(sample), context);
         return outputs.commit();
     }
 
-    if (needs_medoids(options, outputs)) distances.want_totals();
-    const Clusters clusters(group(distances, options, budget));
-    const std::vector<Medoid> medoids =
-        needs_medoids(options, outputs) ? find_medoids(distances, clusters) : std::vector<Medoid>();
+    const Clusters clusters = find_clusters(passes, options, budget);
+    if (passes.least(!writes || needs_medoids(options, outputs))) find_medoids(passes, clusters);
     distances.finish();
+    if (!writes) return;
+    const std::vector<Medoid>& medoids = passes.state().medoids;
     const Stopwatch writing;
-    structures.write(clusters, medoids);
+    structures->write(clusters, medoids);
     until_reader_leaves([&] {
         report_clusters(outputs, options, frames, clusters, medoids, context);
         outputs.commit();
     });
-    structures.commit();
+    structures->commit();
     context.timings().add("write", writing.seconds());
 }
 

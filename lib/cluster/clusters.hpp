@@ -32,13 +32,7 @@ private:
     std::vector<std::int64_t> starts_{0};
 };
 
-/// The member with the least sum of distances to the others, or the lowest of several, and its distances to those.
-struct Medoid {
-    FrameId frame;
-    double mean_angstrom = 0;
-    double most_angstrom = 0;
-};
-
-std::vector<Medoid> find_medoids(Distances& distances, const Clusters& clusters);
+/// Goes on from the state of `passes`, and leaves the medoids there.
+void find_medoids(Passes& passes, const Clusters& clusters);
 
 }  // namespace trajfield::cluster

@@ -40,9 +40,10 @@ Distances::Distances(const rmsd::FrameSource& source, io::Steps frames, rmsd::Pr
     const std::int64_t batch_frames =
         std::clamp<std::int64_t>(std::min(16 * MiB, budget.mirrored() / 64) / staged_bytes, 1, frames.count);
     budget.take_mirrored(Inflow::slot_count * batch_frames * staged_bytes);
-    budget.take_device(2 * rmsd::Pairwise::bytes(shape, mixed, rmsd::tile_frames));
-    allocate(budget, rmsd::Pairwise::frame_bytes(stream_, shape, mixed),
-             frames.count * (staged_bytes + bytes_of<double>),
+    // The panels borrow their coordinates.
+    const std::int64_t panel_bytes = rmsd::Pairwise::frame_bytes(stream_, shape, mixed) - staged_bytes;
+    budget.take_device(2 * rmsd::Pairwise::bytes(shape, mixed, rmsd::tile_frames) + rmsd::tile_frames * panel_bytes);
+    allocate(budget, panel_bytes, frames.count * (staged_bytes + bytes_of<double>),
              fmt::format("{} frames of {} atoms", frames.count, shape.atoms));
 
     coordinates_ = Buffer<double>(stream_, frames.count * shape.frame_values());
@@ -56,9 +57,20 @@ Distances::Distances(const rmsd::FrameSource& source, io::Steps frames, rmsd::Pr
     if (mixed) {
         const rmsd::Reference reference = source.sample_reference();
         mixed_.emplace(stream_, shape, &reference, side_);
+        choose_pivots();
     }
-    columns_.panel = (mixed ? *mixed_ : *float64_).make_panel(frames.count);
-    rows_.panel = (mixed ? *mixed_ : *float64_).make_panel(side_);
+    columns_ = make_held(frames.count);
+    rows_ = make_held(side_);
+}
+
+// Evenly spaced, so that each state which lasts for long has one.
+void Distances::choose_pivots() {
+    FrameIds frames(rmsd::pivot_count);
+    for (std::int64_t n = 0; n < rmsd::pivot_count; ++n)
+        frames[n] = static_cast<FrameId>((2 * n + 1) * frame_count() / rmsd::pivot_count / 2);
+    pivots_ = make_held(rmsd::pivot_count);
+    hold(pivots_, frames);
+    pairwise(false).prepare(pivots_.panel, rmsd::pivot_count);
 }
 
 Distances::Distances(const StoredMatrix& matrix, Context& context, Budget& budget)
@@ -80,6 +92,8 @@ Distances::Distances(const StoredMatrix& matrix, Context& context, Budget& budge
         });
     };
     matrix.is_single() ? upload(exact_.singles) : upload(exact_.doubles);
+    columns_ = make_held(frame_count());
+    rows_ = make_held(side_);
 }
 
 void Distances::allocate(Budget& budget, std::int64_t frame_bytes, std::int64_t resident_bytes,
@@ -105,10 +119,9 @@ void Distances::allocate(Budget& budget, std::int64_t frame_bytes, std::int64_t 
     budget = left_after(budget, side_);
 
     values_ = Buffer<float>(stream_, side_ * side_);
+    verdicts_ = Buffer<Verdicts>(stream_, side_ * side_ / strip_rows);
     pairs_ = Buffer<FramePair>(stream_, side_ * side_ / 16);
     measured_ = Buffer<double>(stream_, pairs_.size());
-    columns_.frames = Buffer<FrameId>(stream_, count);
-    rows_.frames = Buffer<FrameId>(stream_, side_);
 }
 
 void Distances::load(const rmsd::FrameSource& source, io::Steps frames, std::int64_t batch_frames) {
@@ -164,90 +177,6 @@ void Distances::announce(const std::string& activity, double pairs) {
     // A Progress cannot be moved, as make_unique would have it.
     progress_.reset(new Progress(context_.progress(activity, std::max(pairs, 1.0), "pairs")));
     pacer_.emplace(stream_, *progress_, context_.timings());
-}
-
-void Distances::hold(Held& held, std::span<const FrameId> frames) {
-    const std::int64_t count = std::ssize(frames);
-    // A copy from ordinary memory has taken its bytes when it returns.
-    stream_.copy(held.frames.device(), frames.data(), count * bytes_of<FrameId>);
-    if (exact_.is_stored()) return;
-    launch(stream_, count, GatherFrames{exact_.coordinates, held.frames.device(), held.panel.coordinates.device()});
-    (mixed_ ? *mixed_ : *float64_).prepare(held.panel, count);
-}
-
-void Distances::set_columns(FrameIds frames) {
-    if (frames == column_frames_) return;
-    column_frames_ = std::move(frames);
-    hold(columns_, column_frames_);
-}
-
-std::vector<float> Distances::column_moves() {
-    std::vector<float> moves(column_frames_.size());
-    if (!mixed_) return moves;
-    std::vector<rmsd::FrameTerms> terms(moves.size());
-    stream_.copy(terms.data(), columns_.panel.terms.device(), std::ssize(terms) * bytes_of<rmsd::FrameTerms>);
-    stream_.synchronize();
-    std::ranges::transform(terms, moves.begin(), &rmsd::FrameTerms::moved);
-    return moves;
-}
-
-Tolerance Distances::tolerance(bool precise) const {
-    if (exact_.is_stored()) return {1e-30F, 4e-7F};
-    return mixed_ && !precise ? Tolerance{1e-3F, 2e-4F} : Tolerance{1e-5F, 4e-7F};
-}
-
-void Distances::run(const Held& rows, Range own, std::int64_t first_row, Range columns, bool precise,
-                    const Visit& visit) {
-    const bool rounded = mixed_ && !precise;
-    const auto side_of = [&](const Held& held, Range places, std::int64_t first) {
-        return Side{static_cast<std::int32_t>(first), static_cast<std::int32_t>(places.size()),
-                    held.frames.device() + places.begin, rounded ? held.panel.terms.device() + places.begin : nullptr};
-    };
-    const Patch patch{values_.device(), side_of(rows, own, first_row), side_of(columns_, columns, columns.begin),
-                      &rows == &columns_ && own == columns, tolerance(precise)};
-    pacer_->run(static_cast<double>(own.size() * columns.size()) / (patch.triangle ? 2 : 1), [&] {
-        if (exact_.is_stored()) {
-            launch(stream_, patch.strip_count(), CopyStored{patch, exact_});
-        } else {
-            const rmsd::Block block{own.size(), columns.size(), patch.triangle, {patch.values, columns.size()}, {}};
-            (rounded ? *mixed_ : *float64_).compute(rows.panel, own.begin, columns_.panel, columns.begin, block);
-        }
-        visit(patch);
-    });
-}
-
-void Distances::add_both_ways(const Patch& patch, double* sums) {
-    launch(stream_, patch.rows.count, SumRows{patch, sums});
-    launch(stream_, patch.strip_count(), SumColumns{patch, sums});
-}
-
-void Distances::sweep_triangle(const Visit& visit) {
-    const Range all{0, std::ssize(column_frames_)};
-    const bool totals = all.size() == totals_.size() && !std::exchange(has_totals_, true);
-    if (totals) stream_.fill(totals_.device(), 0, totals_.bytes());
-    const Visit both = [&](const Patch& patch) {
-        if (totals) add_both_ways(patch, totals_.device());
-        visit(patch);
-    };
-    for_each_piece(all, side_, [&](Range rows) {
-        for_each_piece({rows.begin, all.end}, side_,
-                       [&](Range columns) { run(columns_, rows, rows.begin, columns, false, both); });
-    });
-}
-
-std::optional<std::vector<double>> Distances::totals() {
-    return has_totals_ ? std::optional(totals_.to_vector(stream_)) : std::nullopt;
-}
-
-void Distances::sweep(std::span<const FrameId> rows, const Visit& visit, bool precise) {
-    for_each_piece({0, std::ssize(rows)}, side_, [&](Range piece) {
-        hold(rows_, rows.subspan(piece.begin, piece.size()));
-        // Few rows take as many more columns, or the launches would outweigh the work.
-        const std::int64_t width =
-            round_down(side_ * side_ / round_up(piece.size(), rmsd::tile_frames), rmsd::tile_frames);
-        for_each_piece({0, std::ssize(column_frames_)}, width,
-                       [&](Range columns) { run(rows_, {0, piece.size()}, piece.begin, columns, precise, visit); });
-    });
 }
 
 }  // namespace trajfield::cluster

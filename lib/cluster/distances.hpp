@@ -7,6 +7,7 @@
 
 #include "kernels/cluster/patch.hpp"
 #include "kernels/rmsd/pairwise.hpp"
+#include "lib/cluster/state.hpp"
 #include "lib/cluster/stored_matrix.hpp"
 #include "lib/io/steps.hpp"
 #include "lib/rmsd/frame_source.hpp"
@@ -16,13 +17,12 @@
 
 namespace trajfield::cluster {
 
-using FrameIds = std::vector<FrameId>;
-
 /// 0, 1, 2, ...
 FrameIds all_frames(std::int64_t count);
 
 /// The distances among frames, or of a matrix, that stay on the device. It gives them in two ways: quickly, in patches
-/// of values with known margins; and exactly, for a list of pairs.
+/// of values with known margins, or of verdicts against a threshold; and exactly, for a list of pairs. It knows of no
+/// other rank.
 class Distances {
 public:
     /// What it, and the work on a patch, takes for each pair of the largest.
@@ -36,7 +36,6 @@ public:
     Stream& stream() { return stream_; }
     std::int64_t frame_count() const { return exact_.frames; }
     const Exact& on_device() const { return exact_; }
-    bool is_mixed() const { return mixed_.has_value(); }
 
     /// Whether they are known to obey the triangle inequality.
     bool is_metric() const { return !exact_.is_stored() && exact_.shape.fit_atoms == 0; }
@@ -55,41 +54,59 @@ public:
     /// Waits for that work, and ends its progress bar.
     void finish();
 
-    void set_columns(FrameIds frames);
+    void set_columns(const FrameIds& frames);
     const FrameIds& columns() const { return column_frames_; }
 
-    /// How far rounding has moved each column's frame. Waits for the device.
-    std::vector<float> column_moves();
-    Tolerance tolerance(bool precise) const;
+    /// Empty sums with the margins of the columns, as far as they have been swept. Waits for the device.
+    std::vector<Sum> column_margins(bool precise);
 
-    /// Each queues the work on a patch. It is valid for that work alone.
-    using Visit = std::function<void(const Patch&)>;
+    struct Request {
+        /// Queues the work on a patch, which is valid for that work alone.
+        std::function<void(const Patch&)> visit;
 
-    /// Every pair of columns, once. The patches' rows are columns too.
-    void sweep_triangle(const Visit& visit);
+        /// With one, patches have no values, but exact verdicts on which pairs lie below it.
+        std::optional<double> threshold = {};
 
-    /// Has the next sweep of all pairs of all frames also sum up each frame's approximate distances.
-    void want_totals() { totals_ = Buffer<double>(stream_, frame_count()); }
+        /// Whether values are in float64.
+        bool precise = false;
+    };
 
-    /// Those sums, if there has been such a sweep.
-    std::optional<std::vector<double>> totals();
+    /// Some columns, as rows, against the columns before them: all, or those from their `starts` on. Ranges of columns
+    /// are of whole tiles.
+    void sweep_triangle(Range rows, std::span<const std::int32_t> starts, const Request& request);
 
-    /// Queues the sums of a patch into those of its rows and of its columns.
-    void add_both_ways(const Patch& patch, double* sums);
-
-    /// These frames against all the columns; if `precise`, in float64.
-    void sweep(std::span<const FrameId> rows, const Visit& visit, bool precise = false);
+    /// Some of these frames against some of the columns.
+    void sweep(std::span<const FrameId> frames, Range rows, Range columns, const Request& request);
 
 private:
     struct Held {
-        rmsd::Panel panel;
         Buffer<FrameId> frames;
+        rmsd::Panel panel;
+        Buffer<rmsd::TileBounds> bounds;
+        Range ready;
+    };
+
+    struct Part {
+        const Held& held;
+        Range places;
+        std::int64_t offset = 0;  ///< Of what is held, among all the rows.
     };
 
     void allocate(Budget& budget, std::int64_t frame_bytes, std::int64_t resident_bytes, const std::string& what);
     void load(const rmsd::FrameSource& source, io::Steps frames, std::int64_t batch_frames);
+    void choose_pivots();
+
+    rmsd::Pairwise& pairwise(bool precise) { return mixed_ && !precise ? *mixed_ : *float64_; }
+    Tolerance tolerance(bool precise) const;
+    std::int64_t width_for(std::int64_t rows) const;
+    Held make_held(std::int64_t frames);
     void hold(Held& held, std::span<const FrameId> frames);
-    void run(const Held& rows, Range own, std::int64_t first_row, Range columns, bool precise, const Visit& visit);
+    void prepare(Held& held, Range wanted);
+    void bound_tiles(Held& held, Range places);
+    Patch patch_of(Part rows, Part columns, bool precise) const;
+    void compute_values(Part rows, Part columns, const Patch& patch, bool precise);
+    void compute_verdicts(Part rows, Part columns, const Patch& patch, double threshold);
+    void sweep_across(Part rows, Range columns, const Request& request);
 
     Context& context_;
     Stream& stream_;
@@ -106,11 +123,11 @@ private:
     FrameIds column_frames_;
     Held columns_;
     Held rows_;
+    Held pivots_;
     Buffer<float> values_;
+    Buffer<Verdicts> verdicts_;
     Buffer<FramePair> pairs_;
     Buffer<double> measured_;
-    Buffer<double> totals_;
-    bool has_totals_ = false;
     std::unique_ptr<Progress> progress_;
     std::optional<Pacer> pacer_;
 };

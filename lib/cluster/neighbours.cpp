@@ -1,85 +1,98 @@
 #include "lib/cluster/neighbours.hpp"
 
-#include <limits>
-
 #include "kernels/cluster/launch.hpp"
 
 namespace trajfield::cluster {
+namespace {
 
-Neighbours::Neighbours(Distances& distances, double threshold)
-    : distances_(distances),
-      stream_(distances.stream()),
-      threshold_(threshold),
-      bits_(stream_, distances.patch_side() * distances.patch_side() / strip_rows),
-      doubts_(stream_, distances.patch_side() * distances.patch_side()),
-      doubt_count_(stream_, 1),
-      edge_count_(stream_, 1),
-      counts_(stream_, distances.frame_count()) {}
+/// The near pairs of one pass.
+class EdgeList {
+public:
+    EdgeList(Stream& stream, std::int64_t capacity)
+        : stream_(stream),
+          edges_(stream, capacity),
+          count_(Buffer<std::int64_t>::from(stream, std::array<std::int64_t, 1>{})),
+          overflowed_(Buffer<std::int32_t>::from(stream, std::array<std::int32_t, 1>{})) {}
 
-void Neighbours::mark(const Patch& patch) {
-    const PlaceList doubts{doubts_.device(), doubts_.size(), doubt_count_.device()};
-    const auto nearest = static_cast<float>(threshold_);
-    const float above = std::nextafter(nearest, std::numeric_limits<float>::infinity());
-    stream_.fill(doubt_count_.device(), 0, doubt_count_.bytes());
-    launch(stream_, patch.strip_count(), MarkNear{patch, std::nextafter(nearest, 0.0F), above, bits_.device(), doubts});
-    launch(stream_, SettleDoubts::teams,
-           SettleDoubts{patch, distances_.on_device(), threshold_, bits_.device(), doubts});
-}
+    void add(const Patch& patch, const std::uint8_t* left_out = nullptr) {
+        const SharedList<Edge> list{edges_.device(), edges_.size(), count_.device()};
+        launch(stream_, patch.strip_count(), ListEdges{patch, left_out, list, overflowed_.device()});
+    }
 
-Neighbours::Counts Neighbours::tally(std::optional<std::span<const FrameId>> rows, std::int64_t most_edges) {
-    Counts counts{std::vector<std::int32_t>(distances_.columns().size()), {}};
-    const std::int64_t bytes = std::ssize(counts.by_column) * bytes_of<std::int32_t>;
-    const Buffer<FramePair> edges(stream_, most_edges);
-    stream_.fill(counts_.device(), 0, bytes);
-    stream_.fill(edge_count_.device(), 0, edge_count_.bytes());
-    const auto visit = [&](const Patch& patch) {
-        mark(patch);
-        launch(
-            stream_, patch.strip_count(),
-            CountColumns{patch, bits_.device(), counts_.device(), {edges.device(), most_edges, edge_count_.device()}});
-        const CountRows by_row{patch, bits_.device(), counts_.device()};
-        if (!rows) launch(stream_, by_row.count(), by_row);
-    };
-    rows ? distances_.sweep(*rows, visit) : distances_.sweep_triangle(visit);
-
-    stream_.copy(counts.by_column.data(), counts_.device(), bytes);
-    const std::int64_t found = edge_count_.to_vector(stream_).front();
-    if (most_edges > 0 && found <= most_edges) {
-        stream_.copy(counts.edges.emplace(found).data(), edges.device(), found * bytes_of<FramePair>);
+    /// Those of all ranks, if together they fit.
+    std::optional<Edges> gather(Ranks& ranks) {
+        const std::int64_t own = count_.to_vector(stream_).front();
+        std::int64_t all = own;
+        ranks.all_reduce(std::span(&all, 1), std::plus());
+        if (all > edges_.size()) return std::nullopt;
+        Edges edges(own);
+        stream_.copy(edges.data(), edges_.device(), own * bytes_of<Edge>);
         stream_.synchronize();
+        edges_ = {};
+        ranks.all_gather(edges);
+        return edges;
     }
-    return counts;
+
+private:
+    Stream& stream_;
+    Buffer<Edge> edges_;
+    Buffer<std::int64_t> count_;
+    Buffer<std::int32_t> overflowed_;
+};
+
+}  // namespace
+
+Neighbours::Neighbours(Passes& passes, double threshold)
+    : passes_(passes), stream_(passes.stream()), threshold_(threshold), counts_(stream_, passes.frame_count()) {
+    stream_.fill(counts_.device(), 0, counts_.bytes());
 }
 
-Neighbours::Counts Neighbours::count_among_columns(std::int64_t most_edges) {
-    Counts counts = tally(std::nullopt, most_edges);
-    for (std::int32_t& count : counts.by_column) ++count;
-    return counts;
+Pass Neighbours::counting(std::function<void(const Patch&)> visit) {
+    const auto collect = [this] {
+        std::vector<std::int32_t> found(passes_.distances().columns().size());
+        const std::int64_t bytes = std::ssize(found) * bytes_of<std::int32_t>;
+        stream_.copy(found.data(), counts_.device(), bytes);
+        stream_.fill(counts_.device(), 0, bytes);
+        stream_.synchronize();
+        passes_.ranks().all_reduce(std::span(found), std::plus());
+        std::vector<std::int32_t>& tally = passes_.state().tally;
+        tally.resize(found.size());
+        std::ranges::transform(tally, found, tally.begin(), std::plus());
+    };
+    return {{std::move(visit), threshold_}, collect};
 }
 
-Neighbours::Counts Neighbours::count(std::span<const FrameId> rows, std::int64_t most_edges) {
-    return tally(rows, most_edges);
+std::optional<Edges> Neighbours::count_among_columns(std::int64_t most_edges) {
+    State& state = passes_.state();
+    std::optional<EdgeList> edges;
+    if (most_edges > 0 && state.position.rows_done == 0) edges.emplace(stream_, most_edges);
+    passes_.triangle(counting([&](const Patch& patch) {
+        const CountRows by_row{patch, counts_.device()};
+        launch(stream_, by_row.count(), by_row);
+        launch(stream_, patch.strip_count(), CountColumns{patch, counts_.device()});
+        if (edges) edges->add(patch);
+    }));
+    state.counts = std::exchange(state.tally, {});
+    for (std::int32_t& count : state.counts) ++count;
+    return edges ? edges->gather(passes_.ranks()) : std::nullopt;
 }
 
-FrameIds Neighbours::join(const std::vector<std::uint8_t>& is_core) {
-    const FrameIds frames = all_frames(distances_.frame_count());
-    const auto cores = Buffer<std::uint8_t>::from(stream_, is_core);
-    const auto parents = Buffer<FrameId>::from(stream_, frames);
-    stream_.fill(counts_.device(), none & 0xff, counts_.bytes());
-    distances_.set_columns(frames);
-    distances_.sweep_triangle([&](const Patch& patch) {
-        mark(patch);
-        launch(stream_, patch.strip_count(),
-               JoinNear{patch, bits_.device(), cores.device(), {parents.device()}, counts_.device()});
-    });
+std::vector<std::int32_t> Neighbours::count(std::span<const FrameId> rows) {
+    passes_.rectangle(rows, counting([&](const Patch& patch) {
+                          launch(stream_, patch.strip_count(), CountColumns{patch, counts_.device()});
+                      }));
+    return std::exchange(passes_.state().tally, {});
+}
 
-    FrameIds roots = parents.to_vector(stream_);
-    for (FrameId& root : roots) root = roots[root];
-    const FrameIds lowest_core = counts_.to_vector(stream_);
-    for (const FrameId frame : frames) {
-        if (is_core[frame] == 0) roots[frame] = lowest_core[frame] == none ? none : roots[lowest_core[frame]];
+Edges Neighbours::list(std::span<const FrameId> rows, const std::vector<std::uint8_t>& left_out,
+                       std::int64_t most_edges) {
+    const auto flags = Buffer<std::uint8_t>::from(stream_, left_out);
+    // Devices of two kinds may part over the rare pair that rounds to either side of the threshold.
+    for (;; most_edges *= 2) {
+        EdgeList edges(stream_, most_edges);
+        passes_.rectangle(rows, {{[&](const Patch& patch) { edges.add(patch, flags.device()); }, threshold_}});
+        if (std::optional<Edges> all = edges.gather(passes_.ranks())) return std::move(*all);
     }
-    return roots;
 }
 
 }  // namespace trajfield::cluster

@@ -95,7 +95,10 @@ std::vector<Column> columns_of(const Options& options, const Frames& frames, con
         whole("labels", "cluster", frames.count(), [&](std::int64_t n) { return clusters.labels()[n]; }),
         whole("sizes", "size", count, [&](std::int64_t n) { return clusters.size(n); }),
         whole("medoids", "medoid", count, [&](std::int64_t n) { return frames.number(medoids[n].frame); }),
-        {"spread", "spread", ElementType::float64, count, [&](std::int64_t n) { return medoids[n].mean_angstrom; },
+        {"spread", "spread", ElementType::float64, count,
+         [&](std::int64_t n) {
+             return medoids[n].sum_angstrom / static_cast<double>(std::max<std::int64_t>(clusters.size(n) - 1, 1));
+         },
          "angstrom"},
         {"radius", "radius", ElementType::float64, count, [&](std::int64_t n) { return medoids[n].most_angstrom; },
          "angstrom"},
