@@ -149,7 +149,7 @@ void run(const Options& options, Context& context) {
 
     const Clusters clusters = find_clusters(passes, options, budget);
     if (passes.least(!writes || needs_medoids(options, outputs))) find_medoids(passes, clusters);
-    distances.finish();
+    passes.finish();
     if (!writes) return;
     const std::vector<Medoid>& medoids = passes.state().medoids;
     const Stopwatch writing;

@@ -153,6 +153,7 @@ private:
         const std::int64_t wanted = std::min(std::clamp(4 * taken_, least_rows_, 32 * least_rows_), std::ssize(claims));
         std::partial_sort(claims.begin(), claims.begin() + std::min(wanted + 1, std::ssize(claims)), claims.end(),
                           [](const Claim& a, const Claim& b) { return b < a; });
+        if (!gmx_rule_ && claims.front().count == 1) return take_single_frames();
         FrameIds rows;
         std::int64_t edges = 0;
         for (Claim& claim : std::span(claims).first(wanted)) {
@@ -167,6 +168,13 @@ private:
                       rival);
         rows_listed_ += round_up(std::ssize(rows), rmsd::tile_frames);
         if (unassigned_ > 0) plan_next_round();
+    }
+
+    void take_single_frames() {
+        for (const FrameId frame : state_.columns) {
+            if (state_.groups[frame] == noise) state_.groups[frame] = frame;
+        }
+        unassigned_ = 0;
     }
 
     /// The rounds on old counts may take a sixteenth of what lowering those would.

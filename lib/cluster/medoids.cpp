@@ -59,7 +59,7 @@ private:
             add_rows(patch, device_starts.device());
             launch(stream_, patch.strip_count(), SumColumns{patch, device_ends.device(), sums_.device()});
         };
-        passes_.triangle({{add}, [&] { collect(std::ssize(columns), false); }}, starts);
+        passes_.triangle({add}, [&] { collect(std::ssize(columns), false); }, starts);
 
         const std::vector<Sum> sums = std::exchange(state_.sums, {});
         for (std::int32_t start = 0; start < std::ssize(columns); start = ends[start]) {
@@ -76,8 +76,8 @@ private:
         if (std::ssize(candidates) <= few_frames) return;
         passes_.pause();
         passes_.distances().set_columns({members.begin(), members.end()});
-        passes_.rectangle(candidates, {{[&](const Patch& patch) { add_rows(patch, nullptr); }, {}, true},
-                                       [&] { collect(std::ssize(members), true); }});
+        passes_.rectangle(candidates, {[&](const Patch& patch) { add_rows(patch, nullptr); }, {}, true},
+                          [&] { collect(std::ssize(members), true); });
         const std::vector<Sum> sums = std::exchange(state_.sums, {});
         rule_out(candidates, std::span(sums).first(candidates.size()), sums);
     }

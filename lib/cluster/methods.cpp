@@ -49,7 +49,7 @@ void join_core_frames(Passes& passes, double threshold, const std::vector<std::u
         join_forests(passes.ranks(), state.groups = parents.to_vector(stream));
         lower_to_least(passes.ranks(), state.lowest_core = lowest_core.to_vector(stream));
     };
-    passes.triangle({{join, threshold}, collect});
+    passes.triangle({join, threshold}, collect);
 }
 
 /// The shortest link out of each group, by the frame that stands for it.
@@ -88,7 +88,7 @@ std::vector<Link> shortest_exits(Passes& passes, const Grouping& groups) {
         for_each_piece({0, count.to_vector(stream).front()}, places.size() / 32,
                        [&](Range piece) { measure(patch, piece); });
     };
-    passes.triangle({{search}, [&] { lower_to_least(passes.ranks(), exits); }});
+    passes.triangle({search}, [&] { lower_to_least(passes.ranks(), exits); });
     return std::exchange(exits, {});
 }
 

@@ -47,40 +47,39 @@ Neighbours::Neighbours(Passes& passes, double threshold)
     stream_.fill(counts_.device(), 0, counts_.bytes());
 }
 
-Pass Neighbours::counting(std::function<void(const Patch&)> visit) {
-    const auto collect = [this] {
-        std::vector<std::int32_t> found(passes_.distances().columns().size());
-        const std::int64_t bytes = std::ssize(found) * bytes_of<std::int32_t>;
-        stream_.copy(found.data(), counts_.device(), bytes);
-        stream_.fill(counts_.device(), 0, bytes);
-        stream_.synchronize();
-        passes_.ranks().all_reduce(std::span(found), std::plus());
-        std::vector<std::int32_t>& tally = passes_.state().tally;
-        tally.resize(found.size());
-        std::ranges::transform(tally, found, tally.begin(), std::plus());
-    };
-    return {{std::move(visit), threshold_}, collect};
+void Neighbours::collect_counts() {
+    std::vector<std::int32_t> found(passes_.distances().columns().size());
+    const std::int64_t bytes = std::ssize(found) * bytes_of<std::int32_t>;
+    stream_.copy(found.data(), counts_.device(), bytes);
+    stream_.fill(counts_.device(), 0, bytes);
+    stream_.synchronize();
+    passes_.ranks().all_reduce(std::span(found), std::plus());
+    std::vector<std::int32_t>& tally = passes_.state().tally;
+    tally.resize(found.size());
+    std::ranges::transform(tally, found, tally.begin(), std::plus());
 }
 
 std::optional<Edges> Neighbours::count_among_columns(std::int64_t most_edges) {
     State& state = passes_.state();
     std::optional<EdgeList> edges;
     if (most_edges > 0 && state.position.rows_done == 0) edges.emplace(stream_, most_edges);
-    passes_.triangle(counting([&](const Patch& patch) {
+    const auto add = [&](const Patch& patch) {
         const CountRows by_row{patch, counts_.device()};
         launch(stream_, by_row.count(), by_row);
         launch(stream_, patch.strip_count(), CountColumns{patch, counts_.device()});
         if (edges) edges->add(patch);
-    }));
+    };
+    passes_.triangle({add, threshold_}, [this] { collect_counts(); });
     state.counts = std::exchange(state.tally, {});
     for (std::int32_t& count : state.counts) ++count;
     return edges ? edges->gather(passes_.ranks()) : std::nullopt;
 }
 
 std::vector<std::int32_t> Neighbours::count(std::span<const FrameId> rows) {
-    passes_.rectangle(rows, counting([&](const Patch& patch) {
-                          launch(stream_, patch.strip_count(), CountColumns{patch, counts_.device()});
-                      }));
+    const auto add = [&](const Patch& patch) {
+        launch(stream_, patch.strip_count(), CountColumns{patch, counts_.device()});
+    };
+    passes_.rectangle(rows, {add, threshold_}, [this] { collect_counts(); });
     return std::exchange(passes_.state().tally, {});
 }
 
@@ -90,7 +89,7 @@ Edges Neighbours::list(std::span<const FrameId> rows, const std::vector<std::uin
     // Devices of two kinds may part over the rare pair that rounds to either side of the threshold.
     for (;; most_edges *= 2) {
         EdgeList edges(stream_, most_edges);
-        passes_.rectangle(rows, {{[&](const Patch& patch) { edges.add(patch, flags.device()); }, threshold_}});
+        passes_.rectangle(rows, {[&](const Patch& patch) { edges.add(patch, flags.device()); }, threshold_});
         if (std::optional<Edges> all = edges.gather(passes_.ranks())) return std::move(*all);
     }
 }

@@ -27,7 +27,7 @@ public:
     Edges list(std::span<const FrameId> rows, const std::vector<std::uint8_t>& left_out, std::int64_t most_edges);
 
 private:
-    Pass counting(std::function<void(const Patch&)> visit);
+    void collect_counts();
 
     Passes& passes_;
     Stream& stream_;

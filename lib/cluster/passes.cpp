@@ -1,6 +1,9 @@
 #include "lib/cluster/passes.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
+#include <numeric>
 
 namespace trajfield::cluster {
 namespace {
@@ -41,37 +44,37 @@ void Passes::announce(const std::string& activity, double pairs) {
     distances_.announce(activity, pairs / ranks_.count());
 }
 
-void Passes::triangle(const Pass& pass, std::span<const std::int32_t> starts) {
+void Passes::triangle(const Request& request, const Collect& collect, std::span<const std::int32_t> starts) {
     const std::int64_t count = std::ssize(distances_.columns());
     Pairs before{0};
     for_each_piece({0, count}, tile, [&](Range rows) {
         const std::int64_t width = rows.end - (starts.empty() ? 0 : starts[rows.begin]);
         before.push_back(before.back() + static_cast<double>(rows.size() * width));
     });
-    in_laps(pass, count, before, tile * ranks_.count(), [&](Range lap) {
+    in_laps(collect, count, before, tile * ranks_.count(), [&](Range lap) {
         const auto edge = [&](int rank) {
             const double share = static_cast<double>(rank) / ranks_.count();
             const double pairs = std::lerp(pairs_before(before, lap.begin), pairs_before(before, lap.end), share);
             return std::min(count, row_nearest(before, pairs));
         };
-        distances_.sweep_triangle({edge(ranks_.index()), edge(ranks_.index() + 1)}, starts, pass.request);
+        distances_.sweep_triangle({edge(ranks_.index()), edge(ranks_.index() + 1)}, starts, request);
     });
 }
 
 // The rows are often few, so it is the columns that are shared.
-void Passes::rectangle(std::span<const FrameId> rows, const Pass& pass) {
+void Passes::rectangle(std::span<const FrameId> rows, const Request& request, const Collect& collect) {
     const std::int64_t width = std::ssize(distances_.columns());
     Pairs before{0};
     for_each_piece({0, std::ssize(rows)}, tile,
                    [&](Range piece) { before.push_back(static_cast<double>(piece.end * width)); });
-    in_laps(pass, std::ssize(rows), before, tile,
-            [&](Range lap) { distances_.sweep(rows, lap, share_of(width, tile, ranks_), pass.request); });
+    in_laps(collect, std::ssize(rows), before, tile,
+            [&](Range lap) { distances_.sweep(rows, lap, share_of(width, tile, ranks_), request); });
 }
 
 // The ranks meet after each lap, where all the rows before it are done. Without a checkpoint there is only one.
-void Passes::in_laps(const Pass& pass, std::int64_t rows, const Pairs& before, std::int64_t grain,
+void Passes::in_laps(const Collect& collect, std::int64_t rows, const Pairs& before, std::int64_t grain,
                      const std::function<void(Range)>& compute) {
-    if (!pass.collect) return compute({0, rows});
+    if (!collect) return compute({0, rows});
     std::int64_t& done = state_.position.rows_done;
     while (done < rows) {
         const std::int64_t wanted = saves_ ? row_nearest(before, pairs_before(before, done) + lap_pairs_) : rows;
@@ -83,11 +86,11 @@ void Passes::in_laps(const Pass& pass, std::int64_t rows, const Pairs& before, s
         stream().synchronize();
         adjust_laps(pairs_before(before, lap.end) - pairs_before(before, lap.begin), watch.seconds());
         if (!checkpoint_.due()) continue;
-        pass.collect();
+        collect();
         save();
     }
     done = 0;
-    pass.collect();
+    collect();
 }
 
 // A lap should take a second. One whose tiles were mostly skipped says little of the next.
@@ -104,6 +107,15 @@ std::vector<double> Passes::exact(std::span<const FramePair> pairs) {
 
 void Passes::pause() {
     if (saves_ && checkpoint_.due()) save();
+}
+
+void Passes::finish() {
+    distances_.finish();
+    std::vector<std::int64_t> sent{ranks_.sent_bytes()};
+    ranks_.all_gather(sent);
+    if (sent.size() == 1) return;
+    spdlog::debug("the ranks sent {} bytes in all, and none more than {}",
+                  std::accumulate(sent.begin(), sent.end(), std::int64_t{0}), std::ranges::max(sent));
 }
 
 void Passes::save() {

@@ -6,19 +6,17 @@
 
 namespace trajfield::cluster {
 
-struct Pass {
-    Distances::Request request;
-
-    /// Adds what all ranks have found since the last call to the state. Without it, the pass cannot be paused.
-    std::function<void()> collect = {};
-};
-
 /// Shares the work on the pairs among the ranks, and saves the state while it lasts.
 ///
 /// Every rank holds all the frames and runs the same method on the same state, so all make each of these calls. No
 /// choice of a method may follow from a rank's own device or budget, unless it goes through `least`.
 class Passes {
 public:
+    using Request = Distances::Request;
+
+    /// Adds what all ranks have found since the last call to the state. A pass without it cannot be paused.
+    using Collect = std::function<void()>;
+
     /// Takes up the state of the checkpoint, if that has one.
     Passes(Distances& distances, Checkpoint& checkpoint, Context& context);
 
@@ -40,21 +38,24 @@ public:
 
     /// Every pair of columns, once. The patches' rows are columns too. With `starts`, only the pairs within a cluster
     /// are needed, and that of each column starts there.
-    void triangle(const Pass& pass, std::span<const std::int32_t> starts = {});
+    void triangle(const Request& request, const Collect& collect, std::span<const std::int32_t> starts = {});
 
     /// These frames against all the columns.
-    void rectangle(std::span<const FrameId> rows, const Pass& pass);
+    void rectangle(std::span<const FrameId> rows, const Request& request, const Collect& collect = {});
 
     std::vector<double> exact(std::span<const FramePair> pairs);
 
     /// Saves the state, or stops, if it is time to.
     void pause();
 
+    /// Waits for the device, and logs what the ranks have sent.
+    void finish();
+
 private:
     /// The pairs before each tile of rows, and after the last.
     using Pairs = std::vector<double>;
 
-    void in_laps(const Pass& pass, std::int64_t rows, const Pairs& before, std::int64_t grain,
+    void in_laps(const Collect& collect, std::int64_t rows, const Pairs& before, std::int64_t grain,
                  const std::function<void(Range)>& compute);
     void adjust_laps(double pairs, double seconds);
     void save();

@@ -1,5 +1,10 @@
-"""cluster: GROMOS as a whole command on the GPU, and on one CPU thread beside GROMACS and cpptraj."""
+"""cluster: GROMOS as a whole command on the GPU, on ranks, and on one CPU thread beside GROMACS and cpptraj.
 
+The nearest neighbours of rmsd-matrix are measured here too, as they take the same large files.
+"""
+
+import os
+import re
 import shutil
 import subprocess
 import time
@@ -9,8 +14,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .common import Array, Bench, Part, Record, Skipped
-from .rmsd import make_frames, save
+from .common import THREADS, Array, Bench, Part, Record, Skipped
+from .rmsd import make_frames, mixed_tolerance, save
+from .sizes import in_a_tenth, two_sizes
 
 ATOMS = 214
 
@@ -21,7 +27,8 @@ CASES = {
     100_000: [("basins", 4.0), ("protein", 3.0), ("protein", 1.4), ("protein", 2.0)],
     1_000_000: [("basins", 4.0), ("protein", 3.0), ("protein", 1.25), ("protein", 2.0)],
 }
-TARGET_SECONDS = {100_000: 3, 1_000_000: 60}
+TARGET_SECONDS = {100_000: 3, 1_000_000: 20}
+NEIGHBORS_TARGET_SECONDS = 30
 
 
 def rmsd_from(frames: Array, one: Array) -> Array:
@@ -30,7 +37,7 @@ def rmsd_from(frames: Array, one: Array) -> Array:
     covariance = x @ y.T
     values = np.linalg.svd(covariance, compute_uv=False)
     values[:, 2] *= np.sign(np.linalg.det(covariance))
-    return np.sqrt(np.maximum((x * x).sum((1, 2)) + (y * y).sum() - 2 * values.sum(1), 0) / ATOMS)
+    return np.sqrt(np.maximum((x * x).sum((1, 2)) + (y * y).sum() - 2 * values.sum(1), 0) / one.shape[1])
 
 
 def described(frames: Array, path: Path, cutoff: float) -> Record:
@@ -38,13 +45,27 @@ def described(frames: Array, path: Path, cutoff: float) -> Record:
     with h5py.File(path) as file:
         labels, sizes, centres = (file[name][()] for name in ("labels", "sizes", "centers"))
     right = True
-    sample = np.random.default_rng(0).permutation(len(labels))[:20_000]
+    sample = np.random.default_rng(0).permutation(len(labels))[: 1_000_000 // frames.shape[2]]
     for label in {0, len(sizes) // 10, len(sizes) // 2}:
-        own = np.union1d(sample, np.flatnonzero(labels == label)[:1000])
+        own = np.union1d(sample, np.flatnonzero(labels == label)[: len(sample) // 10])
         near = rmsd_from(frames[own], frames[centres[label]]) < cutoff
         right &= bool(near[labels[own] == label].all() and (sizes[labels[own][near]] >= sizes[label]).all())
     counts = {"clusters": len(sizes), "largest": int(sizes[0]), "single_frames": int((sizes == 1).sum())}
     return {"frames": len(labels), "cutoff": cutoff, **counts, "right": right}
+
+
+def has_nearest(frames: Array, path: Path) -> bool:
+    """Some frames' neighbours must lie as far as is said, and none of a sample of the others nearer."""
+    with h5py.File(path) as file:
+        indices, distances = file["neighbors/index"][()], file["neighbors/rmsd"][()]
+    right = True
+    sample = np.random.default_rng(0).permutation(len(indices))[: 1_000_000 // frames.shape[2]]
+    for frame in 0, len(indices) // 2, len(indices) - 1:
+        tolerance = mixed_tolerance(distances[frame, -1])
+        others = np.setdiff1d(sample, [frame, *indices[frame]])
+        right &= np.allclose(rmsd_from(frames[indices[frame]], frames[frame]), distances[frame], 0, tolerance)
+        right &= bool(rmsd_from(frames[others], frames[frame]).min() > distances[frame, -1] - tolerance)
+    return right
 
 
 def on_gpu(bench: Bench, only: str) -> Iterator[Record]:
@@ -60,8 +81,91 @@ def on_gpu(bench: Bench, only: str) -> Iterator[Record]:
                 **described(frames, result, cutoff),
                 "seconds": timed.seconds,
                 "peak_GB": timed.peak_bytes / 1e9,
+                "target": target,
                 "target_met": timed.seconds <= target and timed.peak_bytes < 8e9,
             }
+    if only == "protein":
+        timed = bench.trajfield("rmsd-matrix", path, "--neighbors", 16, "--device", "gpu", "-o", result)
+        yield {
+            "device": bench.gpu_name(),
+            "frames": count,
+            "neighbors": 16,
+            "right": has_nearest(frames, result),
+            "seconds": timed.seconds,
+            "peak_GB": timed.peak_bytes / 1e9,
+            "target": NEIGHBORS_TARGET_SECONDS,
+            "target_met": timed.seconds <= NEIGHBORS_TARGET_SECONDS,
+        }
+
+
+def at_two_sizes(bench: Bench) -> Iterator[Record]:
+    """A tenth of the pairs is the first 32 % of the frames."""
+    bench.require_gpu()
+    count, cutoff, result = 12_000 if bench.quick else 120_000, 2.5, bench.scratch / "result.h5"
+    frames = make_frames(bench.module("cupy"), "protein", count, 3341).get()
+    bench.module("cupy").get_default_memory_pool().free_all_blocks()
+    path = save(bench, frames)
+    for command, *words in ("rmsd-matrix", "--neighbors", 16), ("cluster", "--cutoff", cutoff):
+        runs, right = [], True
+        for used in round(count / 10**0.5), count:
+            arguments = command, path, *words, "--last", used - 1, "-o", result
+            runs.append(in_a_tenth(bench, frames[:used].nbytes, "gpu", *arguments))
+            right &= described(frames, result, cutoff)["right"] if command == "cluster" else has_nearest(frames, result)
+        yield {"command": command, **two_sizes(*runs), "right": right}
+
+
+def on_ranks(bench: Bench) -> Iterator[Record]:
+    """One thread a rank, from the start of mpirun to its end."""
+    ranks, cutoff = 2 if bench.quick else 8, 2.5
+    if shutil.which("mpirun") is None or ranks > THREADS:
+        raise Skipped(f"it takes mpirun and {ranks} cores")
+    frames = make_frames(np, "protein", 3000 if bench.quick else 28_000, ATOMS)
+    words = ["cluster", save(bench, frames), "--cutoff", cutoff, "--device", "cpu", "--threads", 1, "--mpi", "-v"]
+    environment = os.environ | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    seconds, results = [], []
+    for count in 1, ranks:
+        result = bench.scratch / f"clusters{count}.h5"
+        command = ["mpirun", "--oversubscribe", "-n", count, bench.programs / "trajfield", *words, "-o", result]
+        start = time.perf_counter()
+        log = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, check=True).stderr
+        seconds.append(time.perf_counter() - start)
+        with h5py.File(result) as file:
+            results.append([file[name][()].tolist() for name in ("labels", "medoids", "spread", "radius")])
+    record = described(frames, result, cutoff)
+    efficiency = seconds[0] / seconds[1] / ranks
+    sent, most = map(int, re.findall(r"sent (\d+) bytes in all, and none more than (\d+)", log)[0])
+    yield {
+        **record,
+        "right": record["right"] and results[0] == results[1],
+        "ranks": ranks,
+        "one_rank_seconds": seconds[0],
+        "seconds": seconds[1],
+        "sent_bytes": sent,
+        "most_sent_by_a_rank": most,
+        "efficiency": efficiency,
+        "target": 0.8,
+        "target_met": efficiency >= 0.8,
+    }
+
+
+def on_threads(bench: Bench) -> Iterator[Record]:
+    """All pairs as a whole command, with a result so small that the disk plays no part."""
+    threads = 2 if bench.quick else 16
+    if threads > THREADS:
+        raise Skipped(f"it takes {threads} cores")
+    frames, result = make_frames(np, "protein", 3000 if bench.quick else 20_000, ATOMS), bench.scratch / "nearest.h5"
+    words = ["rmsd-matrix", save(bench, frames), "--neighbors", 1, "--device", "cpu", "-o", result]
+    one, many = (bench.trajfield(*words, "--threads", count).seconds for count in (1, threads))
+    yield {
+        "frames": len(frames),
+        "right": has_nearest(frames, result),
+        "threads": threads,
+        "one_thread_seconds": one,
+        "seconds": many,
+        "speedup": one / many,
+        "target": 10,
+        "target_met": one >= 10 * many,
+    }
 
 
 def save_for_peers(bench: Bench, case: str) -> Array:
@@ -123,5 +227,8 @@ def on_one_thread(bench: Bench) -> Iterator[Record]:
 PARTS: dict[str, Part] = {
     "cluster-gpu-basins": lambda bench: on_gpu(bench, "basins"),
     "cluster-gpu-protein": lambda bench: on_gpu(bench, "protein"),
+    "cluster-sizes": at_two_sizes,
+    "cluster-ranks": on_ranks,
     "cluster-cpu": on_one_thread,
+    "rmsd-threads": on_threads,
 }

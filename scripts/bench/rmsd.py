@@ -11,7 +11,7 @@ import numpy as np
 from .common import Array, Bench, Part, Record, median_seconds, write_and_sync_seconds, write_dcd
 
 CASES = ("protein", "two-state", "coil")
-GPU_TARGETS = {214: 2.5, 855: 5.0, 3341: 8.0}
+GPU_TARGETS = {214: 5, 855: 9, 3341: 11}
 
 
 def make_frames(xp: Any, case: str, frames: int, atoms: int) -> Array:
@@ -110,6 +110,7 @@ def gpu(bench: Bench) -> Iterator[Record]:
             record["mixed_ratio"] = record["mixed_pairs_per_s"] / baseline
             record["double_ratio"] = record["double_pairs_per_s"] / baseline
             if case == "protein":
+                record["target"] = target
                 record["target_met"] = record["mixed_ratio"] >= target and record["double_ratio"] >= 0.9
             yield record
             bench.module("torch").cuda.empty_cache()
