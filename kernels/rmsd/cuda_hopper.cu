@@ -1,13 +1,12 @@
 #include "kernels/rmsd/cuda_float16.cuh"
 
 /// The float16 product on Hopper. One thread feeds a ring in shared memory through the copy engine, running ahead into
-/// the next tile, while two groups of four warps multiply with `wgmma` and solve. They take turns, so that one solves
-/// while the other has the tensor cores.
+/// the next tile, while two groups of four warps multiply with `wgmma` and solve.
 namespace trajfield::rmsd::gpu {
 namespace {
 
 constexpr int group_threads = 128;
-constexpr int stages = 16;
+constexpr int stages = 8;
 constexpr int operand_bytes = atom_padding / group_atoms * step_bytes;
 
 /// A stage holds two steps of the rows and of the columns, or, last in each tile, their frame terms.
@@ -92,19 +91,6 @@ __device__ __forceinline__ void pin(float (&s)[48]) {
 
 #undef EIGHT_SUMS
 
-/// Each group has a barrier of its own, beside that of the whole block.
-__device__ void wait_for_turn(int group) {
-#ifndef NO_TURNS
-    asm volatile("bar.sync %0, %1;" ::"r"(1 + group), "n"(tile_threads) : "memory");
-#endif
-}
-
-__device__ void pass_turn_on(int group) {
-#ifndef NO_TURNS
-    asm volatile("bar.arrive %0, %1;" ::"r"(2 - group), "n"(tile_threads) : "memory");
-#endif
-}
-
 template <class Solver, class Visit>
 __device__ __forceinline__ void for_each_tile(const TileJob& job, const Solver& solver, Visit visit) {
     const TileOrder order(job.block);
@@ -131,13 +117,9 @@ template <class Solver>
 __device__ __forceinline__ void consume(const TileJob& job, const Solver& solver, Ring& ring, int stage_count) {
     const int warp = (threadIdx.x - group_threads) / cuda::warp_size;
     const int column_bytes = warp_corner(warp).column / 8 * octet_bytes;
-    const int group = warp / (group_threads / cuda::warp_size);
-    const int turn_stages = min(stage_count, stages / 2);  // The ring must hold the lead of one group over the other.
     Cursor cursor;
-    if (group == 1) pass_turn_on(group);
     for_each_tile(job, solver, [&](Corner tile) {
         Float16Sums sums = {};
-        wait_for_turn(group);
         int previous = 0;
         for (int n = 0; n < stage_count; ++n) {
             wait(ring.filled[cursor.stage], cursor.lap);
@@ -151,7 +133,6 @@ __device__ __forceinline__ void consume(const TileJob& job, const Solver& solver
                 }
             }
             asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 1;" ::: "memory");
-            if (n + 1 == turn_stages) pass_turn_on(group);
             if (n > 0) release(ring, previous);
             previous = cursor.stage;
             cursor.advance();
@@ -168,7 +149,6 @@ __device__ __forceinline__ void consume(const TileJob& job, const Solver& solver
         release(ring, cursor.stage);
         cursor.advance();
     });
-    if (group == 0) wait_for_turn(group);
 }
 
 #endif

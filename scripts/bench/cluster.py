@@ -127,7 +127,9 @@ def on_ranks(bench: Bench) -> Iterator[Record]:
         result = bench.scratch / f"clusters{count}.h5"
         command = ["mpirun", "--oversubscribe", "-n", count, bench.programs / "trajfield", *words, "-o", result]
         start = time.perf_counter()
-        log = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, check=True).stderr
+        log = subprocess.run(
+            list(map(str, command)), env=environment, capture_output=True, text=True, check=True
+        ).stderr
         seconds.append(time.perf_counter() - start)
         with h5py.File(result) as file:
             results.append([file[name][()].tolist() for name in ("labels", "medoids", "spread", "radius")])

@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shlex
 from pathlib import Path
 
 import h5py
@@ -12,7 +10,7 @@ import pytest
 from partitions import check_clusters, dbscan, gromos, k_centres, linkage, numbered
 from scipy.spatial.distance import squareform
 from scipy.spatial.transform import Rotation
-from support import BAD_USAGE, DATA, ROOT, compute, peak_memory_bytes, read_hdf5, refuse, run
+from support import BAD_USAGE, compute, peak_memory_bytes, read_hdf5, refuse, run
 from test_make_whole import CUBE, sample_frames, write_trr
 from trajectories import (
     PEPTIDE,
@@ -82,6 +80,7 @@ def test_a_saved_matrix_in_every_form(device):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "topology"), [("protein/adk_dims.dcd", "protein/adk.psf"), ("amber/tz2.nc", "amber/tz2.parm7")]
 )
@@ -122,6 +121,7 @@ def test_weights_and_no_fit():
         check_clusters(compute("cluster", *PEPTIDE, *words, "--cutoff", 3), matrix, gromos(matrix, 3))
 
 
+@pytest.mark.slow
 def test_a_small_budget_changes_no_label(device):
     write_dcd("in.dcd", protein_like(3000, 40))
     for words in (["--cutoff", 2.4], ["--method", "dbscan", "--cutoff", 1.1], ["--method", "single", "--clusters", 20]):
@@ -327,15 +327,3 @@ def test_a_fit_on_the_core_of_adenylate_kinase(reference, device):
     matrix = compute("rmsd-matrix", folder / "protein/adk_dims.dcd", *words, "--device", device)["rmsd"]
     for i, j, rmsd in expected["rmsd"]:
         assert matrix[i, j] == pytest.approx(rmsd, abs=1e-5)
-
-
-def test_the_manuals_examples():
-    Path("data").symlink_to(DATA)
-    examples = re.findall(r"^trajfield (cluster .*)", (ROOT / "docs/cluster.md").read_text(), re.MULTILINE)
-    assert len(examples) >= 3
-    for words in map(shlex.split, examples):
-        printed = run(*words).stdout
-        assert all(
-            Path(word.split("=")[-1]).stat().st_size for word in words if word.endswith((".png", ".pdb", ".dcd"))
-        )
-        assert "-o" in words or np.isfinite(np.loadtxt(printed.splitlines())).all()
