@@ -148,7 +148,7 @@ void run(const Options& options, Context& context) {
     }
 
     const Clusters clusters = find_clusters(passes, options, budget);
-    if (passes.least(!writes || needs_medoids(options, outputs))) find_medoids(passes, clusters);
+    if (needs_medoids(options, outputs)) find_medoids(passes, clusters);
     passes.finish();
     if (!writes) return;
     const std::vector<Medoid>& medoids = passes.state().medoids;

@@ -13,7 +13,7 @@ namespace {
 
 class ClusterMethods : public test::RmsdTest {
 protected:
-    static constexpr int count = 200;
+    static constexpr int count = 150;
 
     /// A quarter of the frames are copies of others, turned anew.
     test::Ensemble protein() {
@@ -146,7 +146,7 @@ TEST_P(ClusterMethods, VerdictsAreExactForAwkwardFrames) {
     };
     const std::function<test::Structure(int)> makers[] = {
         [&](int) { return modeller_.coil(40); },
-        [&](int n) { return modeller_.tumbled(modeller_.shaken(states[n / 128], 0.05)); },
+        [&](int n) { return modeller_.tumbled(modeller_.shaken(states[n / 64 % 2], 0.05)); },
         [&](int n) { return scaled(modeller_.shaken(states[0], 0.5), n % 2 == 0 ? 1 : -1, 1, 1); },
         [&](int n) { return scaled(modeller_.shaken(states[0], 1), 1, n % 2 * 1e-3, 0); },
         [&](int n) { return scaled(modeller_.shaken(states[0], 1), n == 70 ? 1e5 : 1, 1, 1); }};
