@@ -15,8 +15,8 @@ Distances::Held Distances::make_held(std::int64_t frames) {
 }
 
 void Distances::hold(Held& held, std::span<const FrameId> frames) {
-    // A copy from ordinary memory has taken its bytes when it returns.
     stream_.copy(held.frames.device(), frames.data(), std::ssize(frames) * bytes_of<FrameId>);
+    stream_.synchronize();
     held.ready = {};
 }
 
