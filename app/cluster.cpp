@@ -72,6 +72,7 @@ Command add_cluster(CLI::App& app, CommonOptions& common) {
     add_dump_option(parser, common, "labels, sizes, medoids, ...");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
+    add_sharing_options(parser, common, {.shards = false});
     parser.footer(
         "Example:\n  trajfield cluster run.xtc --top system.gro --select 'name CA' --cutoff 2 -o clusters.h5 -o "
         "clusters.png");

@@ -34,7 +34,11 @@ public:
             sum_all_members();
             step = Step::narrowing;
         }
-        for (; step == Step::narrowing && next < clusters_.count(); ++next) narrow(clusters_.members(next));
+        while (step == Step::narrowing && next < clusters_.count()) {
+            const bool swept = narrow(clusters_.members(next));
+            ++next;
+            if (swept) passes_.pause();
+        }
         step = Step::measuring;
         measure_candidates();
     }
@@ -68,18 +72,18 @@ private:
         }
     }
 
-    /// In a tight cluster, low precision leaves many candidates.
-    void narrow(std::span<const FrameId> members) {
+    /// In a tight cluster, low precision leaves many candidates. Returns whether it did.
+    bool narrow(std::span<const FrameId> members) {
         FrameIds candidates;
         std::ranges::copy_if(members, std::back_inserter(candidates),
                              [&](FrameId f) { return state_.possible[f] != 0; });
-        if (std::ssize(candidates) <= few_frames) return;
-        passes_.pause();
+        if (std::ssize(candidates) <= few_frames) return false;
         passes_.distances().set_columns({members.begin(), members.end()});
         passes_.rectangle(candidates, {[&](const Patch& patch) { add_rows(patch, nullptr); }, {}, true},
                           [&] { collect(std::ssize(members), true); });
         const std::vector<Sum> sums = std::exchange(state_.sums, {});
         rule_out(candidates, std::span(sums).first(candidates.size()), sums);
+        return true;
     }
 
     void add_rows(const Patch& patch, const std::int32_t* starts) {

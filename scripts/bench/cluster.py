@@ -101,7 +101,7 @@ def on_gpu(bench: Bench, only: str) -> Iterator[Record]:
 def at_two_sizes(bench: Bench) -> Iterator[Record]:
     """A tenth of the pairs is the first 32 % of the frames."""
     bench.require_gpu()
-    count, cutoff, result = 12_000 if bench.quick else 120_000, 2.5, bench.scratch / "result.h5"
+    count, cutoff, result = 12_000 if bench.quick else 135_000, 2.5, bench.scratch / "result.h5"
     frames = make_frames(bench.module("cupy"), "protein", count, 3341).get()
     bench.module("cupy").get_default_memory_pool().free_all_blocks()
     path = save(bench, frames)

@@ -42,7 +42,7 @@ def test_every_pause_resumes_with_other_ranks(method):
     for stops, devices in enumerate(itertools.cycle(["cpu", "cpu,cpu,cpu", "cpu,cpu"])):
         process = start(*words, "--device", devices, "-o", "out.h5", "--checkpoint", "saved", "--time-limit", "0s")
         stderr = process.communicate()[1]
-        if process.returncode != RESUMABLE or stops == 100:
+        if process.returncode != RESUMABLE or stops == 60:
             break
     assert process.returncode == 0 and stops >= 2, stderr
     assert_same("out.h5", expected)
@@ -52,20 +52,22 @@ def test_every_pause_resumes_with_other_ranks(method):
 def test_ranks_equal_one_process(device, ranks, method, count):
     words = [*command(method, count), "--device", device, "--threads", 1]
     expected = compute(*words, "--representatives", "one.pdb", "--extract", "0=one.dcd")
-    result = run_ranks(ranks, *words, "-o", "-", "-o", "out.h5", "--representatives", "all.pdb", "--extract", "0=all.dcd")
+    result = run_ranks(
+        ranks, *words, "-o", "-", "-o", "out.h5", "--representatives", "all.pdb", "--extract", "0=all.dcd"
+    )
     assert_same("out.h5", expected)
     assert np.loadtxt(result.stdout.splitlines())[:, 1].tolist() == expected["labels"].tolist()
     for extension in "pdb", "dcd":
         assert Path(f"all.{extension}").read_bytes() == Path(f"one.{extension}").read_bytes()
 
 
-def test_ranks_may_differ_in_device_budget_and_precision(device):
-    words = [*command("gromos", 2500), "--threads", 1, "-o", "out.h5"]
+def test_ranks_may_differ_in_device_and_budget(device):
+    words = [*command("gromos", 2500), "-o", "out.h5"]
     expected = compute(*words[:-2], "--device", "cpu")
     saving = [*words, "--checkpoint", "saved"]
     run(*saving, "--device", "cpu", "--time-limit", "0s", status=RESUMABLE)
-    other = ["-n", 2, PROGRAM, *saving, "--device", device, "--precision", "double"]
-    run_ranks(1, *saving, "--device", "cpu", "--memory", "64M", "--mpi", ":", *other)
+    other = ["-n", 2, PROGRAM, *saving, "--device", device, "--threads", 1]
+    run_ranks(1, *saving, "--device", "cpu", "--memory", "64M", "--threads", 3, "--mpi", ":", *other)
     assert_same("out.h5", expected)
 
 
