@@ -237,8 +237,8 @@ private:
 
 void gromos(Passes& passes, const Options& options, const Budget& budget) {
     const double seconds_per_pair = passes.distances().seconds_per_pair() / passes.ranks().count();
-    // A list is worth having while the host takes less time over it than another pass would.
-    const double worthwhile = pairs_among(passes.frame_count()) * seconds_per_pair / seconds_per_edge;
+    // Each rank's host goes through the whole list, which should take far less time than another pass.
+    const double worthwhile = pairs_among(passes.frame_count()) * seconds_per_pair / seconds_per_edge / 8;
     const auto wanted = std::max(static_cast<std::int64_t>(std::min(worthwhile, 1e8)), 32 * passes.frame_count());
     const std::int64_t fitting = budget.mirrored() / (4 * bytes_of<Edge>);
     const std::int64_t most_edges = options.most_edges.value_or(std::clamp<std::int64_t>(fitting, 1, wanted));

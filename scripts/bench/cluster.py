@@ -116,10 +116,10 @@ def at_two_sizes(bench: Bench) -> Iterator[Record]:
 
 def on_ranks(bench: Bench) -> Iterator[Record]:
     """One thread a rank, from the start of mpirun to its end."""
-    ranks, cutoff = 2 if bench.quick else 8, 2.5
+    ranks, cutoff = 2 if bench.quick else 8, 3.0
     if shutil.which("mpirun") is None or ranks > THREADS:
         raise Skipped(f"it takes mpirun and {ranks} cores")
-    frames = make_frames(np, "protein", 3000 if bench.quick else 28_000, ATOMS)
+    frames = make_frames(np, "protein", 3000 if bench.quick else 22_000, ATOMS)
     words = ["cluster", save(bench, frames), "--cutoff", cutoff, "--device", "cpu", "--threads", 1, "--mpi", "-v"]
     environment = os.environ | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     seconds, results = [], []
@@ -155,7 +155,7 @@ def on_threads(bench: Bench) -> Iterator[Record]:
     threads = 2 if bench.quick else 16
     if threads > THREADS:
         raise Skipped(f"it takes {threads} cores")
-    frames, result = make_frames(np, "protein", 3000 if bench.quick else 20_000, ATOMS), bench.scratch / "nearest.h5"
+    frames, result = make_frames(np, "protein", 3000 if bench.quick else 16_000, ATOMS), bench.scratch / "nearest.h5"
     words = ["rmsd-matrix", save(bench, frames), "--neighbors", 1, "--device", "cpu", "-o", result]
     one, many = (bench.trajfield(*words, "--threads", count).seconds for count in (1, threads))
     yield {

@@ -104,7 +104,7 @@ def gpu(bench: Bench) -> Iterator[Record]:
     cupy = bench.module("cupy")
     for atoms, target in GPU_TARGETS.items():
         for case in CASES:
-            x = make_frames(cupy, case, 16384 if bench.quick else 65536, atoms)
+            x = make_frames(cupy, case, 16384 if bench.quick or case != "protein" else 65536, atoms)
             baseline = dgemm_qcp_rate(bench, x)
             record = {"case": case, **resident(bench, x.get(), "gpu", 16), "dgemm_qcp_pairs_per_s": baseline}
             record["mixed_ratio"] = record["mixed_pairs_per_s"] / baseline
