@@ -29,7 +29,7 @@ public:
           plan_(make_plan(stream_, system, tasks, feed_, budget)),
           totals_(stream_, system, tasks),
           inflow_(stream_, plan_.input_slot_bytes, context.timings()),
-          outflow_(std::in_place, stream_, plan_.output_slot_bytes, context.timings()) {
+          outflow_(stream_, plan_.output_slot_bytes, context.timings()) {
         spdlog::debug("batches of {} frames, read {} at a time", plan_.batch_frames, plan_.slot_frames);
         if (tasks.spread() || tasks.stages)
             engine_.emplace(stream_, system, tasks, feed_.bins(), totals_, plan_.batch_frames);
@@ -41,7 +41,7 @@ public:
             tasks_.spread() || tasks_.profile || outputs_.wants("frames") || outputs_.wants("cell");
         if (!share_frames(needs_frames ? system_.frame_count() : 0)) return false;
         if (tasks_.stages) dump_stages();
-        outflow_->finish();
+        outflow_.finish();
 
         const Stopwatch finishing;
         if (tasks_.profile) report_profile(outputs_, system_, totals_.mean_cell(), totals_.profile());
@@ -69,7 +69,8 @@ private:
         return share_out(work, system_.paths(), context_);
     }
 
-    void run_frames(Range frames, const RecordSink& sink, Progress& progress) try {
+    void run_frames(Range frames, const RecordSink& sink, Progress& progress) {
+        const Outflow::Scope scope(outflow_);
         Pacer pacer(stream_, progress, context_.timings());
         const Range counted{totals_.frames(), totals_.frames() + frames.size()};
         const std::int64_t length = plan_.slot_frames;
@@ -80,10 +81,7 @@ private:
                 run_slot(frames.piece(n, length), counted.piece(n, length), device, sink, pacer);
             });
         pacer.finish();
-        outflow_->drain();
-    } catch (...) {
-        outflow_.reset();  // Its thread must not outlive the sink.
-        throw;
+        outflow_.drain();
     }
 
     void run_slot(Range frames, Range counted, const std::byte* slot, const RecordSink& sink, Pacer& pacer) {
@@ -91,7 +89,7 @@ private:
         const auto results_in = [this, frames]<class Byte>(Byte* memory) {
             return FrameResults<Real, Byte>(system_, tasks_, memory, frames.size());
         };
-        outflow_->send<std::byte>(
+        outflow_.send<std::byte>(
             results_in(static_cast<const std::byte*>(nullptr)).carver.bytes(),
             [&](std::byte* device) {
                 const auto results = results_in(device);
@@ -130,7 +128,7 @@ private:
     void dump(const char* name, const Value* values, Real scale, std::int64_t count) {
         if (!outputs_.wants(name)) return;
         for_each_piece({0, count}, plan_.output_slot_bytes / bytes_of<Value>, [&](Range piece) {
-            outflow_->send<Value>(
+            outflow_.send<Value>(
                 piece.size(),
                 [&](Value* out) {
                     reorder(stream_, piece.size(), Reorder<Real>{system_.mesh(), values, scale, piece.begin, out});
@@ -152,7 +150,7 @@ private:
     Totals totals_;
     std::optional<Engine<Real>> engine_;
     Inflow inflow_;
-    std::optional<Outflow> outflow_;
+    Outflow outflow_;
 };
 
 void describe_mesh(const System& system) {

@@ -191,7 +191,7 @@ def command(bench: Bench) -> Iterator[Record]:
     table = bench.scratch / "profile.txt"
     tiny, whole = (first_frames(count, "cpu", *inputs, "--profile", "z", "-o", table) for count in (1, frames))
     right = bool(np.isfinite(np.loadtxt(table)).all())
-    yield {"work": "profile", "right": right} | against_reading(whole, tiny, ceiling)
+    yield {"work": "profile", "right": right} | against_reading(whole, tiny, ceiling, is_target=False)
     trajectory.unlink()
 
 

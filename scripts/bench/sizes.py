@@ -6,8 +6,8 @@ from .common import Bench, Record, Timed
 
 SIZES = ("small", "large")
 
-# What the program holds before any buffers comes near these, so no budget is smaller.
-LEAST_MEMORY = {"cpu": 64 << 20, "gpu": 384 << 20}
+# No budget is smaller: the threads and a few grids take the first, and CUDA half of the second.
+LEAST_MEMORY = {"cpu": 256 << 20, "gpu": 512 << 20}
 
 
 @dataclass
