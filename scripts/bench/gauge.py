@@ -1,4 +1,4 @@
-"""Converting gauge fields of 1 and 10 GB, against copying them. The other gauge parts use the same fields."""
+"""Converting gauge fields of up to 4.3 GB, against copying them. The other gauge parts use such fields too."""
 
 import functools
 import os
@@ -80,17 +80,20 @@ def write_field(path: Path, dims: Dims) -> None:
             file.write(slices[t % len(slices)].reshape(-1).view(np.uint8).data)
         checksum = "<scidacChecksum><suma>{:x}</suma><sumb>{:x}</sumb></scidacChecksum>".format(*scidac_checksum(dims))
         file.write(record("scidac-checksum", checksum))
-        file.flush()
-        os.fsync(file.fileno())  # Or its write-back would run into the measurements.
 
 
-def field(bench: Bench, size: str) -> tuple[Path, Dims]:
-    """The "small" one has 1.02 GB and the "large" one ten times that. Each is made once for all parts."""
-    edge, slices = 12 if bench.quick else 48, {"small": 16, "large": 160}[size]
-    path, dims = bench.scratch / f"{size}.ildg", (edge, edge, edge, slices)
+def field(bench: Bench, size: str, edge: int = 36, durable: bool = True) -> tuple[Path, Dims]:
+    """With this edge the "large" one is just over 4 GiB, and the "small" one a tenth of that. Each is made once.
+
+    Unless it is durable, its write-back would run into a measurement of writing.
+    """
+    dims = (12, 12, 12) if bench.quick else (edge, edge, edge)
+    path, slices = bench.scratch / f"{size}{edge}.ildg", {"small": 16, "large": 160}[size]
     if not path.exists():
-        write_field(path, dims)
-    return path, dims
+        write_field(path, (*dims, slices))
+        if durable:
+            subprocess.run(["sync", path], check=True)
+    return path, (*dims, slices)
 
 
 @functools.cache

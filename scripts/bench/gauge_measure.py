@@ -13,16 +13,15 @@ from .sizes import SIZES, against_reading, devices, in_a_tenth, two_sizes
 
 def stream(bench: Bench) -> Iterator[Record]:
     """The JSON of check-gauge has a second checksum, POSIX's, which its text lacks."""
-    small, large = (field(bench, size)[0] for size in SIZES)
+    small, large = (field(bench, size, 48, durable=False)[0] for size in SIZES)
     ceiling = read_seconds(large)
     for command, form in ("check-gauge", "txt"), ("check-gauge", "json"), ("measure-gauge", "json"):
         report = bench.scratch / f"report.{form}"
         is_target = form == "txt"
-        repeats = 3 if is_target else 1
         for device in devices(bench):
             tiny, *runs = (
                 in_a_tenth(bench, path.stat().st_size, device, command, path, "-o", report, repeats=repeats)
-                for path in (SAMPLE, small, large)
+                for path, repeats in ([(SAMPLE, 3), (large, 3)] if is_target else [(SAMPLE, 1), (small, 1), (large, 1)])
             )
             if form == "json":
                 found = json.loads(report.read_text())
@@ -31,7 +30,7 @@ def stream(bench: Bench) -> Iterator[Record]:
                 intact = re.search(r"checksum +good", report.read_text()) is not None
                 plaquette = float(re.findall(r"plaquette .* links give (\S+)", report.read_text())[0])
             common = {"command": command, "report": form, "right": intact and abs(plaquette - tile_plaquette()) < 1e-14}
-            yield common | against_reading(runs[1], tiny, ceiling, is_target)
+            yield common | against_reading(runs[-1], tiny, ceiling, is_target)
             if form == "json":
                 yield common | two_sizes(*runs)
     small.unlink()

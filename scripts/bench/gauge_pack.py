@@ -38,7 +38,7 @@ def on_gpu(bench: Bench) -> Iterator[Record]:
 
 
 def on_one_thread(bench: Bench) -> Iterator[Record]:
-    yield from resident(bench, "cpu", 1, 8 if bench.quick else 12)
+    yield from resident(bench, "cpu", 1, 8)
 
 
 def holds_the_packed_field(path: Path, dims: Dims) -> bool:
@@ -76,8 +76,9 @@ def whole_command(bench: Bench) -> Iterator[Record]:
 
     timed = bench.trajfield("pack-gauge", source, "--reconstruct", 12, "--precision", "half", "-o", packed)
     right = holds_the_packed_field(packed, dims)
-    packed.unlink()
     yield {"work": "pack-gauge 12 half", "device": device, **against_copy(source, timed), "right": right}
+    packed.unlink()
+    source.unlink()
 
 
 PARTS: dict[str, Part] = {

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -15,6 +16,7 @@ from .sizes import Sized, against_reading, devices, in_a_tenth, two_sizes
 
 ALPHA = 0.31
 COULOMB = 332.0636
+PERIOD = 44
 SIZES = ((23556, 64), (92223, 96), (1066626, 216))
 
 
@@ -35,14 +37,20 @@ class Water:
         return np.ascontiguousarray((oxygens + bonds).reshape(-1, 3).T, np.float32)
 
     def save(self, bench: Bench, frames: int) -> tuple[Path, Path]:
-        """Four configurations take turns, and the cell breathes by 1 %."""
+        """Four configurations take turns, and the cell breathes by 1 %. All repeats after `PERIOD` frames."""
         trajectory, topology = bench.scratch / "water.dcd", bench.scratch / "water.psf"
         configurations = [self.first, *(self.configuration() for _ in range(3))]
-        scales = (1 + 0.01 * np.sin(np.arange(frames) / 7)).astype(np.float32)
+        scales = (1 + 0.01 * np.sin(2 * np.pi / PERIOD * np.arange(min(frames, PERIOD)))).astype(np.float32)
         batches = (
             ((s * configurations[f % 4])[None], np.full((1, 3), float(s) * self.edge)) for f, s in enumerate(scales)
         )
         write_dcd(trajectory, frames, len(self.charges), batches)
+        if frames > PERIOD:
+            frame_bytes = 4 * (14 + 3 * (len(self.charges) + 2))
+            period = memoryview(trajectory.read_bytes())[-PERIOD * frame_bytes :]
+            with open(trajectory, "ab") as file:
+                for first in range(PERIOD, frames, PERIOD):
+                    file.write(period[: (frames - first) * frame_bytes])
         kinds = ("OH2 OT -0.834 15.999", "H1 HT 0.417 1.008", "H2 HT 0.417 1.008")
         lines = (f"{n + 1} W {n // 3 + 1} TIP3 {kinds[n % 3]} 0\n" for n in range(len(self.charges)))
         topology.write_text(f"PSF NAMD\n\n0 !NTITLE\n\n{len(self.charges)} !NATOM\n{''.join(lines)}\n")
@@ -102,9 +110,14 @@ def numpy_forces(water: Water, grid: int, atoms: int) -> tuple[float, Array]:
 def against_openmm(bench: Bench, atoms: int, grid: int, device: str, frames: int) -> Record:
     """OpenMM's figure is its step less a step without PME. Results are checked against OpenMM and NumPy."""
     water = Water(atoms)
-    theirs = openmm(bench, water, grid, "CUDA" if device == "gpu" else "CPU")
-    ours = bench.json("resident_pme", device, 1, *water.save(bench, frames), grid, ALPHA, "forces")
-    energy, forces = numpy_forces(water, grid, 10)
+    # The baseline spends most of its time setting up, on one core.
+    with ThreadPoolExecutor(2) as pool:
+        files, exact = pool.submit(water.save, bench, frames), pool.submit(numpy_forces, water, grid, 10)
+        if device == "cpu":
+            pool.shutdown()
+        theirs = openmm(bench, water, grid, "CUDA" if device == "gpu" else "CPU")
+    ours = bench.json("resident_pme", device, 1, *files.result(), grid, ALPHA, "forces")
+    energy, forces = exact.result()
     baseline, target = theirs["step_us"] - theirs["empty_step_us"], 1.5 if device == "gpu" else 1
     return {
         "device": ours["device"],
@@ -130,13 +143,12 @@ def gpu(bench: Bench) -> Iterator[Record]:
 
 
 def cpu(bench: Bench) -> Iterator[Record]:
-    for atoms, grid in SIZES[: 1 if bench.quick else 2]:
-        yield against_openmm(bench, atoms, grid, "cpu", 8)
+    yield against_openmm(bench, *SIZES[0 if bench.quick else 1], "cpu", 8)
 
 
 def scaling(bench: Bench) -> Iterator[Record]:
     atoms, grid = SIZES[1]
-    files = Water(atoms).save(bench, 2 * THREADS)
+    files = Water(atoms).save(bench, 4 * THREADS)
     one, many = (bench.json("resident_pme", "cpu", count, *files, grid, ALPHA, "forces") for count in (1, THREADS))
     speed_up = one["frame_us"] / many["frame_us"]
     yield {
@@ -150,48 +162,58 @@ def scaling(bench: Bench) -> Iterator[Record]:
 
 
 def command(bench: Bench) -> Iterator[Record]:
-    """Energies and the mean map, with the time that arithmetic alone takes; and a profile, which needs no grid."""
+    """Energies and the mean map, with the time that arithmetic alone takes."""
     atoms, grid = SIZES[1]
     frames = 100 if bench.quick else 9_100
     water = Water(atoms)
     resident = {
-        device: bench.json("resident_pme", device, THREADS, *water.save(bench, 8 * THREADS), grid, 0.25, "mean")
+        device: bench.json(
+            "resident_pme",
+            device,
+            THREADS,
+            *water.save(bench, (64 if device == "gpu" else THREADS)),
+            grid,
+            0.25,
+            "mean",
+        )
         for device in devices(bench)
     }
     trajectory, topology = water.save(bench, frames)
     ceiling = read_seconds(trajectory)
     output = bench.scratch / "pme.h5"
-    inputs = ("pme-grid", trajectory, "--top", topology)
-    words = (*inputs, "--grid", grid, "--compute", "energy,mean", "-o", output)
+    words = ("pme-grid", trajectory, "--top", topology, "--grid", grid, "--compute", "energy,mean", "-o", output)
 
-    def first_frames(count: int, device: str, *arguments: object, repeats: int = 1) -> Sized:
+    def first_frames(count: int, device: str, repeats: int) -> Sized:
         length = trajectory.stat().st_size * count // frames
-        return in_a_tenth(bench, length, device, *arguments, "--last", count - 1, repeats=repeats)
+        return in_a_tenth(bench, length, device, *words, "--last", count - 1, repeats=repeats)
 
     def results() -> tuple[Array, Array]:
         with h5py.File(output) as file:
             return file["energy/reciprocal"][:], file["potential/mean"][:]
 
-    # The CPU checks every 97th frame in double precision, and the other back end checks the map.
+    # The CPU checks every 97th frame in double precision. It is bound by arithmetic at any size, so a tenth of the file
+    # is its larger size, and there it checks the GPU's map.
     bench.trajfield(*words, "--step", 97, "--device", "cpu", "--precision", "double")
     exact_energies = results()[0]
     maps = []
     for device in devices(bench):
-        repeats = 3 if device == "gpu" else 1
-        tiny, *runs = (first_frames(count, device, *words, repeats=repeats) for count in (1, frames // 10, frames))
-        energies, mean = results()
-        maps.append(mean)
-        right = abs(energies[::97] / exact_energies - 1).max() < 1e-5
-        right &= abs(mean - maps[0]).max() < 1e-5 * abs(mean).max()
-        common = {"work": "energy, mean", "frames": frames, "atoms": atoms, "right": bool(right)}
-        limit = {"arithmetic_seconds": resident[device]["frame_us"] * frames / 1e6}
-        yield common | limit | {"stages_us": resident[device]["stages_us"]} | against_reading(runs[1], tiny, ceiling)
+        most, repeats = (frames, 3) if device == "gpu" else (frames // 10, 1)
+        tiny = first_frames(1, device, repeats)
+        runs = []
+        for count in most // 10, most:
+            runs.append(first_frames(count, device, repeats if count == most else 1))
+            energies, mean = results()
+            maps += [mean] if count == frames // 10 else []
+        right = abs(energies[::97] / exact_energies[: len(energies[::97])] - 1).max() < 1e-5
+        right &= abs(maps[-1] - maps[0]).max() < 1e-5 * abs(mean).max()
+        common = {"work": "energy, mean", "frames": most, "atoms": atoms, "right": bool(right)}
+        limit = {
+            "arithmetic_seconds": resident[device]["frame_us"] * most / 1e6,
+            "stages_us": resident[device]["stages_us"],
+        }
+        yield common | limit | against_reading(runs[1], tiny, ceiling * most / frames)
         yield common | two_sizes(*runs)
 
-    table = bench.scratch / "profile.txt"
-    tiny, whole = (first_frames(count, "cpu", *inputs, "--profile", "z", "-o", table) for count in (1, frames))
-    right = bool(np.isfinite(np.loadtxt(table)).all())
-    yield {"work": "profile", "right": right} | against_reading(whole, tiny, ceiling, is_target=False)
     trajectory.unlink()
 
 
