@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - cxx-compiler
+  - binutils  # For a machine that has no ar of its own.
   - sysroot_linux-64=2.28  # So that the program runs on clusters as old as RHEL 8.
   - cmake>=3.25
   - ninja
