@@ -37,8 +37,9 @@ Distances::Distances(const rmsd::FrameSource& source, io::Steps frames, rmsd::Pr
     side_ = costs.block_frames;
 
     const std::int64_t staged_bytes = shape.frame_values() * bytes_of<double>;
-    const std::int64_t batch_frames =
-        std::clamp<std::int64_t>(std::min(16 * MiB, budget.mirrored() / 64) / staged_bytes, 1, frames.count);
+    const std::int64_t slot_bytes =
+        std::min(std::clamp(frames.count * staged_bytes / 64, MiB, 16 * MiB), budget.mirrored() / 64);
+    const std::int64_t batch_frames = std::clamp<std::int64_t>(slot_bytes / staged_bytes, 1, frames.count);
     budget.take_mirrored(Inflow::slot_count * batch_frames * staged_bytes);
     // The panels borrow their coordinates.
     const std::int64_t panel_bytes = rmsd::Pairwise::frame_bytes(stream_, shape, mixed) - staged_bytes;

@@ -30,6 +30,15 @@ CASES = {
 TARGET_SECONDS = {100_000: 3, 1_000_000: 20}
 NEIGHBORS_TARGET_SECONDS = 30
 
+MPI_ON_ONE_MACHINE = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+}
+
 
 def rmsd_from(frames: Array, one: Array) -> Array:
     """By singular values, in float64."""
@@ -114,21 +123,30 @@ def at_two_sizes(bench: Bench) -> Iterator[Record]:
         yield {"command": command, **two_sizes(*runs), "right": right}
 
 
+def frames_for_one_thread(bench: Bench, seconds: float) -> Array:
+    """So many that a pass over their pairs takes about that long here."""
+    trial = 2500
+    words = ["--neighbors", 1, "--device", "cpu", "--threads", 1, "-o", bench.scratch / "nearest.h5"]
+    taken = bench.trajfield("rmsd-matrix", save(bench, make_frames(np, "protein", trial, ATOMS)), *words).seconds
+    return make_frames(np, "protein", trial if bench.quick else round(trial * (seconds / taken) ** 0.5), ATOMS)
+
+
 def on_ranks(bench: Bench) -> Iterator[Record]:
     """One thread a rank, from the start of mpirun to its end."""
     ranks, cutoff = 2 if bench.quick else 8, 3.0
     if shutil.which("mpirun") is None or ranks > THREADS:
         raise Skipped(f"it takes mpirun and {ranks} cores")
-    frames = make_frames(np, "protein", 3000 if bench.quick else 22_000, ATOMS)
+    frames = frames_for_one_thread(bench, 11)  # The medoids take a second pass.
     words = ["cluster", save(bench, frames), "--cutoff", cutoff, "--device", "cpu", "--threads", 1, "--mpi", "-v"]
-    environment = os.environ | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    environment = os.environ | MPI_ON_ONE_MACHINE
     seconds, results = [], []
     for count in 1, ranks:
         result = bench.scratch / f"clusters{count}.h5"
-        command = ["mpirun", "--oversubscribe", "-n", count, bench.programs / "trajfield", *words, "-o", result]
+        command = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", count, bench.programs / "trajfield"]
+        command += [*words, "-o", result]
         start = time.perf_counter()
         log = subprocess.run(
-            list(map(str, command)), env=environment, capture_output=True, text=True, check=True
+            list(map(str, command)), env=environment, capture_output=True, text=True, check=True, timeout=90
         ).stderr
         seconds.append(time.perf_counter() - start)
         with h5py.File(result) as file:
@@ -155,7 +173,7 @@ def on_threads(bench: Bench) -> Iterator[Record]:
     threads = 2 if bench.quick else 16
     if threads > THREADS:
         raise Skipped(f"it takes {threads} cores")
-    frames, result = make_frames(np, "protein", 3000 if bench.quick else 16_000, ATOMS), bench.scratch / "nearest.h5"
+    frames, result = frames_for_one_thread(bench, 5), bench.scratch / "nearest.h5"
     words = ["rmsd-matrix", save(bench, frames), "--neighbors", 1, "--device", "cpu", "-o", result]
     one, many = (bench.trajfield(*words, "--threads", count).seconds for count in (1, threads))
     yield {
