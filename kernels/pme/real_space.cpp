@@ -7,12 +7,12 @@ namespace trajfield::pme {
 namespace {
 
 template <class Real>
-std::int64_t scratch_bytes([[maybe_unused]] const Stream& stream, [[maybe_unused]] const Mesh& mesh,
-                           [[maybe_unused]] std::int64_t atoms, [[maybe_unused]] std::int64_t frames) {
+std::int64_t scratch_bytes([[maybe_unused]] const Stream& stream, [[maybe_unused]] const Mesh& mesh, std::int64_t atoms,
+                           std::int64_t frames) {
     if constexpr (cuda_built) {
         if (stream.gpu()) return gpu::scratch_bytes<Real>(mesh, atoms, frames);
     }
-    return 0;
+    return cpu::scratch_bytes<Real>(atoms, frames);
 }
 
 double largest_magnitude(std::span<const double> values) {

@@ -6,7 +6,7 @@
 #include "kernels/pme/spline.hpp"
 #include "kernels/runtime/buffer.hpp"
 
-/// The stage between atoms and grid. Both back ends give the same bits on every run: the CPU adds in the atoms' order,
+/// The stage between atoms and grid. Both back ends give the same bits on every run: the CPU adds in a fixed order,
 /// and the GPU in fixed point.
 namespace trajfield::pme {
 
@@ -17,7 +17,7 @@ struct AtomJob {
     const Real* charges;
     double largest_charge;
     Real* grids;
-    std::byte* scratch;  ///< Where the GPU keeps the atoms sorted, from spreading to gathering.
+    std::byte* scratch;  ///< Where the atoms are kept sorted, from spreading to gathering.
 
     HOST_DEVICE Site<Real> site(std::int64_t frame, std::int64_t atom) const {
         return locate<Real>(mesh, batch.geometries[frame].fractional(batch.position(frame, atom)));
@@ -59,6 +59,8 @@ private:
 std::int64_t usual_batch_frames(const Stream& stream, const Mesh& mesh, std::int64_t atoms, std::int64_t real_bytes);
 
 namespace cpu {
+template <class Real>
+std::int64_t scratch_bytes(std::int64_t atoms, std::int64_t frames);
 template <class Real>
 void spread(Stream& stream, const AtomJob<Real>& job);
 template <class Real>
