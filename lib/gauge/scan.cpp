@@ -22,8 +22,8 @@ constexpr int least_tile_slices = 8;
 /// Two slices of a tile, with the lines next to it in y and z.
 Field tile_window(const Lattice& lattice) {
     const Field whole{nullptr, lattice};
-    const auto lines = static_cast<double>(tile_bytes / (2 * whole.line_values() * bytes_of<double>));
-    const int side = std::max(static_cast<int>(std::sqrt(lines)) - 1, least_tile_side);
+    const std::int64_t lines = tile_bytes / (2 * whole.line_values() * bytes_of<double>);
+    const int side = std::max(static_cast<int>(std::sqrt(static_cast<double>(lines))) - 1, least_tile_side);
     return {nullptr, {{lattice.dims[0], std::min(side, lattice.dims[1]) + 1, std::min(side, lattice.dims[2]) + 1, 2}}};
 }
 

@@ -80,6 +80,24 @@ def test_the_first_bad_link_is_named(device):
     assert b["first_non_unitary_link"] == {"site": [2, 0, 1, 0], "direction": "t"}
 
 
+def test_tiles_that_divide_no_edge_give_the_bits_of_whole_slices():
+    """An array is read by slices, and the other formats by tiles of 3 x 3 lines."""
+    links = np.tile(random_links((43, 7, 4, 1)), (1, 9, 1, 1, 1, 1, 1))
+    links[2, 8, 3, 6, 42] *= 1.1
+    links[1, 5, 3, 4, 17] *= 1.2
+    files = [write_gauge(f"a.{extension}", links) for extension in ("npy", "ildg", "nersc")]
+    by_slices, *by_tiles = check(*files, "--device", "cpu", "--threads", 3, status=FAILURE)
+    assert by_slices["plaquette"] == pytest.approx(plaquette(links), abs=1e-15)
+    assert by_slices["first_non_unitary_link"] == {"site": [17, 4, 3, 5], "direction": "y"}
+    for found in by_tiles:
+        assert found["checksum_ok"]
+        for key in "plaquette", "link_trace", "unitarity_max", "non_unitary_links", "first_non_unitary_link":
+            assert found[key] == by_slices[key]
+    links[0, 0, 0, 3, 1] = np.nan  # In a line that two tiles read, and a slice that is read twice.
+    [found] = check(write_gauge("nan.ildg", links), "--device", "cpu", status=FAILURE)
+    assert (found["non_finite_links"], found["first_non_finite_link"]["site"]) == (1, [1, 3, 0, 0])
+
+
 def test_the_text_tells_no_checksum_from_a_good_one_and_the_plaquette_finds_another_order():
     data = write_gauge("a.oqcd", random_links(DIMS, spread=0.3)).read_bytes()
     good, without = run(CHECK, SAMPLE, "a.oqcd").stdout.split("a.oqcd: good\n")

@@ -46,7 +46,7 @@ TEST_P(GaugeMeasures, SurveyTheSampleAlikeInAnyBudget) {
     }
 }
 
-// On the CPU the larger budget goes by tiles, which do not divide the sample's edges, and the smaller by slabs.
+// On the CPU the larger budget goes by tiles, and the smaller by slabs.
 TEST_P(GaugeMeasures, SurveyTheLinksAlikeInAnyBudget) {
     Context context(settings());
     const auto surveyed = [&](std::int64_t host_bytes) {
