@@ -94,7 +94,12 @@ void run(Request& request, const std::shared_ptr<Ranks>& ranks) {
     }
     take_place(*ranks, request.settings);
     Context context(request.settings, ranks);
-    request.run(context);
+    try {
+        request.run(context);
+    } catch (const io::PipeClosed&) {
+        context.succeed();
+        throw;
+    }
     context.succeed();
     if (request.timings && ranks->is_first()) static_cast<void>(std::fputs(context.report().c_str(), stderr));
 }

@@ -29,6 +29,10 @@ public:
 
     void run() {
         if (journal_ != nullptr) resume();
+        if (journal_ != nullptr && work_.step > 0 && ranks_.count() > 1) {
+            spdlog::info(
+                "ranks save only between whole files or sections; a lone process or shard also saves within one");
+        }
         if (work_.progress != nullptr) work_.progress->keep_share(fraction_of(work_, left_) / ranks_.count());
         // The others get their next piece early, so that they need not wait for the slowest.
         const std::size_t rounds_ahead = ranks_.count() > 1 ? 2 : 1;
@@ -98,12 +102,13 @@ private:
             const Range piece = share_of(work_, round, rank, ranks_.count());
             if (!piece.empty()) rank == 0 ? work_.compute(piece, sink_) : take_answer(rank, sink_);
         }
+        was_long_ = watch.seconds() > longest_wait_seconds;
         const double wanted_seconds = std::min(1.0, context_.settings().sharing.checkpoint_seconds);
         paced_cost_ = cost_of(work_, round) * std::min(2.0, wanted_seconds / std::max(watch.seconds(), 1e-6));
     }
 
     bool is_stopping() const { return others_stopping_ || is_asked_to_stop(context_.settings().sharing); }
-    bool should_pause() const { return journal_ != nullptr && (is_stopping() || journal_->is_stale()); }
+    bool should_pause() const { return journal_ != nullptr && (is_stopping() || was_long_ || journal_->is_stale()); }
 
     void resume() {
         const std::optional<Range> done = journal_->saved();
@@ -144,6 +149,7 @@ private:
     Ranks& ranks_;
     std::deque<Range> rounds_;  ///< Dealt out, and not yet collected.
     double paced_cost_ = 0;
+    bool was_long_ = false;  ///< The last round.
     bool others_stopping_ = false;
 };
 

@@ -49,7 +49,7 @@ Identity::Input examine(const std::string& path, std::int64_t samples, ThreadPoo
 
 std::string kinds_of(const io::OutputRequest& request) {
     std::set<std::string> kinds;
-    for (const std::string& path : request.paths) kinds.insert(std::filesystem::path(path).extension());
+    for (const std::string& path : request.paths) kinds.insert(extension_of(path));
     for (const std::string& dump : request.dumps) kinds.insert("--dump " + dump.substr(0, dump.find('=')));
     return fmt::format("{}", fmt::join(kinds, " "));
 }
@@ -68,6 +68,12 @@ std::vector<std::string> without_paths(const Identity& job) {
 }
 
 }  // namespace
+
+std::string extension_of(const std::string& path) {
+    std::string extension = std::filesystem::path(path).extension();
+    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return extension;
+}
 
 std::string replace_all(std::string word, const std::string& path, const std::string& replacement) {
     for (auto at = word.find(path); !path.empty() && at != std::string::npos; at = word.find(path, at)) {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <filesystem>
+#include <numeric>
 #include <set>
 
 #include "lib/share/part.hpp"
@@ -16,8 +17,11 @@ std::string locate(const std::string& input, const PartHeader& part, const std::
     std::error_code ignored;
     const fs::path origin = fs::canonical(part.path, ignored).parent_path() / part.directory;
     std::vector<fs::path> places;
-    if (!input_directory.empty())
-        places = {fs::path(input_directory) / input, fs::path(input_directory) / fs::path(input).filename()};
+    // With as much of its old path as is found there.
+    const fs::path old = fs::path(input).relative_path();
+    for (auto first = old.begin(); !input_directory.empty() && first != old.end(); ++first) {
+        places.push_back(std::accumulate(first, old.end(), fs::path(input_directory), std::divides()));
+    }
     if (!fs::equivalent(origin, ".", ignored)) places.push_back((origin / input).lexically_normal());
     places.emplace_back(input);
     for (const fs::path& place : places) {

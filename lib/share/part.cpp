@@ -26,8 +26,8 @@ io::Destination plan_part(const std::string& path, const Identity& job) {
     std::vector<std::string> inputs(job.inputs.size());
     std::ranges::transform(job.inputs, inputs.begin(), &Identity::Input::path);
     const io::PlannedOutput plan = io::plan_outputs({{path}, {}}, inputs).front();
-    if (plan.format == io::OutputFormat::hdf5 && !plan.destination.in_place()) return plan.destination;
-    throw UsageError("a shard writes its part to an HDF5 file, as in -o part.h5; merge then writes any format");
+    if (plan.destination.in_place()) throw UsageError("a shard's part must be a file, not a pipe or a device");
+    return plan.destination;
 }
 
 RecordReader open_part(const std::string& path) {

@@ -1,5 +1,7 @@
 #include "lib/share/placement.hpp"
 
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,6 +45,31 @@ void refuse_lone_tasks() {
     throw Error("srun started {} tasks, but not for MPI; use srun --mpi=pmix, or mpirun", tasks);
 }
 
+void warn_of_copies(const Sharing& sharing) {
+    const auto value = [](const char* name, const char* other) {
+        const char* text = std::getenv(name) != nullptr ? std::getenv(name) : std::getenv(other);
+        return std::string_view(text != nullptr ? text : "");
+    };
+    const std::string_view size = value("OMPI_COMM_WORLD_SIZE", "PMI_SIZE");
+    if (size.empty() || size == "1" || value("PMIX_RANK", "PMI_RANK") != "0") return;
+    if (sharing.job_words.empty() || sharing.shard || !sharing.parts.empty()) return;
+    spdlog::warn("each of the {} ranks runs this whole command; add --mpi if they are to share it", size);
+}
+
+/// Of the words, and of the size of each file that one names: a node's own copy may be stale.
+std::size_t job_hash(const std::vector<std::string>& words) {
+    std::string text = shell_line(words);
+    for (const std::string& word : words) {
+        struct stat status{};
+        if (::stat(word.c_str(), &status) != 0) continue;
+        if (S_ISFIFO(status.st_mode) || word == "/dev/stdin") {
+            throw UsageError("every process reads '{}', so it cannot be a pipe; save it to a file", word);
+        }
+        if (S_ISREG(status.st_mode)) text += fmt::format(" {}", status.st_size);
+    }
+    return std::hash<std::string>()(text);
+}
+
 /// What a rank tells the others. Equal hashes stand for equal things.
 struct Claim {
     int node;
@@ -76,6 +103,7 @@ std::unique_ptr<Transport> start_processes(Settings& settings) {
         refuse_lone_tasks();
         return start_mpi();
     }
+    warn_of_copies(settings.sharing);
     std::vector<int>& list = settings.device.list;
     if (settings.device.all_gpus) {
         list.resize(count_gpus_apart());
@@ -101,12 +129,12 @@ void take_place(Ranks& ranks, Settings& settings) {
     std::vector<int> nodes{ranks.node()};
     ranks.all_gather(nodes);
     const auto index_on_node = static_cast<int>(std::count(nodes.begin(), nodes.begin() + ranks.index(), ranks.node()));
-    const Claim own{ranks.node(), std::hash<std::string>()(shell_line(settings.sharing.job_words)), affinity_hash(),
+    const Claim own{ranks.node(), job_hash(settings.sharing.job_words), affinity_hash(),
                     choose_gpu(settings.device, index_on_node)};
     std::vector<Claim> claims{own};
     ranks.all_gather(claims);
     if (own.job != claims.front().job)
-        throw UsageError("the ranks were given different inputs or options; give all the same");
+        throw UsageError("the ranks have different options, or see different files under one name; give all the same");
 
     std::erase_if(claims, [&](const Claim& claim) { return claim.node != own.node; });
     settings.sharing.processes_on_node = static_cast<int>(claims.size());

@@ -1,6 +1,7 @@
 #include "lib/share/work.hpp"
 
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "kernels/runtime/interrupt.hpp"
@@ -22,6 +23,26 @@ Work completed(Work work) {
     if (!work.add_totals) work.add_totals = refuse;
     return work;
 }
+
+/// Defers a stop until the run can be saved. Ranks can be saved only between grains, and where those are long enough to
+/// have steps, that is waited for no more than ten seconds.
+class Deferral {
+public:
+    Deferral(const Work& work, const Ranks& ranks) {
+        if (work.step == 0 || ranks.count() == 1) return;
+        limiter_ = std::jthread([this](const std::stop_token& over) {
+            for (Stopwatch waited; !over.stop_requested() && waited.seconds() < longest_wait_seconds;) {
+                if (!DeferredStop::requested()) waited = {};
+                std::this_thread::sleep_for(std::chrono::milliseconds(20));
+            }
+            deferred_.reset();
+        });
+    }
+
+private:
+    std::optional<DeferredStop> deferred_{std::in_place};
+    std::jthread limiter_;
+};
 
 void merge(const Work& work, const Identity& now, const std::vector<std::string>& paths) {
     const std::vector<PartHeader> parts = read_part_headers(paths);
@@ -51,9 +72,9 @@ bool run_share(const Work& work, const std::vector<std::string>& inputs, Context
     }
 
     const bool checkpoints = !sharing.checkpoint_path.empty();
-    std::optional<DeferredStop> deferred;
+    std::optional<Deferral> deferred;
     if (!context.ranks().is_first()) {
-        if (checkpoints) deferred.emplace();
+        if (checkpoints) deferred.emplace(work, context.ranks());
         do_as_dealt(work, context);
         return false;
     }
@@ -66,7 +87,7 @@ bool run_share(const Work& work, const std::vector<std::string>& inputs, Context
     if (checkpoints) {
         // The outputs get the records only at the end, so that each is written once, by one run, even to a pipe.
         Journal journal(job, context);
-        deferred.emplace();
+        deferred.emplace(work, context.ranks());
         deal_out(work, own, [&](const Record& record) { journal.append(record); }, &journal, context);
         deferred.reset();
         journal.read_log(deliver);

@@ -24,6 +24,7 @@ while [[ $warned ]]; do
     status=$?
 done
 
-# scancel sends SIGTERM to this shell too, so a cancelled job does not get here.
-if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
+# scancel sends SIGTERM to this shell too, so a cancelled job does not get here. The cap ends a job whose limit is too
+# short for any progress.
+if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < 100)); then scontrol requeue "$SLURM_JOB_ID"; fi
 exit "$status"

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from sharing import RESUMABLE, start_ranks
 from slurm import wait_for
-from support import FAILURE, PROGRAM, compute, finish, need_program, read_hdf5, refuse, run, start
+from support import DATA, FAILURE, PROGRAM, compute, finish, need_program, read_hdf5, refuse, run, start
 
 pytestmark = pytest.mark.slow
 
@@ -170,22 +170,22 @@ def test_device_memory_that_another_program_takes(device):
     if device == "cpu":
         pytest.skip("only a GPU has memory of its own")
     cupy = pytest.importorskip("cupy")
-    cupy.cuda.runtime.memGetInfo()
-    write_frames(1_000_000)  # Its checkpoint takes long enough to start for the run to be stopped before it allocates.
-    words = [*JOB, "--neighbors", 2, "--device", "gpu", "--checkpoint", "saved", "-o", "out.h5"]
-    process = start(*words)
-    while "comparing" not in process.stderr.readline():
-        assert process.poll() is None
-    process.send_signal(signal.SIGSTOP)
-    hoard = cupy.cuda.runtime.malloc(cupy.cuda.runtime.memGetInfo()[0] - (64 << 20))
+    write_frames(200_000)
+    words = [*JOB, "--against", "one.h5", "--device", "gpu", "-o", "out.h5"]
+    with h5py.File("one.h5", "w") as file:
+        file["x"] = np.zeros((1, 60, 3))
+    os.mkfifo("pause")
+    process = start(*words, "--dump", "frames=pause")  # That is written in between, and fills the pipe.
+    with open("pause", "rb") as pipe:
+        hoard = cupy.cuda.runtime.malloc(cupy.cuda.runtime.memGetInfo()[0] - (32 << 20))
+        pipe.read()
     try:
-        process.send_signal(signal.SIGCONT)
         assert "lower --device-memory" in finish(process, FAILURE).stderr
         refuse(*words, saying=["GPU"])
     finally:
         cupy.cuda.runtime.free(hoard)
     assert Path("out.h5").read_bytes() == OLDER
-    assert not litter()
+    assert not litter("one.h5", "pause")
 
 
 def test_a_file_system_without_locks():
@@ -200,3 +200,13 @@ def test_a_file_system_without_locks():
     run("merge", "part.h5", "-o", "out.h5", env=without)
     np.testing.assert_equal(read_hdf5("out.h5"), compute(*JOB))
     refuse(*JOB, env=without | {"HDF5_USE_FILE_LOCKING": "TRUE"}, saying=["set HDF5_USE_FILE_LOCKING=FALSE"])
+
+
+def test_ranks_in_endless_flows_still_answer_a_signal():
+    flows = ["measure-gauge", *[DATA / "su3.nersc"] * 2, "--flow", "wilson", "--flow-time", 400]
+    process = start(*flows, "--device", "cpu,cpu", "--checkpoint", "saved", "-o", "out.h5")
+    while "save only between" not in process.stderr.readline():
+        assert process.poll() is None
+    process.terminate()
+    finish(process, RESUMABLE)
+    assert Path("out.h5").read_bytes() == OLDER

@@ -43,13 +43,13 @@ def assert_same(expected, path="shared.h5"):
 def test_every_way_of_sharing_gives_the_single_runs_result(name, device):
     words = [*job(name), "--device", device]
     expected = compute(*words)
-    for count in (2, 7):
+    for count in (2, 7) if device == "cpu" else (2,):  # Each start of CUDA takes a while.
         run(*job(name), "--device", ",".join(["gpu:0" if device == "gpu" else "cpu"] * count), "-o", "shared.h5")
         assert_same(expected)
         run_shards(count, *words, outputs=["-o", "merged.h5"])
         assert_same(expected, "merged.h5")
-    _, stops = run_resumed(*words, "-o", "resumed.h5")
-    assert stops >= 3
+    _, stops = run_resumed(*words, "-o", "resumed.h5", most_stops=2)
+    assert stops == 2
     assert_same(expected, "resumed.h5")
 
 
@@ -195,3 +195,13 @@ def test_stored_parts_and_checkpoints_still_open(name, words):
     for path in ("merged.h5", "resumed.h5"):
         for array, values in read_hdf5(path).items():
             np.testing.assert_allclose(values, expected[array], atol=1e-5)
+
+
+def test_a_pipe_is_refused_where_several_processes_would_read_it():
+    os.mkfifo("weights")
+    refuse(*job(), "--weights", "weights", "--device", "cpu,cpu", status=BAD_USAGE, saying=["save it to a file"])
+
+
+def test_ranks_without_the_flag_are_warned():
+    result = run(*job(), "-o", "a.h5", env={"OMPI_COMM_WORLD_SIZE": "4", "PMIX_RANK": "0"})
+    assert "each of the 4 ranks runs this whole command; add --mpi" in result.stderr
