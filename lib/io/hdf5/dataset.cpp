@@ -8,6 +8,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/hdf5/chunk_index.hpp"
+#include "lib/run/byte_size.hpp"
 
 namespace trajfield::io::hdf5 {
 namespace {
@@ -101,6 +102,21 @@ Dataset::Dataset(const File& file, const std::string& name)
         filters_ = list_filters(creation, action);
     }
     if (type_.plain && !shape_.empty()) choose_access(space, creation, action);
+
+    // The library walks through all chunks to add them up, so it is asked only where the file is suspiciously small.
+    const std::int64_t bytes = value_count(shape_) * type_.bytes;
+    if (bytes > GiB && bytes / tightest_deflate > file_->size() && layout_ != "virtual" && layout_ != "external") {
+        const hsize_t stored = H5Dget_storage_size(handle_);
+        is_hollow_ = stored == 0 || (bytes > 1024 * GiB && std::cmp_greater(bytes / tightest_deflate, stored));
+    }
+}
+
+void Dataset::require_stored() const {
+    if (!is_hollow_) return;
+    throw InputError("{} has the shape {}, or {}, but its file has only {}; it was never written, or is damaged",
+                     quoted_, format_shape(shape_),
+                     format_bytes(static_cast<double>(value_count(shape_) * type_.bytes)),
+                     format_bytes(static_cast<double>(file_->size())));
 }
 
 void Dataset::choose_access(hid_t space, hid_t creation, const std::string& action) {

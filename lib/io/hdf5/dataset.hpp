@@ -17,6 +17,9 @@ namespace trajfield::io::hdf5 {
 
 class ChunkIndex;
 
+/// Deflate cannot pack more bytes into one.
+inline constexpr std::int64_t tightest_deflate = 1032;
+
 struct Filter {
     int id = 0;
     std::string name;
@@ -46,6 +49,10 @@ public:
     /// What is decoded whole, however little of it is wanted: a chunk, or else one value. Reading in multiples of it
     /// decodes nothing twice.
     Shape grain() const;
+
+    /// What was never written reads as a fill value, so a tiny file can claim any size. This throws `InputError` for
+    /// over 1 GiB of which nothing is stored, or over 1 TiB of which next to nothing is. So does each `read`.
+    void require_stored() const;
 
     /// The most scratch memory that one thread takes.
     std::int64_t scratch_per_thread() const;
@@ -90,6 +97,7 @@ private:
     std::shared_ptr<const InputFile> file_;
     std::shared_ptr<ChunkIndex> index_;  ///< If access is by the addresses of chunks.
     std::int64_t offset_ = 0;            ///< Of contiguous data.
+    bool is_hollow_ = false;
 };
 
 /// "[98, 214, 3]"

@@ -184,6 +184,7 @@ public:
             throw InputError("{} holds values of type {}, not {} numbers", dataset.quoted_, dataset.type_.name,
                              wants_complex ? "complex" : "integer or real");
         }
+        dataset.require_stored();
         check_slab(dataset, slab_, out.size());
         out_shape_ = shape_of(slab_);
         const std::int64_t block_bytes = access_ == Access::library ? library_block_bytes : direct_block_bytes;
@@ -281,8 +282,8 @@ private:
             throw InputError("the chunk at {} of {} is damaged: it does not decode to {} bytes",
                              format_shape(tile.origin), dataset_.quoted_, size);
         };
-        // Deflate cannot pack tighter than 1032 to 1.
-        require(deflated ? chunk.size <= dataset_.file_->size() && size / 1032 <= chunk.size : chunk.size == size);
+        require(deflated ? chunk.size <= dataset_.file_->size() && size / tightest_deflate <= chunk.size
+                         : chunk.size == size);
         if (chunk.copy.empty() && !deflated && !shuffled) {
             read_unfiltered(chunk.address, placement, scratch);
             return;

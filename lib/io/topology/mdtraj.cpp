@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "lib/io/hdf5/file.hpp"
+#include "lib/io/hdf5/dataset.hpp"
 #include "lib/io/topology/builder.hpp"
 #include "lib/io/topology/json_view.hpp"
 #include "lib/io/topology/pdb.hpp"
@@ -20,9 +20,8 @@ std::string read_topology_text(const hdf5::File& file) {
     const hdf5::Handle dataset = file.open(mdtraj_dataset);
     const hdf5::Handle type(H5Dget_type(dataset), action);
     const hdf5::Handle space(H5Dget_space(dataset), action);
-    // Deflate packs no more than about a thousand bytes into one.
     if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1 ||
-        std::cmp_greater(H5Tget_size(type) / 1024, file.bytes()->size())) {
+        std::cmp_greater(H5Tget_size(type) / hdf5::tightest_deflate, file.bytes()->size())) {
         throw InputError("{} is not one string, as the topology of an MDTraj file is", file.quote(mdtraj_dataset));
     }
     if (hdf5::check(H5Tis_variable_str(type), action) > 0) {

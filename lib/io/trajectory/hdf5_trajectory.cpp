@@ -132,6 +132,7 @@ public:
             throw InputError("{} is {} of shape {}, but a trajectory is numbers of shape [frames, atoms, 3]",
                              coordinates_.quoted(), coordinates_.type().name, hdf5::format_shape(shape));
         }
+        coordinates_.require_stored();
         const bool mdtraj = name == "/coordinates" && is_mdtraj(file);
         factor_ = angstroms_per_unit(file, name, mdtraj ? 10 : 1);
         if (mdtraj) {
