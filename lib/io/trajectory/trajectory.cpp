@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
 #include <map>
-#include <mutex>
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
@@ -47,44 +45,6 @@ Steps choose_frames(const FrameChoice& choice, std::int64_t total, const std::ve
 
 }  // namespace
 
-/// Keeps only the files opened last, so that thousands of inputs do not use up the file descriptors.
-class Trajectory::OpenFiles {
-public:
-    using Pointer = std::shared_ptr<const TrajectoryFile>;
-
-    void keep(const std::string& input, Pointer file) {
-        const std::lock_guard lock(mutex_);
-        if (kept_.size() == max_open_files) kept_.pop_front();
-        kept_.emplace_back(input, std::move(file));
-    }
-
-    Pointer get(const File& known) {
-        {
-            const std::lock_guard lock(mutex_);
-            const auto found = std::ranges::find(kept_, known.input, &Entry::first);
-            if (found != kept_.end() && suits(*found->second, known)) return found->second;
-        }
-        Pointer file = open_trajectory_file(known.input);
-        if (!suits(*file, known)) {
-            throw InputError("'{}' changed while it was read; run again once it is complete", known.input);
-        }
-        keep(known.input, file);
-        return file;
-    }
-
-private:
-    using Entry = std::pair<std::string, Pointer>;
-
-    /// A simulation that is still running may have added frames.
-    static bool suits(const TrajectoryFile& file, const File& known) {
-        return file.summary().atom_count == known.summary.atom_count &&
-               file.summary().frame_count >= known.summary.frame_count;
-    }
-
-    std::mutex mutex_;
-    std::deque<Entry> kept_;
-};
-
 /// What is done about the periodic boundary.
 struct Trajectory::Boundary {
     std::vector<Mender> menders;
@@ -104,7 +64,7 @@ struct Trajectory::Boundary {
 Trajectory::Trajectory(const std::vector<std::string>& inputs, const FrameChoice& choice, ThreadPool& pool)
     : pool_(&pool),
       files_(inputs.size()),
-      open_files_(std::make_unique<OpenFiles>()),
+      open_files_(std::make_unique<OpenFiles<TrajectoryFile>>(max_open_files)),
       boundary_(std::make_unique<Boundary>()) {
     if (inputs.empty()) throw UsageError("name at least one trajectory file");
     check_usage(choice);
@@ -112,7 +72,7 @@ Trajectory::Trajectory(const std::vector<std::string>& inputs, const FrameChoice
         const auto index = static_cast<std::size_t>(i);
         auto file = open_trajectory_file(inputs[index]);
         files_[index] = {inputs[index], file->summary()};
-        if (index < max_open_files) open_files_->keep(inputs[index], std::move(file));
+        if (index < max_open_files) open_files_->get(std::to_string(index), [&] { return std::move(file); });
     });
 
     std::int64_t total = 0;
@@ -147,6 +107,16 @@ std::size_t Trajectory::file_of(std::int64_t frame) const {
     return static_cast<std::size_t>(after - files_.begin()) - 1;
 }
 
+std::shared_ptr<const TrajectoryFile> Trajectory::opened(std::size_t file) const {
+    return open_files_->get(std::to_string(file), [&known = files_[file]] {
+        auto again = open_trajectory_file(known.input);
+        // A simulation that is still running may have added frames.
+        const TrajectorySummary& now = again->summary();
+        if (now.atom_count == known.summary.atom_count && now.frame_count >= known.summary.frame_count) return again;
+        throw InputError("'{}' changed while it was read; run again once it is complete", known.input);
+    });
+}
+
 Trajectory::Place Trajectory::locate(std::int64_t frame) const {
     const std::size_t file = file_of(frame);
     return {static_cast<std::int64_t>(file), frame_number(frame) - files_[file].first_frame};
@@ -165,9 +135,8 @@ std::vector<std::string> Trajectory::paths() const {
 }
 
 std::optional<Cell> Trajectory::cell(std::int64_t frame) const {
-    const File& file = files_[file_of(frame)];
-    if (fixed_cell_) return fixed_cell_;
-    return checked_cell(*open_files_->get(file), frame_number(frame) - file.first_frame);
+    const Place place = locate(frame);
+    return fixed_cell_ ? fixed_cell_ : checked_cell(*opened(place.file), place.frame);
 }
 
 void Trajectory::mend_with(Mender mender) {
@@ -238,9 +207,9 @@ void Trajectory::read_planes(Range frames, const AtomSet& atoms, Planes<Real> ou
             if (pieces.empty()) continue;
             const File& file = files_[share.file];
             if (mending) {
-                read_mended_pieces(*open_files_->get(file), file.input, share, pieces, *mending, out);
+                read_mended_pieces(*opened(share.file), file.input, share, pieces, *mending, out);
             } else {
-                read_pieces(*open_files_->get(file), file.input, share, pieces, out);
+                read_pieces(*opened(share.file), file.input, share, pieces, out);
             }
         }
     });

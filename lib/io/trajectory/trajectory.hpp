@@ -10,6 +10,7 @@
 #include "kernels/runtime/thread_pool.hpp"
 #include "lib/io/atom_set.hpp"
 #include "lib/io/cell.hpp"
+#include "lib/io/open_files.hpp"
 #include "lib/io/trajectory/format.hpp"
 
 namespace trajfield::io {
@@ -82,7 +83,6 @@ public:
     std::int64_t limit_scratch(std::int64_t bytes);
 
 private:
-    class OpenFiles;
     struct Boundary;
 
     struct File {
@@ -94,6 +94,9 @@ private:
     /// The index of the file that holds a chosen frame.
     std::size_t file_of(std::int64_t frame) const;
 
+    /// Opens it again if it is no longer among the few that are kept open.
+    std::shared_ptr<const TrajectoryFile> opened(std::size_t file) const;
+
     template <class Real>
     void read_planes(Range frames, const AtomSet& atoms, Planes<Real> out, const Mender* mender) const;
 
@@ -103,7 +106,7 @@ private:
     ThreadPool* pool_;
     std::vector<File> files_;
     Steps chosen_;
-    std::unique_ptr<OpenFiles> open_files_;
+    std::unique_ptr<OpenFiles<TrajectoryFile>> open_files_;
     std::unique_ptr<Boundary> boundary_;
     std::optional<Cell> fixed_cell_;
     std::int64_t piece_bytes_ = 0;  ///< The scratch memory that one thread aims to stay within.
