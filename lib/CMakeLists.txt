@@ -11,6 +11,7 @@ target_sources(trajfield_lib PRIVATE
 target_sources(trajfield_lib PRIVATE
   io/cell_source.cpp
   io/number_table.cpp
+  io/plain_text.cpp
   io/points.cpp
   io/selection/columns.cpp
   io/selection/comparison.cpp

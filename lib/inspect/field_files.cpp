@@ -1,12 +1,11 @@
 #include "lib/inspect/field_files.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <bit>
 #include <set>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/hdf5/dataset.hpp"
 #include "lib/io/nek/index.hpp"
 #include "lib/io/nek/snapshot.hpp"
 #include "lib/io/npy.hpp"
@@ -19,13 +18,13 @@ namespace nek = io::nek;
 void add_npy(Report& report, const io::NpyHeader& header) {
     report.add("format", Value::of_text("npy"));
     report.add("type", Value::of_text(header.type.name));
-    const std::string shape = fmt::format("[{}]", fmt::join(header.shape, ", "));
+    const std::string shape = io::hdf5::format_shape(header.shape);
     report.add("shape", {shape, shape});
     report.add("order", Value::of_text(header.fortran_order ? "Fortran" : "C"));
 }
 
 Value time_of(const nek::Header& header) {
-    return Value::of_digits(fmt::format("{}", header.time));
+    return Value::of_real(header.time);
 }
 
 void add_contents(Report& report, const nek::Header& header, const std::set<int>& blocks) {

@@ -1,7 +1,6 @@
 #include "lib/inspect/slice.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "kernels/runtime/error.hpp"
@@ -11,16 +10,6 @@
 namespace trajfield::inspect {
 namespace {
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-    std::vector<std::string_view> parts;
-    for (auto at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
-        parts.push_back(io::trim(text.substr(0, at)));
-        text.remove_prefix(at + 1);
-    }
-    parts.push_back(io::trim(text));
-    return parts;
-}
-
 [[noreturn]] void refuse(std::string_view item) {
     throw UsageError(
         "--slice: '{}' is neither an index nor START:STOP:STEP with a step other than 0; an example is 3,:,0:10", item);
@@ -29,11 +18,9 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 /// START, STOP and STEP as far as they are given, or one index.
 std::vector<std::optional<std::int64_t>> parse_numbers(std::string_view item) {
     std::vector<std::optional<std::int64_t>> numbers;
-    for (const std::string_view part : split(item, ':')) {
-        auto& number = numbers.emplace_back();
-        if (part.empty()) continue;
-        const auto [stop, error] = std::from_chars(part.data(), part.data() + part.size(), number.emplace());
-        if (error != std::errc{} || stop != part.data() + part.size()) refuse(item);
+    for (const std::string_view part : io::split_at(item, ':')) {
+        numbers.push_back(io::parse_integer(part));
+        if (!numbers.back() && !part.empty()) refuse(item);
     }
     if (item.empty() || numbers.size() > 3 || (numbers.size() == 3 && numbers[2] == 0)) refuse(item);
     return numbers;
@@ -61,7 +48,7 @@ AxisSlice resolve_range(std::optional<std::int64_t> start, std::optional<std::in
 std::vector<AxisSlice> parse_slice(std::string_view text, const io::hdf5::Shape& shape, const std::string& quoted) {
     text = io::trim(text);
     if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-    auto items = split(text, ',');
+    auto items = io::split_at(text, ',');
     if (items.back().empty()) items.pop_back();
     auto rest = std::ranges::find(items, "...");
     if (rest != items.end()) rest = items.erase(rest);

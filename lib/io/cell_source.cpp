@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/geometry/point.hpp"
+#include "lib/io/plain_text.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
@@ -27,18 +28,9 @@ bool has_volume(const Cell& cell) {
 
 /// Commas separate if there are any, so that decimal commas between blanks fail. Empty if any part is no number.
 std::vector<double> parse_numbers(std::string_view text) {
-    const std::string_view separators = text.find(',') == std::string_view::npos ? " \t" : ",";
-    std::vector<double> numbers;
-    for (std::size_t begin = 0; begin <= text.size();) {
-        const std::size_t end = std::min(text.find_first_of(separators, begin), text.size());
-        const std::string_view word = trim(text.substr(begin, end - begin));
-        begin = end + 1;
-        if (word.empty() && separators != ",") continue;
-        const auto number = parse_real(word);
-        if (!number) return {};
-        numbers.push_back(*number);
-    }
-    return numbers;
+    Words words = split_at(text, ',');
+    if (words.size() == 1) split_blanks(text, words);
+    return parse_reals(words);
 }
 
 Cell cell_of_numbers(std::string_view text) {
@@ -109,6 +101,7 @@ PlacedCell read_xsc(const std::string& path) {
     Words labels;
     std::optional<PlacedCell> first;
     while (reader.next()) {
+        reader.replace_line(with_plain_separators(reader.line()));
         const std::string_view line = trim(reader.line());
         if (to_upper(line.substr(0, mark.size())) == mark) {
             label_line = to_upper(line.substr(mark.size()));

@@ -1,11 +1,14 @@
 #include "lib/io/config_file.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
 namespace {
+
+constexpr std::string_view no_break_space = "\xC2\xA0";
 
 class ConfigParser {
 public:
@@ -13,20 +16,21 @@ public:
 
     std::vector<ConfigEntry> parse() {
         std::vector<ConfigEntry> entries;
+        std::set<std::pair<std::string, std::string>> keys;
         std::string section;
         while (next_line()) {
-            if (at_end()) continue;
+            if (at_end() || rest_.front() == ';') continue;
             if (take('[')) {
                 section = word("a section's name");
                 if (!take(']')) throw reader_.error("expected ] after the section's name");
             } else {
                 ConfigEntry entry{section, word("a key"), {}, reader_.line_number()};
-                const auto same = [&](const ConfigEntry& e) { return e.section == section && e.key == entry.key; };
-                if (std::ranges::any_of(entries, same)) {
+                if (!keys.emplace(section, entry.key).second) {
                     throw reader_.error("{} is set twice; write several values as [\"a\", \"b\"]", entry.key);
                 }
-                if (!take('=')) throw reader_.error("expected = after '{}'", entry.key);
-                entry.values = take('[') ? array() : std::vector{word("a value")};
+                if (!take('='))
+                    throw reader_.error("expected = after '{}'; start a title or a remark with #", entry.key);
+                entry.values = take('[') ? array() : std::vector{word("a value", " \t#=[]")};
                 entries.push_back(std::move(entry));
             }
             if (!at_end()) throw reader_.error("unexpected '{}'; put text with blanks in quotes", rest_);
@@ -43,7 +47,9 @@ private:
 
     /// Skips blanks, and says whether only a comment is left.
     bool at_end() {
-        while (!rest_.empty() && is_blank(rest_.front())) rest_.remove_prefix(1);
+        while (!rest_.empty() && (is_blank(rest_.front()) || rest_.starts_with(no_break_space))) {
+            rest_.remove_prefix(is_blank(rest_.front()) ? 1 : no_break_space.size());
+        }
         return rest_.empty() || rest_.front() == '#';
     }
 
@@ -53,11 +59,13 @@ private:
         return true;
     }
 
-    /// A string in either kind of quotes, or bare.
-    std::string word(std::string_view what) {
+    /// A string in either kind of quotes, or bare up to one of `ends`. Outside an array a comma does not end it, so
+    /// that 80,80,120 means what it does on the command line.
+    std::string word(std::string_view what, std::string_view ends = " \t#=,[]") {
         if (take('"')) return quoted('"');
         if (take('\'')) return quoted('\'');
-        std::string bare(rest_.substr(0, rest_.find_first_of(" \t#=,[]")));
+        std::string bare(rest_.substr(0, rest_.find_first_of(ends)));
+        bare.resize(std::min(bare.find(no_break_space), bare.size()));
         if (bare.empty()) throw reader_.error("expected {}", what);
         rest_.remove_prefix(bare.size());
         return bare;

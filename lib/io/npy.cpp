@@ -64,16 +64,15 @@ hdf5::Shape parse_shape(const InputFile& file, std::string_view text) {
     const std::size_t end = text.find(')');
     if (!text.starts_with('(') || end == std::string_view::npos) throw damaged(file, "has no shape in brackets");
     hdf5::Shape shape;
-    for (std::string_view rest = trim(text.substr(1, end - 1)); !rest.empty();) {
-        const std::size_t comma = std::min(rest.find(','), rest.size());
-        std::string_view word = trim(rest.substr(0, comma));
+    std::vector<std::string_view> words = split_at(text.substr(1, end - 1), ',');
+    if (words.back().empty()) words.pop_back();
+    for (std::string_view word : words) {
         if (word.ends_with('L')) word.remove_suffix(1);  // Python 2 wrote its long integers so.
         const auto extent = parse_integer(word);
         if (!extent || *extent < 0 || shape.size() == max_rank) {
             throw damaged(file, fmt::format("gives the shape {}", excerpt(text.substr(0, end + 1))));
         }
         shape.push_back(*extent);
-        rest = trim(rest.substr(std::min(comma + 1, rest.size())));
     }
     return shape;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "lib/io/plain_text.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
@@ -33,23 +34,6 @@ std::size_t find_unquoted(std::string_view text, std::string_view wanted, std::s
 bool is_missing_value(std::string_view cell) {
     if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
     return is_among(to_upper(cell), "NAN INF INFINITY NA N/A NULL NONE #N/A #DIV/0! #VALUE! #REF! #NUM! #NAME?");
-}
-
-/// Puts ASCII for the spaces and minus signs of documents, and the full-width digits of East Asian keyboards.
-std::string with_plain_characters(std::string_view text) {
-    std::string plain;
-    for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
-        length = 3;
-        if (text.starts_with("\xE2\x88\x92")) {
-            plain += '-';
-        } else if (text.starts_with("\xEF\xBC") && text.size() >= length) {
-            plain += static_cast<char>(' ' + (text[2] & 0x3F));
-        } else {
-            length = text.starts_with("\xC2\xA0") ? 2 : 1;
-            plain += length == 2 ? ' ' : text.front();
-        }
-    }
-    return plain;
 }
 
 std::string_view without_comment(std::string_view line) {
@@ -119,13 +103,6 @@ bool is_heading(const Cells& cells) {
     if (start == npos) return (first.size() > 2 || cells.size() > 1) && !has_number(cells);  // A rule, or units.
     if (!is_digit(first[start])) return true;
     return std::ranges::count_if(first, is_letter) > 2 && !has_number(cells);
-}
-
-/// 1,234 and the like.
-bool may_be_thousands(std::string_view cell) {
-    if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
-    const std::size_t comma = cell.find(',');
-    return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && cell.front() != '0';
 }
 
 /// The cells of a row that may hold labels. Those between tabs may have blanks in them.

@@ -14,19 +14,6 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
-void refuse_packed(const std::string& path, std::string_view head) {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 4> compressors{
-        {{"\x1F\x8B", "gzip"}, {"BZh91AY", "bzip2"}, {"\xFD\x37zXZ", "xz"}, {"\x28\xB5\x2F\xFD", "zstd"}}};
-    for (const auto& [magic, tool] : compressors) {
-        if (head.starts_with(magic)) {
-            throw InputError("'{}' is compressed with {}; unpack it first with '{} -dk'", path, tool, tool);
-        }
-    }
-    if (head.starts_with("PK\x03\x04")) {
-        throw InputError("'{}' is a zip archive or a spreadsheet, not text; unpack it, or save it as CSV", path);
-    }
-}
-
 /// No format gives meaning to characters beyond 16 bits, so each half of one becomes a replacement character.
 void append_utf8(std::string& text, char32_t unit) {
     if (unit >= 0xD800 && unit <= 0xDFFF) unit = 0xFFFD;
@@ -57,7 +44,7 @@ TextReader::TextReader(std::string path, std::size_t max_line_bytes)
     : path_(std::move(path)), max_line_bytes_(max_line_bytes), file_(std::fopen(path_.c_str(), "rbe")) {
     if (!file_) throw InputError("cannot open '{}': {}", path_, system_message());
     if (!has_data()) return;
-    refuse_packed(path_, block_);
+    refuse_compressed(path_, block_);
     if (block_.starts_with("\xFF\xFE")) encoding_ = Encoding::utf16_little;
     if (block_.starts_with("\xFE\xFF")) encoding_ = Encoding::utf16_big;
 }
@@ -159,6 +146,16 @@ void split_blanks(std::string_view text, std::vector<std::string_view>& words) {
     }
 }
 
+std::vector<std::string_view> split_at(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (std::size_t begin = 0; begin <= text.size();) {
+        const std::size_t end = std::min(text.find(separator, begin), text.size());
+        parts.push_back(trim(text.substr(begin, end - begin)));
+        begin = end + 1;
+    }
+    return parts;
+}
+
 bool is_among(std::string_view word, std::string_view list) {
     for (std::size_t begin = 0; begin < list.size();) {
         const std::size_t end = std::min(list.find(' ', begin), list.size());
@@ -187,6 +184,29 @@ std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
     const auto [stop, status] = std::from_chars(text.data(), text.data() + text.size(), value, base);
     if (status != std::errc() || stop != text.data() + text.size()) return std::nullopt;
     return value;
+}
+
+std::vector<double> parse_reals(const std::vector<std::string_view>& words) {
+    std::vector<double> numbers;
+    for (const std::string_view word : words) {
+        const auto number = parse_real(word);
+        if (!number) return {};
+        numbers.push_back(*number);
+    }
+    return numbers;
+}
+
+void refuse_compressed(const std::string& path, std::string_view head) {
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 4> compressors{
+        {{"\x1F\x8B", "gzip"}, {"BZh91AY", "bzip2"}, {"\xFD\x37zXZ", "xz"}, {"\x28\xB5\x2F\xFD", "zstd"}}};
+    for (const auto& [magic, tool] : compressors) {
+        if (head.starts_with(magic)) {
+            throw InputError("'{}' is compressed with {}; unpack it first with '{} -dk'", path, tool, tool);
+        }
+    }
+    if (head.starts_with("PK\x03\x04")) {
+        throw InputError("'{}' is a zip archive or a spreadsheet; unpack it, or save a table as CSV", path);
+    }
 }
 
 std::string excerpt(std::string_view text) {

@@ -39,6 +39,9 @@ public:
     /// The current line, without its ending. UTF-16 has been turned into UTF-8.
     std::string_view line() const { return line_; }
 
+    /// For a line that is to be read as if it had been written otherwise.
+    void replace_line(std::string line) { line_ = std::move(line); }
+
     /// Counted from 1.
     std::int64_t line_number() const { return line_number_; }
     Position position() const { return {line_offset_, line_number_ - 1}; }
@@ -101,12 +104,21 @@ std::string_view trim(std::string_view text);
 /// Replaces the contents of `words`, whose memory a loop over lines can so reuse.
 void split_blanks(std::string_view text, std::vector<std::string_view>& words);
 
+/// The parts between separators, trimmed. There is at least one, and any may be empty.
+std::vector<std::string_view> split_at(std::string_view text, char separator);
+
 /// Whether `word` is one of the words of `list`, which single spaces separate.
 bool is_among(std::string_view word, std::string_view list);
 
 /// The whole of `text` as a finite number, in any locale. A leading + and Fortran's D exponent are allowed.
 std::optional<double> parse_real(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
+
+/// None unless all the words are numbers.
+std::vector<double> parse_reals(const std::vector<std::string_view>& words);
+
+/// Throws `InputError`, with the way to unpack it, if a file that starts so is compressed or an archive.
+void refuse_compressed(const std::string& path, std::string_view head);
 
 /// Text from a file, cut short and without control characters, fit for a message.
 std::string excerpt(std::string_view text);

@@ -148,7 +148,7 @@ FOREIGN = {
     "vast extents": (nersc_bytes(LINKS, **{f"DIMENSION_{axis}": 65536 for axis in (1, 2, 3, 4)}), "65536x65536"),
     "MILC checkpoint": (flipped(milc_bytes(LINKS), 87), "checkpoint"),
     "text": (b"a list of configurations\n", "not an ILDG"),
-    "gzip": (b"\x1f\x8b\x08" + bytes(40), "gunzip"),
+    "gzip": (b"\x1f\x8b\x08" + bytes(40), "gzip -dk"),
     "empty": (b"", "empty"),
 }
 

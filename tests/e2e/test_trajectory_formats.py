@@ -216,6 +216,6 @@ def test_index_groups():
         refuse(*command, f"group {name}", saying=[hint])
     refuse(*COMMAND, "run.xtc", "--select", "group X", status=BAD_USAGE, saying=["--ndx"])
     refuse(*command, "all", "--dump", "rmsd=index.ndx", status=BAD_USAGE, saying=["destroy the input"])
-    for text, hint in ("1 2\n", "line 1"), ("[ a ]\n1 0\n", "line 2"), ("[ a ]\n1,2\n", "'1,2'"), ("", "no groups"):
+    for text, hint in ("1 2\n", "line 1"), ("[ a ]\n1 0\n", "line 2"), ("[ a ]\n1-2\n", "'1-2'"), ("", "no groups"):
         Path("index.ndx").write_text(text)
         refuse(*command, "all", saying=["index.ndx", hint])

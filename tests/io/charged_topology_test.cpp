@@ -90,7 +90,6 @@ TEST(Pqr, SaysWhatIsWrongAndWhere) {
         {atom + line + "     nan 1.8500\n", "line 2: expected a PQR atom"},
         {atom + line + " -0.3000 1.8500 0.5\n", "line 2: expected a PQR atom"},
         {atom + "atom" + atom.substr(4), "line 2: expected ATOM or HETATM in capitals"},
-        {"ATOM 1 N LYS 1 5,709 10,231 2,510 -0,3 1,85\n", "line 1: expected a PQR atom"},
         {line + "  0.50  2.00\n" + line + "  1.00  3.00\n", "seems to hold a PDB file's occupancies"}};
     for (const auto& refusal : refusals) {
         EXPECT_THAT(error_of<InputError>([&] { charged_topology_of(refusal.first, "a.pqr"); }),

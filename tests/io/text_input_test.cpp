@@ -65,7 +65,7 @@ TEST(TextReader, ComesBackToALine) {
 
 TEST(TextReader, SaysWhatIsNotText) {
     for (const auto& refusal : TextCases{{"\x1F\x8B\x08", "compressed with gzip"},
-                                         {"PK\x03\x04", "save it as CSV"},
+                                         {"PK\x03\x04", "as CSV"},
                                          {"a\nb\0c"s, "line 2: expected text but found binary data"},
                                          {std::string(2 << 20, 'x'), "line 1: the line is longer than"}}) {
         EXPECT_THAT(error_of<InputError>([&] { lines_of(refusal.first); }), HasSubstr(refusal.second));

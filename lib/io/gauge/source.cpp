@@ -4,6 +4,7 @@
 #include "lib/io/gauge/formats.hpp"
 #include "lib/io/gauge/payload.hpp"
 #include "lib/io/npy.hpp"
+#include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -43,9 +44,8 @@ std::unique_ptr<GaugeSource> open_gauge_source(const std::string& input, const G
     if (is_npy(file)) return open_npy_links(input, options);
     if (const Open open = opener_for(file)) return open(std::move(file), options);
     if (file.size() == 0) throw InputError("'{}' is empty", input);
-    if (file.head(2) == "\x1F\x8B" && !options.dims)
-        throw InputError("'{}' is compressed; run gunzip on it first", input);
     if (options.dims) return open_raw(std::move(file), *options.dims);
+    refuse_compressed(input, file.head(16));
     throw InputError(
         "'{}' is not an ILDG, SciDAC, NERSC, MILC, openQCD, HDF5 or npy file; if it holds links and nothing "
         "else, give --dims X,Y,Z,T",

@@ -62,6 +62,14 @@ struct Index {
     std::optional<std::int64_t> count;
 };
 
+/// What stands in quotes, or else before a comment.
+std::string_view value_in(std::string_view text) {
+    const std::string_view value = trim(text);
+    const std::size_t closing = value.ends_with('"') ? value.size() - 1 : value.find('"', 1);
+    if (value.starts_with('"') && closing != npos && closing > 0) return value.substr(1, closing - 1);
+    return trim(text.substr(0, std::min(text.find(" #"), text.find("\t#"))));
+}
+
 Index parse_index(const std::string& path) {
     Index index;
     for (TextReader reader(path); reader.next();) {
@@ -69,10 +77,7 @@ Index parse_index(const std::string& path) {
         const std::size_t colon = line.find(':');
         if (colon == std::string_view::npos) continue;
         const std::string key = to_upper(trim(line.substr(0, colon)));
-        const std::string_view rest = line.substr(colon + 1);
-        std::string_view value = trim(rest.substr(0, std::min(rest.find(" #"), rest.find("\t#"))));
-        if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
-            value = value.substr(1, value.size() - 2);
+        const std::string_view value = value_in(line.substr(colon + 1));
         const auto number = [&](std::int64_t least) {
             const auto parsed = parse_integer(value);
             if (parsed && *parsed >= least && *parsed <= max_counter) return *parsed;
@@ -121,7 +126,9 @@ std::string format_index(const std::string& stem, std::int64_t first, std::int64
     std::string escaped;
     for (const char c : stem) escaped.append(c == '%' ? 2 : 1, c);
     if (escaped.ends_with('0')) escaped.replace(escaped.size() - 1, 1, "%01d");
-    return fmt::format("filetemplate: {}.f%05d\nfirsttimestep: {}\nnumtimesteps: {}\n", escaped, first, count);
+    escaped += ".f%05d";
+    if (value_in(' ' + escaped) != escaped) escaped = '"' + escaped + '"';
+    return fmt::format("filetemplate: {}\nfirsttimestep: {}\nnumtimesteps: {}\n", escaped, first, count);
 }
 
 }  // namespace trajfield::io::nek

@@ -1,14 +1,40 @@
 #include "lib/io/selection/index_groups.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "lib/io/plain_text.hpp"
 #include "lib/io/selection/set_algebra.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io {
 namespace {
 
-void add_index_line(const TextReader& reader, std::string_view line, std::vector<Range>& runs) {
+/// A semicolon starts a comment, unless it stands between all the numbers, as in "1;2;3".
+std::string without_index_comment(std::string_view line) {
+    std::string plain = with_plain_characters(line);
+    const auto is_cell = [](std::string_view cell) { return cell.empty() || parse_integer(cell); };
+    const std::size_t mark = std::min(plain.find(';'), plain.size());
+    if (mark == 0 || is_blank(plain[mark - 1]) || !std::ranges::all_of(split_at(plain, ';'), is_cell))
+        plain.resize(mark);
+    plain.erase(plain.find_last_not_of(",; \t") + 1);
+    return plain;
+}
+
+/// Commas separate once a word such as 1,2,3 has shown that they do.
+void check_index_commas(const TextReader& reader, std::string_view line, bool& commas_separate) {
+    if (commas_separate || line.find(',') == npos) return;
+    std::vector<std::string_view> words;
+    split_blanks(line, words);
+    std::erase_if(words, [](std::string_view word) { return word.find(',') == npos; });
+    commas_separate = !std::ranges::all_of(words, may_be_thousands);
+    if (!commas_separate) throw reader.error("'{}' may be one atom or two; write no comma, or a blank", words.front());
+}
+
+void add_index_line(const TextReader& reader, std::string line, bool& commas_separate, std::vector<Range>& runs) {
+    std::ranges::replace(line, ';', ' ');
+    check_index_commas(reader, line, commas_separate);
+    std::ranges::replace(line, ',', ' ');
     std::vector<std::string_view> words;
     split_blanks(line, words);
     for (const std::string_view word : words) {
@@ -27,20 +53,21 @@ void add_index_line(const TextReader& reader, std::string_view line, std::vector
 IndexGroups::IndexGroups(std::string path) : path_(std::move(path)) {
     TextReader reader(path_, std::size_t{64} << 20);  // Scripts put a whole group on one line.
     std::vector<Range> runs;
+    bool commas_separate = false;
     const auto end_group = [&] {
         if (!groups_.empty()) groups_.back().atoms = selection::union_of(std::exchange(runs, {}));
     };
     while (reader.next()) {
-        const std::string_view line = trim(reader.line().substr(0, reader.line().find(';')));
+        const std::string line = without_index_comment(trim(reader.line()));
         if (line.empty() || line.starts_with('#')) continue;
         if (line.starts_with('[') && line.ends_with(']')) {
             end_group();
-            groups_.push_back({std::string(trim(line.substr(1, line.size() - 2))), {}});
-        } else if (groups_.empty() || line.starts_with('[')) {
+            groups_.push_back({std::string(trim(std::string_view(line).substr(1, line.size() - 2))), {}});
+        } else if (line.starts_with('[') || (groups_.empty() && line.find_first_not_of("0123456789,; \t") == npos)) {
             throw reader.error("expected the name of an index group, as in '[ Protein ]', but found '{}'",
                                excerpt(line));
-        } else {
-            add_index_line(reader, line, runs);
+        } else if (!groups_.empty()) {  // Anything before is a title.
+            add_index_line(reader, line, commas_separate, runs);
         }
     }
     if (groups_.empty()) throw InputError("'{}' has no groups; expected a GROMACS index file", path_);

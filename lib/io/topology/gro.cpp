@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lib/io/input_file.hpp"
+#include "lib/io/plain_text.hpp"
 #include "lib/io/topology/builder.hpp"
 
 namespace trajfield::io {
@@ -32,7 +33,36 @@ std::optional<std::array<double, 3>> gro_coordinates(std::string_view line) {
     return xyz;
 }
 
-std::array<double, 3> parse_gro_atom(const TextReader& reader, std::int64_t frame) {
+/// An atom's line in fixed columns, though it have tabs for blanks, decimal commas, or separators between its fields.
+std::string in_gro_columns(std::string_view typed) {
+    const std::string line = with_plain_separators(typed);
+    std::string wide = with_tabs_expanded(line);
+    if (line.find('\t') == npos || (line.find(' ') != npos && gro_coordinates(wide))) return wide;
+    std::vector<std::string_view> words;
+    split_blanks(line, words);
+    if (words.empty()) return line;
+    if (const std::size_t name = words[0].find_first_not_of("-0123456789"); name != npos) {  // As in 1ALA.
+        words.insert(words.begin() + 1, words[0].substr(name));
+        words[0] = words[0].substr(0, name);
+    }
+    if (words.size() != 7 && words.size() != 10) return line;
+    const std::vector<double> v = parse_reals({words.begin() + 3, words.end()});
+    if (v.empty()) return line;
+    return fmt::format("{:>5}{:5}{:>5}    1{:20.12f}{:20.12f}{:20.12f}", words[0], words[1], words[2], v[1], v[2],
+                       v[3]);
+}
+
+/// Skips blank lines.
+bool next_gro_line(TextReader& reader) {
+    while (reader.next()) {
+        if (reader.line().find_first_not_of(" \t,;") != npos) return true;
+    }
+    return false;
+}
+
+/// Puts the line into columns if it is not.
+std::array<double, 3> parse_gro_atom(TextReader& reader, std::int64_t frame) {
+    if (!is_plain_line(reader.line())) reader.replace_line(in_gro_columns(reader.line()));
     if (const auto xyz = gro_coordinates(reader.line())) return *xyz;
     throw reader.error(
         "expected an atom of frame {} in fixed columns, with x, y and z from column 21 on, but found '{}'", frame,
@@ -40,36 +70,29 @@ std::array<double, 3> parse_gro_atom(const TextReader& reader, std::int64_t fram
 }
 
 /// The three lengths along the axes come first, and then, unless the cell is rectangular, ay az bx bz cx cy.
-std::optional<Cell> parse_gro_box(std::string_view line) {
+std::optional<Cell> parse_gro_box(std::string_view typed) {
+    const std::string line = with_plain_separators(typed);
     std::vector<std::string_view> words;
     split_blanks(line, words);
-    if (!std::all_of(words.begin(), words.end(),
-                     parse_real)) {  // Large or negative numbers fill their ten columns, and touch.
+    if (parse_reals(words).empty()) {  // Large or negative numbers fill their ten columns, and touch.
         words.clear();
-        for (std::size_t i = 0; i < line.size(); i += 10) words.push_back(trim(line.substr(i, 10)));
+        for (std::size_t i = 0; i < line.size(); i += 10) words.push_back(trim(std::string_view(line).substr(i, 10)));
     }
-    if (words.size() != 3 && words.size() != 9) return std::nullopt;
-    std::array<double, 9> v{};
-    for (std::size_t i = 0; i < words.size(); ++i) {
-        const auto value = parse_real(words[i]);
-        if (!value) return std::nullopt;
-        v[i] = angstroms_per_gro_unit * *value;
-    }
+    std::vector<double> v = parse_reals(words);
+    if (v.size() != 3 && v.size() != 9) return std::nullopt;
+    v.resize(9);
+    for (double& value : v) value *= angstroms_per_gro_unit;
     return Cell{{{{v[0], v[3], v[4]}, {v[5], v[1], v[6]}, {v[7], v[8], v[2]}}}};
-}
-
-/// Whether nothing but blank lines is left. If not, the reader is at the first other one.
-bool only_blanks_follow(TextReader& reader) {
-    while (reader.next()) {
-        if (!trim(reader.line()).empty()) return false;
-    }
-    return true;
 }
 
 }  // namespace
 
+std::optional<std::int64_t> parse_gro_count(std::string_view line) {
+    return parse_integer(trim(with_plain_separators(line)));
+}
+
 bool is_gro_atom(std::string_view line) {
-    return gro_coordinates(line).has_value();
+    return gro_coordinates(in_gro_columns(line)).has_value();
 }
 
 Topology read_gro_topology(TextReader& reader, std::int64_t atom_count) {
@@ -79,8 +102,8 @@ Topology read_gro_topology(TextReader& reader, std::int64_t atom_count) {
     topology.masses_are_guessed = true;
     TopologyBuilder builder(topology);
     while (topology.atom_count() < atom_count) {
-        if (!reader.next()) {
-            throw reader.error("the atoms end after {} of the {} that line 2 declares; the file is cut short or edited",
+        if (!next_gro_line(reader)) {
+            throw reader.error("the atoms end after {} of the {} that the file declares; it is cut short or edited",
                                topology.atom_count(), atom_count);
         }
         parse_gro_atom(reader, 0);  // Shows that the columns are in place.
@@ -92,8 +115,8 @@ Topology read_gro_topology(TextReader& reader, std::int64_t atom_count) {
         builder.enter_residue(residue);
         builder.add_atom({name, residue.name}, [&] { return guess_atom_kind(name, residue.name, ""); });
     }
-    if (reader.next() && !parse_gro_box(reader.line()) && is_gro_atom(reader.line())) {
-        throw reader.error("there are more atoms than the {} that line 2 declares; correct that count", atom_count);
+    if (next_gro_line(reader) && !parse_gro_box(reader.line()) && is_gro_atom(reader.line())) {
+        throw reader.error("there are more atoms than the {} that the file declares; correct that count", atom_count);
     }
     return topology;
 }
@@ -102,9 +125,9 @@ GroModels::GroModels(std::string path) : path_(std::move(path)) {
     TextReader reader(path_);
     while (!is_cut_short_ && reader.next()) {
         // A blank line is the end of the file, or else a title.
-        if (trim(reader.line()).empty()) {
-            if (only_blanks_follow(reader)) break;
-            if (parse_integer(trim(reader.line()))) reader.put_back();
+        if (reader.line().find_first_not_of(" \t,;") == npos) {
+            if (!next_gro_line(reader)) break;
+            if (parse_gro_count(reader.line())) reader.put_back();
         }
         is_cut_short_ = !add_model(reader);
     }
@@ -119,16 +142,18 @@ bool GroModels::add_model(TextReader& reader) {
         const std::string message =
             reader.error("expected {} of frame {}, but found '{}'", expected, model_count(), excerpt(reader.line()))
                 .what();
-        if (models_.empty() || !only_blanks_follow(reader)) throw InputError("{}", message);
+        if (models_.empty() || next_gro_line(reader)) throw InputError("{}", message);
         return false;
     };
-    if (!reader.next()) return false;
-    const std::int64_t count = parse_integer(trim(reader.line())).value_or(0);
+    do {  // The first title may have several lines.
+        if (!next_gro_line(reader)) return false;
+    } while (models_.empty() && !parse_gro_count(reader.line()));
+    const std::int64_t count = parse_gro_count(reader.line()).value_or(0);
     if (models_.empty()) atom_count_ = count;
     if (count < 1 || count != atom_count_) return refuse_unless_last(fmt::format("{} as the atom count", atom_count_));
     Model model;
     for (std::int64_t line = 0; line <= count; ++line) {
-        if (!reader.next()) return false;
+        if (!next_gro_line(reader)) return false;
         if (line == 0) model.first_atom = reader.position();
     }
     const auto cell = parse_gro_box(reader.line());
@@ -151,7 +176,8 @@ void GroModels::read(std::int64_t model, const AtomSet& atoms, const PdbModels::
     std::int64_t place = 0;
     atoms.for_each([&](std::int64_t atom) {
         for (; lines_read <= atom; ++lines_read) {
-            if (!reader.next()) throw reader.error("frame {} ends early; the file changed while it was read", model);
+            if (!next_gro_line(reader))
+                throw reader.error("frame {} ends early; the file changed while it was read", model);
         }
         visit(place++, parse_gro_atom(reader, model));
     });

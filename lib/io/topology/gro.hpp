@@ -12,6 +12,9 @@ namespace trajfield::io {
 
 constexpr std::string_view gro_format = "GROMACS GRO";
 
+/// The line before the atoms.
+std::optional<std::int64_t> parse_gro_count(std::string_view line);
+
 /// Whether a line has three numbers of equal width after the 20 columns of an atom's names and numbers.
 bool is_gro_atom(std::string_view line);
 

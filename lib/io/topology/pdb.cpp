@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "lib/io/plain_text.hpp"
 #include "lib/io/topology/builder.hpp"
 #include "lib/io/topology/elements.hpp"
 #include "lib/io/topology/pqr.hpp"
@@ -16,11 +17,14 @@ constexpr double not_known = std::numeric_limits<double>::quiet_NaN();
 
 /// VMD separates frames with END, and some programs write MODEL or ENDMDL alone.
 bool is_model_boundary(std::string_view line) {
-    return is_among(pdb_columns(trim(line), 1, 6), "END ENDMDL MODEL");
+    const std::string_view name = pdb_columns(trim(line), 1, 6);
+    return is_among(name.substr(0, name.find('\t')), "END ENDMDL MODEL");
 }
 
-/// Shifted columns would be misread, but they cut some coordinate in two, which then fails to parse.
-std::array<double, 3> parse_coordinates(const TextReader& reader) {
+/// Puts the line into columns if it is not. Shifted columns would be misread, but they cut some coordinate in two,
+/// which then fails to parse.
+std::array<double, 3> parse_coordinates(TextReader& reader) {
+    if (auto moved = separated_atom_in_pdb_columns(reader.line())) reader.replace_line(std::move(*moved));
     const std::string_view line = reader.line();
     if (line.size() < last_coordinate_column || !is_pdb_atom(line)) {
         throw reader.error("expected an atom in fixed columns, with x, y and z in columns 31 to 54, but found '{}'",
@@ -46,7 +50,7 @@ std::optional<Cell> parse_cell(const TextReader& reader) {
     std::vector<std::string_view> words;
     split_blanks(reader.line().substr(6), words);
     // Blanks decide where there are any, as this record is often typed by hand.
-    if (words.size() < 6 || !std::all_of(words.begin(), words.begin() + 6, parse_real)) {
+    if (words.size() < 6 || parse_reals({words.begin(), words.begin() + 6}).empty()) {
         words.resize(6);
         for (std::size_t i = 0; i < 6; ++i) words[i] = pdb_columns(reader.line(), starts[i], starts[i + 1] - 1);
     }
@@ -111,8 +115,18 @@ bool is_pdb_atom(std::string_view line) {
     return line.starts_with("HETATM") || (line.starts_with("ATOM") && (line.size() == 4 || !is_letter(line[4])));
 }
 
+void make_pdb_line_plain(TextReader& reader) {
+    if (is_plain_line(reader.line())) return;
+    const std::string line = with_plain_separators(reader.line());
+    const std::string wide = with_tabs_expanded(line);
+    const bool has_columns = line.find(' ') != npos && wide.size() >= last_coordinate_column && wide[34] == '.' &&
+                             wide[42] == '.' && wide[50] == '.';
+    reader.replace_line(has_columns ? wide : line);
+}
+
 bool next_pdb_atom(TextReader& reader) {
     while (reader.next()) {
+        make_pdb_line_plain(reader);
         if (is_pdb_atom(trim(reader.line()))) return true;
         if (is_model_boundary(reader.line())) break;
         const std::string upper = to_upper(trim(reader.line()));
@@ -184,6 +198,7 @@ PdbModels::PdbModels(std::string path) : path_(std::move(path)) {
         count = 0;
     };
     while (reader.next()) {
+        make_pdb_line_plain(reader);
         const std::string_view line = reader.line();
         if (is_pdb_atom(trim(line))) {
             if (last_atom.empty()) is_pqr_ = is_pqr(reader);
@@ -195,6 +210,7 @@ PdbModels::PdbModels(std::string path) : path_(std::move(path)) {
             model.cell = parse_cell(reader);
         }
     }
+    if (!is_pqr_) last_atom = separated_atom_in_pdb_columns(last_atom).value_or(last_atom);
     const bool last_atom_is_whole = is_pqr_ ? is_whole_pqr_atom(last_atom) : last_atom.size() >= last_coordinate_column;
     is_cut_short_ = !models_.empty() && count > 0 && count - (last_atom_is_whole ? 0 : 1) < atom_count_;
     if (!is_cut_short_) end_model();

@@ -21,6 +21,9 @@ std::string_view pdb_columns(std::string_view line, std::size_t first, std::size
 /// Whether a line is an ATOM or HETATM record.
 bool is_pdb_atom(std::string_view line);
 
+/// Gives the reader's line plain separators, and blanks for tabs that stand for runs of them.
+void make_pdb_line_plain(TextReader& reader);
+
 /// Moves to the next atom; false at the end of the model. An indented record counts, so that it is not lost.
 bool next_pdb_atom(TextReader& reader);
 

@@ -138,6 +138,9 @@ bool is_pqr(const TextReader& reader) {
     const auto atom = parse_atom(line);
     if (!atom) return path.ends_with(".PQR") && !has_pdb_coordinates(line);  // Damaged, so this only picks the message.
 
+    const bool may_be_occupancy = atom->charge_e >= 0 && atom->charge_e <= 1 && decimal_count(atom->charge_text) <= 2;
+    if (may_be_occupancy && line.find('\t') != npos && path.ends_with(".PDB")) return false;
+
     const bool is_in_occupancy_columns = has_pdb_coordinates(line) && pdb_columns(line, 55, 60) == atom->charge_text;
     if (!is_in_occupancy_columns && atom->charge_e != 0 && atom->charge_e != 1) return true;
     const bool has_usual_radius = atom->radius_angstrom > 0 && atom->radius_angstrom <= max_usual_radius_angstrom;
@@ -148,6 +151,29 @@ bool is_pqr(const TextReader& reader) {
 
 bool is_whole_pqr_atom(std::string_view line) {
     return parse_atom(line).has_value();
+}
+
+std::optional<std::string> separated_atom_in_pdb_columns(std::string_view line) {
+    constexpr std::size_t full_length = 78;
+    if (line.find('\t') == npos) return std::nullopt;
+    std::string_view head = trim_end(line);
+    std::array<std::string_view, 2> tail;  // The element and the segment, or either alone.
+    for (std::string_view& word : tail) {
+        if (const std::string_view last = last_word(head); !last.empty() && is_letter(last[0])) word = take(head, last);
+    }
+    const std::string completed = std::string(head) + " 0 0";  // For a line that ends with z.
+    const auto atom = parse_atom(parse_atom(head) ? head : completed);
+    if (!atom) return std::nullopt;
+    if (tail[1].empty() && (tail[0].size() > 2 || to_upper(atom->name).find(to_upper(tail[0])) == npos)) {
+        std::swap(tail[0], tail[1]);
+    }
+    const ResidueFields& residue = atom->residue;
+    const auto [x, y, z] = atom->xyz_angstrom;
+    std::string columns =
+        fmt::format("ATOM      1 {:4} {:4}{:1}{:5}   {:8}{:8}{:8}{:6}{:6}      {:4}{:>2}", atom->name, residue.name,
+                    residue.chain, fmt::format("{:4}{}", residue.number, residue.insertion), x, y, z, atom->charge_e,
+                    atom->radius_angstrom, tail[1], tail[0]);
+    return columns.size() == full_length ? std::optional(std::move(columns)) : std::nullopt;
 }
 
 std::array<double, 3> parse_pqr_coordinates(const TextReader& reader) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "lib/io/text_reader.hpp"
@@ -14,6 +16,10 @@ bool is_pqr(const TextReader& reader);
 
 /// Whether an atom's line has all its fields.
 bool is_whole_pqr_atom(std::string_view line);
+
+/// A PDB atom with tabs between its fields, as a spreadsheet leaves it, has the form of a PQR atom. Nothing for any
+/// other line, or if a field does not fit its columns.
+std::optional<std::string> separated_atom_in_pdb_columns(std::string_view line);
 
 /// Those of the reader's line, in Å.
 std::array<double, 3> parse_pqr_coordinates(const TextReader& reader);

@@ -27,8 +27,7 @@ std::optional<std::string_view> format_shown_by(const TextReader& reader) {
 
 struct Recognised {
     std::optional<std::string_view> format;
-    std::int64_t gro_atom_count =
-        0;  ///< A GRO file has a title, this count, and only then an atom that shows what it is.
+    std::int64_t gro_atom_count = 0;
 };
 
 /// Leaves the line that showed the format to be read again.
@@ -36,14 +35,20 @@ Recognised recognise(TextReader& reader) {
     std::int64_t count = 0;
     // A PDB header may run to many thousand lines, but each starts with a word in capitals.
     for (int other_lines = 0; other_lines < 200 && reader.next();) {
-        const std::string_view line = reader.line();
-        if (reader.line_number() == 2) count = parse_integer(trim(line)).value_or(0);
-        const bool is_gro = reader.line_number() == 3 && count > 0 && !is_pdb_atom(line) && is_gro_atom(line);
-        if (const auto format = is_gro ? gro_format : format_shown_by(reader)) {
+        const std::string line(reader.line());
+        if (trim(line).empty()) continue;
+        // A GRO file has a title, a count, and only then an atom that shows what it is.
+        if (count > 0 && !is_pdb_atom(line) && is_gro_atom(line)) {
             reader.put_back();
-            return {format, count};
+            return {gro_format, count};
         }
-        if (line.size() < 3 || !std::ranges::all_of(line.substr(0, 3), is_upper)) ++other_lines;
+        count = parse_gro_count(line).value_or(0);
+        make_pdb_line_plain(reader);
+        if (const auto format = format_shown_by(reader)) {
+            reader.put_back();
+            return {format};
+        }
+        if (line.size() < 3 || !std::ranges::all_of(std::string_view(line).substr(0, 3), is_upper)) ++other_lines;
     }
     return {};
 }
@@ -102,8 +107,7 @@ Topology read_topology(const std::string& path, Bonds bonds) {
         throw InputError("'{}' is empty; expected a PSF, PDB, PQR, GRO or prmtop topology", path);
     throw InputError(
         "'{}' is not a topology; expected a PSF file, which starts with 'PSF', a PDB or PQR file with ATOM lines, a "
-        "GRO file, or "
-        "an Amber prmtop file with %FLAG lines",
+        "GRO file, or an Amber prmtop file with %FLAG lines",
         path);
 }
 

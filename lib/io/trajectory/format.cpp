@@ -10,6 +10,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/input_file.hpp"
+#include "lib/io/text_reader.hpp"
 #include "lib/io/trajectory/dcd.hpp"
 #include "lib/io/trajectory/hdf5_trajectory.hpp"
 #include "lib/io/trajectory/netcdf.hpp"
@@ -25,7 +26,6 @@ constexpr std::int64_t head_bytes = 4096;
 /// What a file that we cannot read as a trajectory is, and the way out.
 std::string explain_refusal(std::string_view head) {
     if (head.empty()) return "is empty; check that the run which wrote it got under way";
-    if (head.starts_with("\x1f\x8b")) return "is compressed with gzip, which is not supported; unpack it with gunzip";
     if (head.substr(0, 16).find("PSF") != std::string_view::npos) {
         return "is a PSF topology, which holds no coordinates; pass it with --top";
     }
@@ -56,7 +56,9 @@ std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& inpu
 
 std::unique_ptr<TrajectoryFile> open_trajectory_file(const std::string& input) {
     if (auto file = try_open_trajectory_file(input)) return file;
-    throw InputError("'{}' {}", input, explain_refusal(InputFile(input).head(head_bytes)));
+    const std::string head = InputFile(input).head(head_bytes);
+    refuse_compressed(input, head);
+    throw InputError("'{}' {}", input, explain_refusal(head));
 }
 
 std::optional<Cell> checked_cell(const TrajectoryFile& file, std::int64_t frame) {
