@@ -7,6 +7,7 @@ option(TRAJFIELD_UNITY "Compile the sources of each directory as one, with preco
 option(TRAJFIELD_FEW_CARDS "Compile each line of GPU code for as few cards as reach it: for checking, not for use" OFF)
 set(TRAJFIELD_KERNEL_FLAGS "" CACHE STRING "More compiler flags for kernels/, such as -O1 in a build that is otherwise -O0")
 set(TRAJFIELD_TEST_SOURCES "." CACHE STRING "A regular expression for the files of tests/ to compile and run")
+option(TRAJFIELD_FUZZ "Build the fuzz targets and nothing else; the preset fuzz has their flags" OFF)
 option(TRAJFIELD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -21,6 +22,10 @@ include(cmake/Unity.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(lib)
+if(TRAJFIELD_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 add_subdirectory(app)
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

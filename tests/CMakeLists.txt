@@ -22,6 +22,7 @@ target_sources(trajfield_tests PRIVATE
 target_sources(trajfield_tests PRIVATE
   io/hdf5_input_test.cpp
   io/inspect_test.cpp
+  io/large_files_test.cpp
   io/trajectory_test.cpp
   support/dcd_writer.cpp
   support/hdf5_writer.cpp)
@@ -93,6 +94,8 @@ list(FILTER sources INCLUDE REGEX "${TRAJFIELD_TEST_SOURCES}")
 set_property(TARGET trajfield_tests PROPERTY SOURCES ${sources})
 compile_by_directory(trajfield_tests)
 precompile_headers(trajfield_tests spdlog/spdlog.h gmock/gmock.h random)
+
+add_subdirectory(fuzz)
 
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

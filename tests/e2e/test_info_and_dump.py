@@ -5,11 +5,12 @@ import json
 import h5py
 import numpy as np
 import pytest
-from support import BAD_USAGE, FAILURE, FIXTURES, finish, refuse, run, start
+from support import BAD_USAGE, FAILURE, FIXTURES, compute, finish, refuse, run, start
 from trajectories import PEPTIDE_DCD, PEPTIDE_PSF
 
-# Stands for the files that users have kept. Never write it again; add another when the layout changes.
+# These stand for the files that users have kept. Never write them again; add another when the layout changes.
 STORED_RESULT = FIXTURES / "rmsd-matrix-format-1.h5"
+STORED_CONDENSED = FIXTURES / "rmsd-matrix-condensed-format-1.h5"
 
 
 def describe(*paths, **options):
@@ -41,6 +42,12 @@ def test_dump_reads_a_stored_result():
         "5.423331 0.000000 4.619446",
         "4.765938 4.619446 0.000000",
     ]
+
+
+@pytest.mark.parametrize("stored", [STORED_RESULT, STORED_CONDENSED])
+def test_cluster_reads_a_stored_result(stored):
+    result = compute("cluster", "--matrix", stored, "--cutoff", 4.7, "--device", "cpu")
+    assert (result["frames"].tolist(), result["labels"].tolist()) == ([0, 50, 100], [1, 0, 0])
 
 
 def test_info_on_the_sample():
