@@ -1,6 +1,6 @@
 #include "app/values.hpp"
 
-#include <optional>
+#include <cmath>
 
 #include "lib/io/text_reader.hpp"
 
@@ -14,22 +14,12 @@ bool all_positive(const std::vector<double>& numbers) {
 }  // namespace
 
 std::vector<std::string_view> split_commas(std::string_view text) {
-    std::vector<std::string_view> words;
-    for (std::size_t start = 0; start <= text.size();) {
-        const std::size_t end = std::min(text.find(',', start), text.size());
-        words.push_back(io::trim(text.substr(start, end - start)));
-        start = end + 1;
-    }
-    return words;
+    return io::split_at(text, ',');
 }
 
 std::vector<double> parse_numbers(std::string_view text) {
-    std::vector<double> numbers;
-    for (const std::string_view word : split_commas(text)) {
-        const std::optional<double> number = io::parse_real(word);
-        if (!number || !(std::abs(*number) < 1e18)) return {};
-        numbers.push_back(*number);
-    }
+    std::vector<double> numbers = io::parse_reals(split_commas(text));
+    if (std::ranges::any_of(numbers, [](double number) { return std::abs(number) >= 1e18; })) numbers.clear();
     return numbers;
 }
 
