@@ -26,11 +26,11 @@ void Distances::set_columns(const FrameIds& frames) {
     hold(columns_, frames);
 }
 
-// A rank prepares only the frames of its own share.
+// A rank prepares only the frames of its own shares, and any between them.
 void Distances::prepare(Held& held, Range wanted) {
     if (exact_.is_stored() || wanted.empty()) return;
     Range& ready = held.ready;
-    if (ready.empty() || ready.end < wanted.begin || wanted.end < ready.begin) ready = {wanted.begin, wanted.begin};
+    if (ready.empty()) ready = {wanted.begin, wanted.begin};
     for (const Range missing : {Range{wanted.begin, ready.begin}, Range{ready.end, wanted.end}}) {
         if (missing.empty()) continue;
         pairwise(false).prepare(held.panel, missing.size(), missing.begin);

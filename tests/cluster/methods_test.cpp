@@ -152,7 +152,7 @@ TEST_P(ClusterMethods, VerdictsAreExactForAwkwardFrames) {
         [&](int n) { return scaled(modeller_.shaken(states[0], 1), n == 70 ? 1e5 : 1, 1, 1); }};
     for (int kind = 0; kind < std::ssize(makers); ++kind) {
         SCOPED_TRACE(kind);
-        load(test::ensemble_of(count, makers[kind]), kind != 4);
+        load(test::ensemble_of(count, std::cref(makers[kind])), kind != 4);
         for (const double share : {0.01, 0.3, 0.8}) expect_exact_neighbours(cutoff_at(share) + 1e-8);
     }
 }
