@@ -76,9 +76,8 @@ struct Outputs::Output {
     OutputFile& written() { return spool ? *spool : file; }
 
     std::optional<std::size_t> place_of(std::string_view array) const {
-        const auto found = std::ranges::find(arrays, array, &ArraySpec::name);
-        if (found == arrays.end()) return std::nullopt;
-        return found - arrays.begin();
+        const auto found = places.find(array);
+        return found == places.end() ? std::nullopt : std::optional(found->second);
     }
 
     OutputFormat format;
@@ -87,7 +86,8 @@ struct Outputs::Output {
     OutputFile file;
     std::optional<OutputFile> spool;  ///< A format that must seek goes here first if `file` cannot.
     std::vector<ArraySpec> arrays;
-    std::unique_ptr<ResultWriter> writer;  ///< A picture or map has none.
+    std::multimap<std::string, std::size_t, std::less<>> places;  ///< Among `arrays`.
+    std::unique_ptr<ResultWriter> writer;                         ///< A picture or map has none.
 };
 
 Outputs::Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool,
@@ -163,6 +163,7 @@ void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
     std::vector<RoomNeeded> needs;
     for (Output& output : outputs_) {
         make_writer(output);
+        for (const ArraySpec& array : output.arrays) output.places.emplace(array.name, output.places.size());
         if (output.dry) {
             output.writer.reset();
             continue;
@@ -171,6 +172,8 @@ void Outputs::open(ResultLayout layout, std::int64_t scratch_bytes) {
         if (bytes > 0) needs.push_back({output.file.destination(), bytes});
         if (output.spool) needs.push_back({output.spool->destination(), bytes});
     }
+    // The writers have their copies. There may be tens of thousands, one for each cuboid of each result.
+    std::ranges::sort(layout_.arrays, {}, &ArraySpec::name);
     check_room(needs, layout_.size_hint);
     for_each_output([](Output& output) {
         if (output.writer) output.writer->start();
@@ -210,8 +213,10 @@ bool Outputs::wants(std::string_view array) const {
 }
 
 void Outputs::count_bytes(std::string_view array, ElementType type, std::int64_t bytes, bool scattered) {
-    const std::size_t index = index_of(layout_, array);
-    const ArraySpec& spec = layout_.arrays[index];
+    const auto found = std::ranges::lower_bound(layout_.arrays, array, std::less(), &ArraySpec::name);
+    if (found == layout_.arrays.end() || found->name != array) throw Error("the result has no array '{}'", array);
+    const auto index = found - layout_.arrays.begin();
+    const ArraySpec& spec = *found;
     if (type != spec.type) throw Error("the array '{}' was given values of another type", array);
     if (scattered != spec.scattered) throw Error("the array '{}' was given values in another order", array);
     if (bytes > spec.bytes() - appended_bytes_[index]) {
@@ -235,9 +240,8 @@ void Outputs::append_bytes(std::string_view array, ElementType type, std::span<c
     count_bytes(array, type, std::ssize(bytes), false);
     if (bytes.empty()) return;
     for_each_output([&](Output& output) {
-        for (std::size_t i = 0; i < output.arrays.size(); ++i) {
-            if (output.arrays[i].name == array) output.writer->append(i, bytes);
-        }
+        for (auto [place, end] = output.places.equal_range(array); place != end; ++place)
+            output.writer->append(place->second, bytes);
     });
 }
 
