@@ -60,8 +60,7 @@ void add_gauge_output_options(CLI::App& parser, CommonOptions& common, io::Gauge
     const OptionGroup group{parser, "Output"};
     group.parsed("--format", "FORMAT", options.format, parse_format,
                  "For other names: ildg, scidac, nersc, milc or openqcd");
-    group.parsed("--precision", "single|double", options.precision,
-                 one_of<io::ElementType>({{"single", io::ElementType::float32}, {"double", io::ElementType::float64}}),
+    group.parsed("--precision", "single|double", options.precision, parse_real_type,
                  "Of the numbers (default: the input's; MILC is single, openQCD double)");
     group.parsed("--rows", "2|3", options.rows, one_of<int>({{"2", 2}, {"3", 3}}),
                  "Rows of each link in a NERSC file (default: the input's)");

@@ -48,4 +48,13 @@ int parse_axis(std::string_view text) {
     return one_of<int>({{"x", 0}, {"y", 1}, {"z", 2}})(text);
 }
 
+io::ElementType parse_real_type(std::string_view text) {
+    return one_of<io::ElementType>({{"single", io::ElementType::float32}, {"double", io::ElementType::float64}})(text);
+}
+
+bool parse_time_axis(std::string_view text) {
+    if (text != "0") throw UsageError("only the first axis, 0, can be time");
+    return true;
+}
+
 }  // namespace trajfield::app

@@ -8,6 +8,7 @@
 
 #include "kernels/geometry/point.hpp"
 #include "kernels/runtime/error.hpp"
+#include "lib/io/element_type.hpp"
 
 /// The values of options, read the same in any locale. A bad one is a `UsageError`.
 namespace trajfield::app {
@@ -27,6 +28,12 @@ Point parse_sizes(std::string_view text);
 
 /// x, y or z, as 0, 1 or 2.
 int parse_axis(std::string_view text);
+
+/// single or double.
+io::ElementType parse_real_type(std::string_view text);
+
+/// Of `--time-axis`, which can only be 0.
+bool parse_time_axis(std::string_view text);
 
 /// A parser for these words, in any case.
 template <class Value>
