@@ -15,11 +15,6 @@ constexpr const char* footer = R"(Statements (docs/field-math.md has them all):
 Example:
   trajfield field-math run.nek5000 -e 'ke = 0.5*(u*u + v*v + w*w)' -e 'E = integral(ke)' --keep ke -o ke.h5 -o E.png)";
 
-bool parse_time_axis(std::string_view text) {
-    if (text != "0") throw UsageError("only the first axis, 0, can be time");
-    return true;
-}
-
 std::vector<double> parse_spacings(std::string_view text) {
     std::vector<double> spacing;
     for (const std::string_view part : split_commas(text)) spacing.push_back(parse_positive(part));
@@ -53,13 +48,12 @@ Command add_field_math(CLI::App& app, CommonOptions& common) {
                "NAME,...")
         ->delimiter(',')
         ->group("Output");
-    OptionGroup{parser, "Output"}.parsed(
-        "--precision", "single|double", options->precision,
-        one_of<io::ElementType>({{"single", io::ElementType::float32}, {"double", io::ElementType::float64}}),
-        "Of the fields written (default: their inputs'); arithmetic is always double");
+    OptionGroup{parser, "Output"}.parsed("--precision", "single|double", options->precision, parse_real_type,
+                                         "Of the fields written (default: their inputs'); arithmetic is always double");
     add_dump_option(parser, common, "any result or input");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
+    add_sharing_options(parser, common);
     parser.footer(footer);
     return {&parser, [options](Context& context) { fields::run(*options, context); }};
 }

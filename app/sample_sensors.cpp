@@ -51,7 +51,7 @@ void add_input_options(CLI::App& parser, Options& options) {
     group.flag("--crop-pml", options.input.crop_pml, "Leave out the PML, and count indices as if there were none");
     group.text("--recorded-mask", "FILE", options.input.recorded_mask,
                "The solver's input file, for an output without its mask");
-    group.parsed("--time-axis", "0", options.input.has_time_axis, one_of<bool>({{"0", true}}),
+    group.parsed("--time-axis", "0", options.input.has_time_axis, parse_time_axis,
                  "The dataset is [T, Y, X] or [T, X], not a snapshot");
     group.parsed("--spacing", "DX,DY,DZ", options.input.spacing_metres, parse_spacing,
                  "Of the grid, in m (default: the file's)");
@@ -125,7 +125,7 @@ void add_result_options(CLI::App& parser, Options& options) {
 
 /// The help's footer lists them.
 void add_kwave_flags(CLI::App& parser, Options& options) {
-    const auto add = [&](const std::string& flag, const std::string& field, sensors::Record record) {
+    const auto add = [&](const std::string& flag, const std::string& field, sensors::RecordKind record) {
         parser
             .add_flag_callback("--" + flag,
                                [&options, field, record] { options.field_records.push_back({field, record}); })
@@ -155,6 +155,7 @@ Command add_sample_sensors(CLI::App& app, CommonOptions& common) {
     add_dump_option(parser, common, "a result, such as p_rms");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
+    add_sharing_options(parser, common);
     // A config file makes the parser run twice, and the lists must not grow.
     parser.preparse_callback([options](std::size_t) { *options = {}; });
     parser.footer(

@@ -16,6 +16,7 @@ add_library(trajfield_kernels STATIC
   runtime/foreign_memory.cpp
   runtime/gpu.cpp
   runtime/interrupt.cpp
+  runtime/lane_stream.cpp
   runtime/stream.cpp
   runtime/thread_pool.cpp)
 target_include_directories(trajfield_kernels PUBLIC "${PROJECT_SOURCE_DIR}")
@@ -52,7 +53,8 @@ add_cuda_sources(cluster/cuda.cu)
 target_sources(trajfield_kernels PRIVATE
   sensors/line_filter.cpp
   sensors/reductions.cpp
-  sensors/sampling.cpp)
+  sensors/sampling.cpp
+  sensors/strips.cpp)
 add_cuda_sources(sensors/cuda.cu)
 
 # Gauge packing

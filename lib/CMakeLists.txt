@@ -42,6 +42,7 @@ target_sources(trajfield_lib PRIVATE
 # HDF5 input
 target_sources(trajfield_lib PRIVATE
   io/hdf5/chunk_index.cpp
+  io/hdf5/cursor.cpp
   io/hdf5/dataset.cpp
   io/hdf5/dataset_read.cpp
   io/hdf5/file.cpp
@@ -187,12 +188,16 @@ target_sources(trajfield_lib PRIVATE
   sensors/mask.cpp
   sensors/mask_sources.cpp
   sensors/nodes.cpp
+  sensors/passes.cpp
   sensors/picture.cpp
   sensors/plan.cpp
   sensors/recording.cpp
   sensors/report.cpp
   sensors/sample_sensors.cpp
   sensors/series.cpp
+  sensors/sharing.cpp
+  sensors/strip_reading.cpp
+  sensors/subtotals.cpp
   sensors/sweep.cpp
   sensors/table.cpp
   sensors/tiles.cpp)
@@ -265,12 +270,14 @@ target_sources(trajfield_lib PRIVATE
 # Field expressions
 target_sources(trajfield_lib PRIVATE
   fields/algebra.cpp
+  fields/courier.cpp
   fields/engine.cpp
   fields/field_math.cpp
   fields/functions.cpp
   fields/graph.cpp
   fields/held.cpp
   fields/lanes.cpp
+  fields/moments.cpp
   fields/pairs.cpp
   fields/parser.cpp
   fields/pass.cpp
@@ -279,6 +286,7 @@ target_sources(trajfield_lib PRIVATE
   fields/result_layout.cpp
   fields/results.cpp
   fields/schedule.cpp
+  fields/stripes.cpp
   fields/tokens.cpp)
 
 # Ranks, shards and checkpoints

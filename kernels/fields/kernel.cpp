@@ -47,13 +47,6 @@ std::unique_ptr<Kernel> make_kernel(const Stream& stream, const Program& program
     return detail::make_interpreter(program);
 }
 
-Stream lane_stream(const Stream& stream, ThreadPool& alone) {
-    if (stream.gpu()) return stream.sibling();
-    Stream lane = Stream::cpu(alone);
-    lane.restrict_to(stream.isa());
-    return lane;
-}
-
 std::int64_t usual_batch_bytes(const Stream& stream) {
     return stream.gpu() ? 4 << 20 : 512 << 10;
 }

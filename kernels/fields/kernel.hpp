@@ -23,11 +23,7 @@ std::unique_ptr<Kernel> make_kernel(const Stream& stream, const Program& program
 /// The most host memory that each thread takes to run it.
 std::int64_t scratch_bytes(const Program& program);
 
-/// A stream on the same device for one of many threads that each read and compute batches of their own. On the CPU its
-/// work stays on that thread, and so in its cache. `alone` is a pool of one.
-Stream lane_stream(const Stream& stream, ThreadPool& alone);
-
-/// The size of such a batch: within a core's cache, or on a GPU enough to outweigh a launch yet quick to pin.
+/// Of a lane's batch: within a core's cache, or on a GPU enough to outweigh a launch yet quick to pin.
 std::int64_t usual_batch_bytes(const Stream& stream);
 
 /// CUDA C++ for a kernel called `run`. It takes a `Batch` as 64-bit words: first point, point count, points for each

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/fields/program.hpp"
@@ -13,6 +14,14 @@ namespace trajfield::fields {
 /// Whether `x`, met later, takes the place of `least`. The first NaN stays.
 inline bool displaces(double x, double least) {
     return !std::isnan(least) && !(x >= least);
+}
+
+/// Of two totals over different points, which may be interleaved.
+inline Partial joined(Partial a, Partial b, bool is_least) {
+    if (b.place < a.place && is_least) std::swap(a, b);
+    const std::int64_t non_finite = a.non_finite + b.non_finite;
+    if (!is_least) return {a.value + b.value, 0, non_finite};
+    return displaces(b.value, a.value) ? Partial{b.value, b.place, non_finite} : Partial{a.value, a.place, non_finite};
 }
 
 /// The reductions of a program over all the tiles so far.

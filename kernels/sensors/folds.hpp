@@ -18,13 +18,21 @@ struct Tallies {
     float* min;
     double* sum;
     std::int32_t* peak_frame;
-    std::int64_t* first_non_finite;  ///< One for all: the least `frame * points + point`.
+    std::int64_t* first_non_finite;  ///< One for all: the least `frame * point_count + point`.
+    std::int64_t point_count;
+};
+
+/// Where the values of a fold belong.
+struct FoldPlace {
+    std::int64_t first_point;
+    std::int32_t first_frame;
+    bool is_fresh;  ///< Whether nothing is known of the points yet.
 };
 
 template <bool extended>
 struct TallyFold {
     Frames in;
-    std::int32_t first_frame;
+    FoldPlace place;
     Tallies tallies;
 
     struct State {
@@ -36,6 +44,7 @@ struct TallyFold {
     };
 
     HOST_DEVICE State load(std::int64_t point) const {
+        point += place.first_point;
         return {tallies.squares[point], tallies.max[point], tallies.min[point], extended ? tallies.sum[point] : 0,
                 extended ? tallies.peak_frame[point] : 0};
     }
@@ -43,7 +52,8 @@ struct TallyFold {
     HOST_DEVICE void add(State& state, float value, std::int64_t frame) const {
         if constexpr (extended) {
             state.sum += value;
-            state.peak_frame = value > state.max ? first_frame + static_cast<std::int32_t>(frame) : state.peak_frame;
+            state.peak_frame =
+                value > state.max ? place.first_frame + static_cast<std::int32_t>(frame) : state.peak_frame;
         }
         state.squares += static_cast<double>(value) * value;
         state.max = value > state.max ? value : state.max;
@@ -51,6 +61,7 @@ struct TallyFold {
     }
 
     HOST_DEVICE void store(std::int64_t point, const State& state) const {
+        point += place.first_point;
         tallies.squares[point] = state.squares;
         // Comparisons pass over a NaN, but the sum has kept it.
         const float lost = std::numeric_limits<float>::quiet_NaN();
@@ -70,7 +81,8 @@ struct TallyFold {
     HOST_DEVICE void inspect(std::int64_t point) const {
         for (std::int64_t frame = 0; frame < in.count; ++frame) {
             if (std::isfinite(in.at(frame, point))) continue;
-            return lower_to(*tallies.first_non_finite, (first_frame + frame) * in.points + point);
+            return lower_to(*tallies.first_non_finite,
+                            (place.first_frame + frame) * tallies.point_count + place.first_point + point);
         }
     }
 };
@@ -78,7 +90,7 @@ struct TallyFold {
 /// One term of a windowed Fourier transform.
 struct HarmonicFold {
     Frames in;
-    std::int32_t first_frame;
+    FoldPlace place;
     const Complex<double>* weights;  ///< For each frame of the whole series.
     double* real;
     double* imaginary;
@@ -88,16 +100,18 @@ struct HarmonicFold {
         double imaginary = 0;
     };
 
-    HOST_DEVICE State load(std::int64_t point) const { return {real[point], imaginary[point]}; }
+    HOST_DEVICE State load(std::int64_t point) const {
+        return {real[place.first_point + point], imaginary[place.first_point + point]};
+    }
 
     HOST_DEVICE void add(State& state, float value, std::int64_t frame) const {
-        state.real += value * weights[first_frame + frame].re;
-        state.imaginary += value * weights[first_frame + frame].im;
+        state.real += value * weights[place.first_frame + frame].re;
+        state.imaginary += value * weights[place.first_frame + frame].im;
     }
 
     HOST_DEVICE void store(std::int64_t point, const State& state) const {
-        real[point] = state.real;
-        imaginary[point] = state.imaginary;
+        real[place.first_point + point] = state.real;
+        imaginary[place.first_point + point] = state.imaginary;
     }
 
     HOST_DEVICE static bool is_suspect(const State&) { return false; }
@@ -118,31 +132,33 @@ struct FinishReduction {
     Range points;
     float* out;
 
-    HOST_DEVICE double value(std::int64_t point) const {
-        switch (reduction) {
-            case Reduction::rms:
-                return std::sqrt(tallies.squares[point] / frames);
-            case Reduction::max:
-                return tallies.max[point];
-            case Reduction::min:
-                return tallies.min[point];
-            case Reduction::mean:
-                return tallies.sum[point] / frames;
-            case Reduction::time_of_peak:
-                if (std::isnan(tallies.max[point])) return tallies.max[point];
-                return first_seconds + tallies.peak_frame[point] * seconds_per_frame;
-            case Reduction::amplitude:
-                return std::sqrt(real[point] * real[point] + imaginary[point] * imaginary[point]);
-            default:
-                return std::atan2(imaginary[point], real[point]);
-        }
-    }
-
     template <class Team>
     HOST_DEVICE void operator()(Team team, std::int64_t item) const {
         const Range own = points.piece(item, std::int64_t{points_per_team});
         float* to = out + (own.begin - points.begin);
-        team.for_each(own.size(), [&](std::int64_t i) { to[i] = static_cast<float>(value(own.begin + i)); });
+        // Each case has its own loop, or the CPU's would not be vectorised.
+        const auto fill = [&](auto value) {
+            team.for_each(own.size(), [&](std::int64_t i) { to[i] = static_cast<float>(value(own.begin + i)); });
+        };
+        switch (reduction) {
+            case Reduction::rms:
+                return fill([&](std::int64_t n) { return std::sqrt(tallies.squares[n] / frames); });
+            case Reduction::max:
+                return fill([&](std::int64_t n) { return tallies.max[n]; });
+            case Reduction::min:
+                return fill([&](std::int64_t n) { return tallies.min[n]; });
+            case Reduction::mean:
+                return fill([&](std::int64_t n) { return tallies.sum[n] / frames; });
+            case Reduction::time_of_peak:
+                return fill([&](std::int64_t n) {
+                    return std::isnan(tallies.max[n]) ? tallies.max[n]
+                                                      : first_seconds + tallies.peak_frame[n] * seconds_per_frame;
+                });
+            case Reduction::amplitude:
+                return fill([&](std::int64_t n) { return std::sqrt(real[n] * real[n] + imaginary[n] * imaginary[n]); });
+            case Reduction::phase:
+                return fill([&](std::int64_t n) { return std::atan2(imaginary[n], real[n]); });
+        }
     }
 };
 

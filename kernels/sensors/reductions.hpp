@@ -21,6 +21,14 @@ struct ReductionPlan {
 
     std::int64_t bytes_per_point() const { return 16 + (extended ? 12 : 0) + 16 * std::ssize(bins); }
     std::int64_t table_bytes() const { return 16 * frames * std::ssize(bins); }
+
+    /// What some frames of a point come to, as a row of doubles: their count, the sum of squares, the maximum and the
+    /// minimum; if extended, the sum and the frame of the peak; and for each bin the real and the imaginary part.
+    /// Shards and checkpoints store these rows. One of zeros stands for no frames.
+    std::int64_t row_length() const { return 4 + (extended ? 2 : 0) + 2 * std::ssize(bins); }
+
+    /// Adds the rows of other frames of the same points.
+    void combine(std::span<double> rows, std::span<const double> others) const;
 };
 
 struct FramePoint {
@@ -33,8 +41,15 @@ class Reductions {
 public:
     Reductions(Stream& stream, ReductionPlan plan, std::int64_t capacity);
 
-    /// Frames come in order. Frame 0 starts afresh, for other points.
-    void add(const Frames& frames, std::int64_t first_frame);
+    /// Starts afresh, for other points. `first_frame` is the first that will be added, unless rows are restored.
+    void start(std::int64_t points, std::int64_t first_frame);
+
+    /// Each point's frames come in order. Threads may add different points at once, each on a stream of its own.
+    void add(Stream& stream, const Frames& frames, std::int64_t first_frame, std::int64_t first_point = 0) const;
+
+    /// To and from the plan's rows. Both wait for the device.
+    std::vector<double> save(Range points, std::int64_t frame_count) const;
+    void restore(Range points, std::span<const double> rows);
 
     /// After the last frame. `bin` is a place in the plan's list.
     void finish(Reduction reduction, std::int64_t bin, Range points, float* out) const;
@@ -45,9 +60,14 @@ public:
 private:
     Tallies tallies() const;
 
+    /// Calls `visit(column, array)` for all but the first of a row's columns.
+    template <class Visit>
+    void for_each_column(Visit visit) const;
+
     Stream& stream_;
     ReductionPlan plan_;
     std::int64_t points_ = 0;
+    std::optional<std::int64_t> fresh_frame_;
     Buffer<double> squares_;
     Buffer<float> max_;
     Buffer<float> min_;

@@ -6,8 +6,15 @@ namespace trajfield::sensors {
 
 Frames sample(Stream& stream, const Frames& in, const Taps& taps, float* out) {
     const SampleFrames functor{in, taps, out};
+    const Frames sampled{out, in.count, taps.sensors, taps.sensors};
+    if constexpr (cuda_built) {
+        if (stream.gpu() && taps.fractions == nullptr) {
+            detail::pick_on_gpu(stream, functor);
+            return sampled;
+        }
+    }
     for_each_team(stream, in.count * functor.teams_per_frame(), functor);
-    return {out, in.count, taps.sensors, taps.sensors};
+    return sampled;
 }
 
 }  // namespace trajfield::sensors

@@ -74,6 +74,11 @@ struct SampleFrames {
     }
 };
 
+namespace detail {
+/// Defined in `cuda.cu`. For taps without fractions.
+void pick_on_gpu(Stream& stream, const SampleFrames& job);
+}  // namespace detail
+
 /// Both fill `out` with frames that follow one another without gaps, and return them.
 Frames sample(Stream& stream, const Frames& in, const Taps& taps, float* out);
 inline Frames copy(Stream& stream, const Frames& in, float* out) {

@@ -3,14 +3,10 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <future>
 
-#include "kernels/fields/geometry.hpp"
 #include "kernels/fields/totals.hpp"
 #include "kernels/runtime/interrupt.hpp"
-#include "lib/fields/held.hpp"
-#include "lib/fields/lanes.hpp"
-#include "lib/fields/plan.hpp"
+#include "kernels/runtime/lane_stream.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::fields {
@@ -37,8 +33,10 @@ private:
     std::int64_t next_ = 0;
 };
 
+}  // namespace
+
 /// One batch in its lane.
-struct Work {
+struct Engine::LaneBatch {
     const Runnable& run;
     Lane& lane;
     Range points;
@@ -54,203 +52,179 @@ struct Work {
     }
 };
 
-class Engine {
-public:
-    Engine(const Graph& graph, const std::vector<Id>& roots, const std::vector<Sweep>& sweeps, const Inputs& inputs,
-           Report& report, Context& context, Budget& budget)
-        : graph_(graph),
-          inputs_(inputs),
-          report_(report),
-          context_(context),
-          passes_(list_passes(sweeps)),
-          compiled_(std::async(std::launch::async, [this, &stream = context.stream()] { compile(stream); })),
-          plan_(plan_lanes(passes_, context.stream(), budget)),
-          lanes_(context.stream(), plan_.count, plan_.bytes_each),
-          held_(graph, roots, inputs, context.pool(), budget.host()),
-          progress_(context.progress("field-math", total_points_, "points")) {
-        spdlog::debug("{} pass{}, in {} lane{} of {}", passes_.size(), passes_.size() == 1 ? "" : "es", plan_.count,
-                      plan_.count == 1 ? "" : "s", format_bytes(static_cast<double>(plan_.bytes_each)));
-        held_.warn_of_times();
-    }
+Engine::Engine(const Graph& graph, const std::vector<Id>& roots, const std::vector<Sweep>& sweeps, const Inputs& inputs,
+               Courier& courier, Ranks& ranks, Context& context, Budget budget)
+    : graph_(graph),
+      sweeps_(sweeps),
+      inputs_(inputs),
+      courier_(courier),
+      context_(context),
+      passes_(list_passes(ranks)),
+      compiled_(std::async(std::launch::async, [this, &stream = context.stream()] { compile(stream); })),
+      plan_(plan_lanes(passes_, context.stream(), budget)),
+      lanes_(context.stream(), plan_.count, plan_.bytes_each),
+      held_(graph, roots, inputs, context.pool(), ranks, budget.host()),
+      progress_(context.progress("field-math", total_points_, "points")) {
+    spdlog::debug("{} pass{}, in {} lane{} of {}", passes_.size(), passes_.size() == 1 ? "" : "es", plan_.count,
+                  plan_.count == 1 ? "" : "s", format_bytes(static_cast<double>(plan_.bytes_each)));
+    held_.warn_of_times();
+}
 
-    void run(const Sweep& sweep, int number) {
-        held_.begin_snapshot(0);
-        for (const Pass& pass : sweep.first) run(runnables_.at(&pass));
-        report_.record(held_, number, false);
-        for (std::int64_t snapshot = 0; sweep.visits_snapshots && snapshot < inputs_.snapshot_count(); ++snapshot) {
-            check_interrupt();
-            held_.begin_snapshot(snapshot);
-            for (const Pass& pass : sweep.repeated) run(runnables_.at(&pass));
-            report_.record(held_, number, true);
-            held_.end_snapshot(sweep.statistics);
+void Engine::begin_sweep(int number) {
+    held_.begin_sweep();
+    for (const Pass& pass : sweeps_[number].first) run(runnables_.at(&pass));
+    courier_.send_numbers(held_, number, false);
+}
+
+void Engine::visit(int number, Range snapshots) {
+    for (std::int64_t snapshot = snapshots.begin; snapshot < snapshots.end; ++snapshot) {
+        check_interrupt();
+        held_.begin_snapshot(snapshot);
+        for (const Pass& pass : sweeps_[number].repeated) run(runnables_.at(&pass));
+        courier_.send_numbers(held_, number, true);
+        held_.end_snapshot(sweeps_[number].statistics);
+    }
+}
+
+std::vector<Runnable*> Engine::list_passes(const Ranks& ranks) {
+    std::vector<Runnable*> all;
+    const auto add = [&](const std::vector<Pass>& passes, std::int64_t times) {
+        for (const Pass& pass : passes) {
+            all.push_back(&runnables_.try_emplace(&pass, pass, graph_, inputs_, ranks).first->second);
+            total_points_ += static_cast<double>(all.back()->points) * static_cast<double>(times);
+            const bool has_geometry = !pass.stages.back().geometry.empty();
+            if (has_geometry && !geometry_) geometry_.emplace(context_.stream(), inputs_.elements()->shape);
         }
+    };
+    for (const Sweep& sweep : sweeps_) {
+        add(sweep.first, 1);
+        add(sweep.repeated, inputs_.snapshot_count());
     }
+    return all;
+}
 
-private:
-    std::vector<Runnable*> list_passes(const std::vector<Sweep>& sweeps) {
-        std::vector<Runnable*> all;
-        const auto add = [&](const std::vector<Pass>& passes, std::int64_t times) {
-            for (const Pass& pass : passes) {
-                all.push_back(&runnables_.try_emplace(&pass, pass, graph_, inputs_).first->second);
-                total_points_ += static_cast<double>(all.back()->points) * static_cast<double>(times);
-                const bool has_geometry = !pass.stages.back().geometry.empty();
-                if (has_geometry && !geometry_) geometry_.emplace(context_.stream(), inputs_.elements()->shape);
-            }
-        };
-        for (const Sweep& sweep : sweeps) {
-            add(sweep.first, 1);
-            add(sweep.repeated, inputs_.snapshot_count());
-        }
-        return all;
-    }
-
-    void compile(const Stream& stream) {
-        const Stopwatch watch;
-        context_.pool().parallel_for(std::ssize(passes_), [&](std::int64_t n) {
-            Runnable& run = *passes_[n];
-            for (std::size_t stage = 0; stage < run.kernels.size(); ++stage) {
-                const Program& program = run.pass.stages[stage].program;
-                if (!program.steps.empty()) run.kernels[stage] = make_kernel(stream, program);
-            }
-        });
-        context_.timings().add("compile", watch.seconds());
-    }
-
-    void run(const Runnable& run) {
-        const Pass& pass = run.pass;
-        const Range all{0, run.points};
-        OrderedTotals totals(pass.stages.back().program);
-        std::mutex mutex;
-        lanes_.run(all.piece_count(run.batch_points), [&](Lane& lane, std::int64_t batch) {
-            const Range points = all.piece(batch, run.batch_points);
-            const Work work{run, lane, points, {pass, points.size(), run.tile_points}};
-            timed("read", static_cast<double>(work.layout.read_bytes), "B", [&] { read(work); });
-            compiled_.get();
-            timed("compute", static_cast<double>(points.size()), "points", [&] { compute(work); });
-            deliver(work, batch);
-            const std::size_t partials = points.piece_count(run.tile_points) * pass.reductions.size();
-            const std::lock_guard lock(mutex);
-            totals.add(batch, {work.on_host<Partial>(work.layout.partials), partials});
-            progress_.advance(static_cast<double>(points.size()));
-        });
-        if (geometry_) {
-            if (const auto bad = geometry_->first_bad_element(context_.stream())) inputs_.refuse_element(*bad);
-        }
-        for (const Id job : pass.deliveries) held_.finish(job, context_.timings());
-        held_.set(pass.reductions, totals.results());
-    }
-
-    /// The lanes work side by side, so each adds only its share.
-    template <class Action>
-    void timed(const char* stage, double amount, const char* unit, Action action) {
-        const Stopwatch watch;
-        action();
-        context_.timings().add(stage, watch.seconds() / plan_.count, amount, unit);
-    }
-
-    void read(const Work& work) const {
-        const bool shares = work.run.has_large_chunks() && plan_.count < context_.pool().size();
-        std::vector<Target> targets;
-        for (std::size_t slot = 0; slot < work.run.pass.arrays.size(); ++slot) {
-            const auto [id, role, is_double] = work.run.pass.arrays[slot];
-            if (role != Array::Role::read) continue;
-            if (graph_[id].kind == Kind::input) {
-                targets.push_back({static_cast<std::size_t>(graph_[id].number),
-                                   is_double ? io::ElementType::float64 : io::ElementType::float32,
-                                   work.on_host(work.layout.offsets[slot]), shares ? &context_.pool() : nullptr,
-                                   plan_.scratch_bytes_each});
-            } else {
-                held_.read(id, work.points, work.on_host<double>(work.layout.offsets[slot]));
-            }
-        }
-        if (!targets.empty()) inputs_.read(held_.snapshot(), work.points, targets, work.lane.scratch);
-    }
-
-    void compute(const Work& work) const {
-        const auto& [run, lane, points, layout] = work;
-        std::vector<void*> arrays(layout.offsets.size());
-        for (std::size_t slot = 0; slot < arrays.size(); ++slot)
-            arrays[slot] = lane.memory.device() + layout.offsets[slot];
-        std::vector<double> uniforms(run.pass.uniforms.size());
-        std::ranges::transform(run.pass.uniforms, uniforms.begin(), [this](Id id) { return held_.number(id).value; });
-        std::byte* results = lane.memory.device() + layout.partials;
-
-        lane.memory.upload(lane.stream, layout.read_bytes);
+void Engine::compile(const Stream& stream) {
+    const Stopwatch watch;
+    context_.pool().parallel_for(std::ssize(passes_), [&](std::int64_t n) {
+        Runnable& run = *passes_[n];
         for (std::size_t stage = 0; stage < run.kernels.size(); ++stage) {
-            const std::vector<Id>& geometry = run.pass.stages[stage].geometry;
-            if (!geometry.empty()) geometry_->run(lane.stream, geometry_job(work, geometry));
-            if (!run.kernels[stage]) continue;
-            run.kernels[stage]->run(lane.stream,
-                                    {points, run.tile_points, arrays, uniforms, reinterpret_cast<Partial*>(results)});
+            const Program& program = run.pass.stages[stage].program;
+            if (!program.steps.empty()) run.kernels[stage] = make_kernel(stream, program);
         }
-        lane.stream.copy(work.on_host(layout.partials), results, layout.bytes - layout.partials);
-        lane.stream.synchronize();
-    }
+    });
+    context_.timings().add("compile", watch.seconds());
+}
 
-    GeometryJob geometry_job(const Work& work, const std::vector<Id>& ids) const {
-        const Pass& pass = work.run.pass;
-        const auto values = [&](Id id) {
-            return PointValues{work.on_device(id), pass.arrays[pass.slot_of(id, false)].is_double};
-        };
-        const ElementShape shape = inputs_.elements()->shape;
-        GeometryJob job{};
-        job.elements = {work.points.begin / shape.point_count(), work.points.end / shape.point_count()};
-        std::ranges::transform(std::span(graph_[ids[0]].operands).last(shape.dimensions), job.coordinates.begin(),
-                               values);
-        std::map<Id, Gradient> gradients;
-        for (const Id id : ids) {
-            const Node& node = graph_[id];
-            if (node.kind == Kind::derivative) {
-                gradients[node.operands[0]].field = values(node.operands[0]);
-                gradients[node.operands[0]].along[node.number] = work.on_device(id);
-            } else {
-                (node.kind == Kind::mass ? job.mass : job.jacobian) = work.on_device(id);
-            }
+void Engine::run(const Runnable& run) {
+    const Pass& pass = run.pass;
+    for (const Id job : pass.deliveries) held_.prepare(job);
+    OrderedTotals totals(pass.stages.back().program);
+    std::mutex mutex;
+    lanes_.run(run.stripes.batch_count(run.batch_points), [&](Lane& lane, std::int64_t number) {
+        const Range points = run.stripes.batch(number, run.batch_points);
+        const LaneBatch batch{run, lane, points, {pass, points.size(), run.tile_points}};
+        timed("read", static_cast<double>(batch.layout.read_bytes), "B", [&] { read(batch); });
+        compiled_.get();
+        timed("compute", static_cast<double>(points.size()), "points", [&] { compute(batch); });
+        deliver(batch, number);
+        const std::size_t partials = points.piece_count(run.tile_points) * pass.reductions.size();
+        const std::lock_guard lock(mutex);
+        totals.add(number, {batch.on_host<Partial>(batch.layout.partials), partials});
+        progress_.advance(static_cast<double>(points.size()));
+    });
+    if (geometry_) {
+        if (const auto bad = geometry_->first_bad_element(context_.stream())) inputs_.refuse_element(*bad);
+    }
+    for (const Id job : pass.deliveries) held_.finish(job, context_.timings());
+    held_.set(pass.reductions, totals.results());
+}
+
+/// The lanes work side by side, so each adds only its share.
+template <class Action>
+void Engine::timed(const char* stage, double amount, const char* unit, Action action) {
+    const Stopwatch watch;
+    action();
+    context_.timings().add(stage, watch.seconds() / plan_.count, amount, unit);
+}
+
+void Engine::read(const LaneBatch& batch) const {
+    const bool shares = batch.run.has_large_chunks() && plan_.count < context_.pool().size();
+    std::vector<Target> targets;
+    for (std::size_t slot = 0; slot < batch.run.pass.arrays.size(); ++slot) {
+        const auto [id, role, is_double] = batch.run.pass.arrays[slot];
+        if (role != Array::Role::read) continue;
+        if (graph_[id].kind == Kind::input) {
+            targets.push_back({static_cast<std::size_t>(graph_[id].number),
+                               is_double ? io::ElementType::float64 : io::ElementType::float32,
+                               batch.on_host(batch.layout.offsets[slot]), shares ? &context_.pool() : nullptr,
+                               plan_.scratch_bytes_each});
+        } else {
+            held_.read(id, batch.points, batch.on_host<double>(batch.layout.offsets[slot]));
         }
-        for (const auto& [field, gradient] : gradients) job.gradients.push_back(gradient);
-        return job;
     }
+    if (!targets.empty()) inputs_.read(held_.snapshot(), batch.points, targets, batch.lane.scratch);
+}
 
-    void deliver(const Work& work, std::int64_t batch) {
-        const Pass& pass = work.run.pass;
-        for (const Id job : pass.deliveries) {
-            std::vector<PointValues> operands;
-            for (const Id id : graph_[job].operands) {
-                const std::size_t slot = pass.slot_of(id, true);
-                if (slot == pass.arrays.size()) break;
-                operands.push_back({work.on_host(work.layout.offsets[slot]), pass.arrays[slot].is_double});
-            }
-            if (graph_[job].kind != Kind::keep) {
-                held_.deliver(job, work.points, operands);
-                continue;
-            }
-            // A pass has at most one such job.
-            report_.inspect(job, held_.snapshot(), work.points, operands);
-            lanes_.in_turn(batch, [&] { report_.write(job, held_.snapshot(), work.points, operands); });
+void Engine::compute(const LaneBatch& batch) const {
+    const auto& [run, lane, points, layout] = batch;
+    std::vector<void*> arrays(layout.offsets.size());
+    for (std::size_t slot = 0; slot < arrays.size(); ++slot) arrays[slot] = lane.memory.device() + layout.offsets[slot];
+    std::vector<double> uniforms(run.pass.uniforms.size());
+    std::ranges::transform(run.pass.uniforms, uniforms.begin(), [this](Id id) { return held_.number(id).value; });
+    std::byte* results = lane.memory.device() + layout.partials;
+
+    lane.memory.upload(lane.stream, layout.read_bytes);
+    for (std::size_t stage = 0; stage < run.kernels.size(); ++stage) {
+        const std::vector<Id>& geometry = run.pass.stages[stage].geometry;
+        if (!geometry.empty()) geometry_->run(lane.stream, geometry_job(batch, geometry));
+        if (!run.kernels[stage]) continue;
+        run.kernels[stage]->run(lane.stream,
+                                {points, run.tile_points, arrays, uniforms, reinterpret_cast<Partial*>(results)});
+    }
+    lane.stream.copy(batch.on_host(layout.partials), results, layout.bytes - layout.partials);
+    wait_spinning(lane.stream);
+}
+
+GeometryJob Engine::geometry_job(const LaneBatch& batch, const std::vector<Id>& ids) const {
+    const Pass& pass = batch.run.pass;
+    const auto values = [&](Id id) {
+        return PointValues{batch.on_device(id), pass.arrays[pass.slot_of(id, false)].is_double};
+    };
+    const ElementShape shape = inputs_.elements()->shape;
+    GeometryJob job{};
+    job.elements = {batch.points.begin / shape.point_count(), batch.points.end / shape.point_count()};
+    std::ranges::transform(std::span(graph_[ids[0]].operands).last(shape.dimensions), job.coordinates.begin(), values);
+    std::map<Id, Gradient> gradients;
+    for (const Id id : ids) {
+        const Node& node = graph_[id];
+        if (node.kind == Kind::derivative) {
+            gradients[node.operands[0]].field = values(node.operands[0]);
+            gradients[node.operands[0]].along[node.number] = batch.on_device(id);
+        } else {
+            (node.kind == Kind::mass ? job.mass : job.jacobian) = batch.on_device(id);
         }
     }
+    for (const auto& [field, gradient] : gradients) job.gradients.push_back(gradient);
+    return job;
+}
 
-    const Graph& graph_;
-    const Inputs& inputs_;
-    Report& report_;
-    Context& context_;
-    std::map<const Pass*, Runnable> runnables_;
-    std::optional<Geometry> geometry_;
-    double total_points_ = 0;
-    std::vector<Runnable*> passes_;
-    std::shared_future<void> compiled_;  ///< Meanwhile the lanes get their memory and read their first batches.
-    LanePlan plan_;
-    Lanes lanes_;
-    Held held_;
-    Progress progress_;
-};
-
-}  // namespace
-
-void run_sweeps(const Graph& graph, const std::vector<Id>& roots, const std::vector<Sweep>& sweeps,
-                const Inputs& inputs, Report& report, Context& context, Budget budget) {
-    Engine engine(graph, roots, sweeps, inputs, report, context, budget);
-    for (std::size_t number = 0; number < sweeps.size(); ++number) engine.run(sweeps[number], static_cast<int>(number));
+void Engine::deliver(const LaneBatch& batch, std::int64_t number) {
+    const Pass& pass = batch.run.pass;
+    for (const Id job : pass.deliveries) {
+        std::vector<PointValues> operands;
+        for (const Id id : graph_[job].operands) {
+            const std::size_t slot = pass.slot_of(id, true);
+            if (slot == pass.arrays.size()) break;
+            operands.push_back({batch.on_host(batch.layout.offsets[slot]), pass.arrays[slot].is_double});
+        }
+        if (graph_[job].kind != Kind::keep) {
+            held_.deliver(job, batch.points, operands);
+            continue;
+        }
+        // A pass has at most one such job.
+        courier_.send_fields(job, held_.snapshot(), batch.points, operands, batch.run.stripes,
+                             [&](const std::function<void()>& action) { lanes_.in_turn(number, action); });
+    }
 }
 
 }  // namespace trajfield::fields

@@ -4,9 +4,81 @@
 
 #include "kernels/runtime/nvrtc.hpp"
 #include "lib/fields/engine.hpp"
+#include "lib/fields/moments.hpp"
 #include "lib/run/byte_size.hpp"
+#include "lib/share/work.hpp"
 
 namespace trajfield::fields {
+namespace {
+
+bool is_in_parts(const Sharing& sharing) {
+    return sharing.shard || !sharing.parts.empty();
+}
+
+/// If not, ranks share the points of each snapshot.
+bool divides_snapshots(const Sharing& sharing) {
+    return is_in_parts(sharing) || !sharing.checkpoint_path.empty();
+}
+
+void check_divisible(const std::vector<Sweep>& sweeps, const Inputs& inputs, const Sharing& sharing) {
+    const char* option = is_in_parts(sharing) ? "--shard" : "--checkpoint";
+    if (inputs.snapshot_count() == 1 || !sweeps.front().visits_snapshots) {
+        throw UsageError(
+            "{} divides the snapshots of a series, but {}; give --time-axis 0 if the first axis is time, or share the "
+            "points with --mpi alone",
+            option, inputs.snapshot_count() == 1 ? "the inputs are one snapshot" : "no result depends on the snapshot");
+    }
+    if (std::any_of(sweeps.begin() + 1, sweeps.end(), [](const Sweep& sweep) { return sweep.visits_snapshots; })) {
+        throw UsageError(
+            "{} divides the snapshots, but a statement uses a time statistic at each of them, and that needs the whole "
+            "series; write the statistic in a run of its own and give it as an input, or use --mpi alone",
+            option);
+    }
+}
+
+/// Takes the first sweep through this process's share of the snapshots. Returns whether it has had all their results.
+bool share_snapshots(Engine& engine, Courier& courier, Moments moments, std::int64_t count,
+                     const std::vector<std::string>& paths, Context& context) {
+    const auto compute = [&](Range snapshots, const RecordSink& sink) {
+        courier.divert(&sink);
+        engine.visit(0, snapshots);
+        courier.divert(nullptr);
+    };
+    const Work work{.units = count,
+                    .record_bytes = static_cast<double>(count) * courier.bytes_per_snapshot(),
+                    .progress = &engine.progress(),
+                    .compute = compute,
+                    .take = [&](const Record& record) { courier.take(record); },
+                    .give_totals = [&](const RecordSink& sink) { moments.give(sink); },
+                    .add_totals = [&](const Record& record) { moments.add(record); }};
+    if (!share_out(work, paths, context)) return false;
+    courier.check_complete();
+    moments.check_complete();
+    return true;
+}
+
+/// Returns whether the report has had all the results.
+bool run_sweeps(const Graph& graph, const Results& results, const std::vector<Sweep>& sweeps, const Inputs& inputs,
+                const std::vector<std::string>& paths, Report& report, Context& context, const Budget& budget) {
+    const bool by_snapshots = divides_snapshots(context.settings().sharing);
+    Ranks alone;
+    Ranks& ranks = by_snapshots ? alone : context.ranks();
+    Courier courier(graph, results, report, ranks);
+    Engine engine(graph, results.roots(), sweeps, inputs, courier, ranks, context, budget);
+    const std::int64_t count = inputs.snapshot_count();
+    for (int number = 0; number < std::ssize(sweeps); ++number) {
+        engine.begin_sweep(number);
+        if (!sweeps[number].visits_snapshots) continue;
+        if (!by_snapshots) {
+            engine.visit(number, {0, count});
+        } else if (!share_snapshots(engine, courier, {graph, results.roots(), engine.held()}, count, paths, context)) {
+            return false;
+        }
+    }
+    return ranks.is_first();
+}
+
+}  // namespace
 
 void run(const Options& options, Context& context) {
     context.start_device(load_nvrtc);
@@ -30,17 +102,20 @@ void run(const Options& options, Context& context) {
     }
     const bool fields_have_outlet = !nek_paths.empty() || outputs->has(io::OutputFormat::hdf5) ||
                                     outputs->has(io::OutputFormat::npy) || outputs->has(io::OutputFormat::dump);
-    const Results results =
-        choose_results(definitions, options, outputs ? outputs->dump_names() : std::vector<std::string>(),
-                       fields_have_outlet, algebra);
+    // The shards could not know what `merge` would dump, so there a dump adds no result.
+    const Sharing& sharing = context.settings().sharing;
+    const auto dumps = outputs && !is_in_parts(sharing) ? outputs->dump_names() : std::vector<std::string>();
+    const Results results = choose_results(definitions, options, dumps, fields_have_outlet, algebra);
     const std::vector<Sweep> sweeps = schedule(graph, results.roots());
+    if (divides_snapshots(sharing)) check_divisible(sweeps, inputs, sharing);
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();
     const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
     budget.take_host(scratch_bytes);
-    Report report(graph, results, inputs, outputs ? &*outputs : nullptr, nek_paths, context, scratch_bytes);
-    run_sweeps(graph, results.roots(), sweeps, inputs, report, context, budget);
+    Report report(graph, results, inputs, outputs ? &*outputs : nullptr,
+                  request.dry ? std::vector<std::string>() : nek_paths, context, scratch_bytes);
+    if (!run_sweeps(graph, results, sweeps, inputs, paths, report, context, budget)) return;
 
     const Stopwatch committing;
     report.commit();

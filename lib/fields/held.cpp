@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "kernels/fields/totals.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/run/byte_size.hpp"
 
@@ -23,8 +24,14 @@ namespace {
 
 }  // namespace
 
-Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& inputs, ThreadPool& pool, std::int64_t bytes)
-    : graph_(graph), inputs_(inputs), pool_(pool), sort_bytes_(std::min(bytes / 4, GiB)), numbers_(graph.size()) {
+Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& inputs, ThreadPool& pool, Ranks& ranks,
+           std::int64_t bytes)
+    : graph_(graph),
+      inputs_(inputs),
+      pool_(pool),
+      ranks_(ranks),
+      sort_bytes_(std::min(bytes / 4, GiB)),
+      numbers_(graph.size()) {
     io::StoreRoom room{bytes - sort_bytes_};
     for (const Id id : graph.reach(roots)) {
         const Node& node = graph[id];
@@ -32,7 +39,7 @@ Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& input
         if (!node.shape) {
             live_numbers_.push_back(id);
         } else if (node.kind == Kind::running) {
-            running_.try_emplace(id, point_count(*node.shape), "a time statistic", room);
+            running_.try_emplace(id, Stripes(*node.shape, inputs, ranks), room);
         } else if (node.kind == Kind::pairs || node.kind == Kind::picked) {
             const Node& list = node.kind == Kind::pairs ? graph[node.operands[0]] : node;
             pairs_.try_emplace(id, point_count(*list.shape), room);
@@ -40,17 +47,16 @@ Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& input
     }
     std::set<double> times;
     for (std::int64_t n = 0; n < inputs.snapshot_count(); ++n) {
-        const bool is_new = times.insert(inputs.times().empty() ? static_cast<double>(n) : inputs.times()[n]).second;
-        seen_.push_back(is_new ? std::ssize(times) : 0);
+        is_new_.push_back(times.insert(inputs.times().empty() ? static_cast<double>(n) : inputs.times()[n]).second);
     }
 }
 
 void Held::warn_of_times() const {
     std::vector<double> times = inputs_.times();
-    if (const auto repeat = std::ranges::find(seen_, 0); repeat != seen_.end()) {
-        const auto others = std::count(repeat + 1, seen_.end(), 0);
+    if (const auto repeat = std::ranges::find(is_new_, false); repeat != is_new_.end()) {
+        const auto others = std::count(repeat + 1, is_new_.end(), false);
         spdlog::warn(
-            "snapshot {} repeats the time {}{}; {}", repeat - seen_.begin(), times[repeat - seen_.begin()],
+            "snapshot {} repeats the time {}{}; {}", repeat - is_new_.begin(), times[repeat - is_new_.begin()],
             others > 0 ? fmt::format(", and {} more repeat theirs", others) : "",
             has_statistics_ ? "time statistics take only the first snapshot of each time" : "each has its row");
     }
@@ -65,6 +71,11 @@ void Held::warn_of_times() const {
     }
 }
 
+void Held::begin_sweep() {
+    seen_count_ = 0;
+    begin_snapshot(0);
+}
+
 void Held::begin_snapshot(std::int64_t snapshot) {
     snapshot_ = snapshot;
     io::Scratch scratch;
@@ -72,7 +83,7 @@ void Held::begin_snapshot(std::int64_t snapshot) {
         const Node& node = graph_[id];
         double& value = numbers_[id].value;
         if (node.kind == Kind::constant) value = node.value;
-        if (node.kind == Kind::snapshots_seen) value = static_cast<double>(seen_[snapshot]);
+        if (node.kind == Kind::snapshots_seen) value = static_cast<double>(seen_count_ + 1);
         if (node.kind == Kind::time)
             value = inputs_.times().empty() ? static_cast<double>(snapshot) : inputs_.times()[snapshot];
         if (node.kind != Kind::input) continue;
@@ -83,7 +94,8 @@ void Held::begin_snapshot(std::int64_t snapshot) {
 }
 
 void Held::end_snapshot(const std::vector<Id>& statistics) {
-    if (seen_[snapshot_] == 0) return;
+    if (!is_new_[snapshot_]) return;
+    ++seen_count_;
     for (const Id id : statistics) numbers_[id] = numbers_[graph_[id].operands[1]] = numbers_[graph_[id].operands[0]];
 }
 
@@ -103,16 +115,42 @@ void Held::evaluate() {
     }
 }
 
-void Held::set(const std::vector<Id>& reductions, std::span<const Partial> totals) {
-    for (std::size_t slot = 0; slot < reductions.size(); ++slot) numbers_[reductions[slot]] = totals[slot];
+void Held::set(const std::vector<Id>& reductions, std::span<const Partial> own_totals) {
+    Ranks::Bytes bytes(std::as_bytes(own_totals).begin(), std::as_bytes(own_totals).end());
+    ranks_.all_reduce(bytes, [&](Ranks::Bytes& own, const Ranks::Bytes& later) {
+        auto* totals = reinterpret_cast<Partial*>(own.data());
+        const auto* others = reinterpret_cast<const Partial*>(later.data());
+        for (std::size_t slot = 0; slot < reductions.size(); ++slot)
+            totals[slot] = joined(totals[slot], others[slot], graph_[reductions[slot]].kind == Kind::least);
+    });
+    for (std::size_t slot = 0; slot < reductions.size(); ++slot)
+        numbers_[reductions[slot]] = reinterpret_cast<const Partial*>(bytes.data())[slot];
     evaluate();
+}
+
+std::vector<double> Held::statistic(Id id, Range points) const {
+    std::vector<double> values(points.size(), numbers_[id].value);
+    if (graph_[id].shape) read(id, points, values.data());
+    return values;
+}
+
+void Held::set_statistic(Id id, Range points, std::span<const double> values, std::int64_t non_finite) {
+    const Id running = graph_[id].operands[1];
+    if (!graph_[id].shape) {
+        numbers_[id] = numbers_[running] = {values.front(), 0, non_finite};
+        return;
+    }
+    Running& held = running_.at(running);
+    held.values.write(held.stripes.own_place(points.begin), values);
 }
 
 void Held::read(Id id, Range points, double* values) const {
     const Node& node = graph_[id];
     const std::span out(values, points.size());
-    if (node.kind == Kind::running) return running_.at(id).read(points.begin, out);
-    if (node.kind == Kind::statistic) return running_.at(node.operands[1]).read(points.begin, out);
+    if (node.kind == Kind::running || node.kind == Kind::statistic) {
+        const Running& held = running_.at(node.kind == Kind::running ? id : node.operands[1]);
+        return held.values.read(held.stripes.own_place(points.begin), out);
+    }
     std::ranges::fill(out, 0);
     pairs_.at(node.operands[0]).visit(points, [&](std::int64_t, std::span<Pair> pairs) {
         for (const auto [point, value] : pairs) {
@@ -147,16 +185,21 @@ void Held::deliver(Id job, Range points, std::span<const PointValues> operands) 
             for (Pair& pair : pairs) pair = {static_cast<std::int64_t>(pair.value), values[pair.point - points.begin]};
             pairs_.at(job).put(first, pairs);
         });
-    } else if (seen_[snapshot_] > 0) {
-        running_.at(node.operands[1]).write(points.begin, std::span(values, points.size()));
+    } else if (is_new_[snapshot_]) {
+        set_statistic(job, points, std::span(values, points.size()), 0);
     }
+}
+
+void Held::prepare(Id job) {
+    if (const auto found = pairs_.find(job); found != pairs_.end() && ranks_.count() > 1) found->second.clear();
 }
 
 void Held::finish(Id job, Timings& timings) {
     const auto found = pairs_.find(job);
     if (found == pairs_.end()) return;
     const Stopwatch watch;
-    found->second.sort(pool_, sort_bytes_);
+    if (ranks_.count() > 1) found->second.exchange(ranks_);
+    found->second.sort(pool_, sort_bytes_, ranks_);
     timings.add("sort masks", watch.seconds());
 }
 

@@ -1,7 +1,7 @@
 #include "lib/fields/lanes.hpp"
 
-#include "kernels/fields/kernel.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "kernels/runtime/lane_stream.hpp"
 
 namespace trajfield::fields {
 

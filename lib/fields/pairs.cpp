@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 #include "kernels/runtime/buffer.hpp"
@@ -37,11 +38,30 @@ Pairs::Pairs(std::int64_t count, io::StoreRoom& room) : store_(count, "a mask", 
     room.spare_bytes -= count / mark_step * bytes_of<std::int64_t>;
 }
 
-void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes) {
+void Pairs::clear() {
+    for_each_piece({0, count_}, io::Store<Pair>::piece_values,
+                   [&](Range piece) { put(piece.begin, std::vector<Pair>(piece.size())); });
+}
+
+void Pairs::exchange(Ranks& ranks) {
+    // Where a rank has put nothing, all bits are 0.
+    const auto either = [](Pair a, Pair b) {
+        const auto bits = std::bit_cast<std::uint64_t>(a.value) | std::bit_cast<std::uint64_t>(b.value);
+        return Pair{a.point | b.point, std::bit_cast<double>(bits)};
+    };
+    store_.for_each_piece({0, count_}, [&](std::int64_t first, std::vector<Pair> pairs) {
+        ranks.all_reduce(std::span(pairs), either);
+        put(first, pairs);
+    });
+}
+
+void Pairs::sort(ThreadPool& pool, std::int64_t scratch_bytes, Ranks& ranks) {
     const Range all{0, count_};
     const std::int64_t fitting = scratch_bytes / (2 * bytes_of<Pair>);
     const std::int64_t threads = std::clamp<std::int64_t>(fitting / least_run_length, 1, pool.size());
-    const std::int64_t length = std::max(least_run_length, std::min(fitting / threads, ceil_div(count_, threads)));
+    std::int64_t length = std::max(least_run_length, std::min(fitting / threads, ceil_div(count_, threads)));
+    // A gather's answers are put at their places in the sorted list, on which the ranks must therefore agree.
+    ranks.all_reduce(std::span(&length, 1), std::ranges::min);
     runs_.resize(all.piece_count(length));
     io::for_each_run(pool, std::ssize(runs_), threads, [&](Range own) {
         for (std::int64_t n = own.begin; n < own.end; ++n) runs_[n] = sort_run(all.piece(n, length));

@@ -8,6 +8,7 @@
 #include "kernels/runtime/range.hpp"
 #include "kernels/runtime/thread_pool.hpp"
 #include "lib/io/store.hpp"
+#include "lib/share/ranks.hpp"
 
 namespace trajfield::fields {
 
@@ -28,8 +29,12 @@ public:
     /// From any thread, in any order.
     void put(std::int64_t first, std::span<const Pair> pairs) { store_.write(first, pairs); }
 
-    /// In runs, each as long as its thread's share of `scratch_bytes` allows.
-    void sort(ThreadPool& pool, std::int64_t scratch_bytes);
+    /// For ranks that each put a part of the list: the first comes before that, and the second gives each the whole.
+    void clear();
+    void exchange(Ranks& ranks);
+
+    /// In runs, each as long as its thread's share of `scratch_bytes` allows on every rank.
+    void sort(ThreadPool& pool, std::int64_t scratch_bytes, Ranks& ranks);
 
     /// Calls `take` with the pairs of these points, piece by piece, and with each piece's place in the sorted list.
     void visit(Range points, const std::function<void(std::int64_t first, std::span<Pair>)>& take) const;

@@ -67,12 +67,12 @@ BatchLayout::BatchLayout(const Pass& pass, std::int64_t points, std::int64_t til
     place(Array::Role::fetched);
 }
 
-Runnable::Runnable(const Pass& described, const Graph& graph, const Inputs& inputs)
-    : pass(described), kernels(pass.stages.size()), points(point_count(pass.shape)) {
-    const auto on_elements = std::ranges::find_if(inputs.fields(), &Field::on_elements);
-    if (on_elements != inputs.fields().end() && on_elements->shape == pass.shape) {
-        tile_points = round_up(tile_points, inputs.elements()->shape.point_count());
-    }
+Runnable::Runnable(const Pass& described, const Graph& graph, const Inputs& inputs, const Ranks& ranks)
+    : pass(described),
+      kernels(pass.stages.size()),
+      stripes(pass.shape, inputs, ranks),
+      points(stripes.own_count()),
+      tile_points(stripes.tile_points()) {
     for (const Array& array : pass.arrays) {
         if (graph[array.node].kind != Kind::input) continue;
         const auto field = static_cast<std::size_t>(graph[array.node].number);

@@ -9,6 +9,7 @@
 #include "kernels/fields/kernel.hpp"
 #include "lib/fields/inputs.hpp"
 #include "lib/fields/pass.hpp"
+#include "lib/fields/stripes.hpp"
 #include "lib/run/budget.hpp"
 
 namespace trajfield::fields {
@@ -25,14 +26,15 @@ struct BatchLayout {
 
 /// A pass with its kernels, and how it is cut.
 struct Runnable {
-    Runnable(const Pass& described, const Graph& graph, const Inputs& inputs);
+    Runnable(const Pass& described, const Graph& graph, const Inputs& inputs, const Ranks& ranks);
 
     const Pass& pass;
     std::vector<std::unique_ptr<Kernel>> kernels;  ///< By stage; null where it has no program.
-    std::int64_t points;
-    std::int64_t tile_points = usual_tile_points;  ///< Of whole elements, if the shape is theirs.
-    std::int64_t grain = 1;                        ///< The largest among the inputs that it reads.
-    std::int64_t scratch_bytes = 0;                ///< Of each thread that reads them.
+    Stripes stripes;
+    std::int64_t points;  ///< This rank's.
+    std::int64_t tile_points;
+    std::int64_t grain = 1;          ///< The largest among the inputs that it reads.
+    std::int64_t scratch_bytes = 0;  ///< Of each thread that reads them.
     std::int64_t batch_points = 0;
 
     bool has_large_chunks() const { return grain > tile_points; }

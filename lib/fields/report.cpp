@@ -81,23 +81,43 @@ void Report::open_field_files(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) field_files_.emplace_back(path, inputs_, fields, field_file_type_, snapshots);
 }
 
-void Report::record(const Held& held, int sweep, bool varying) {
+template <class Visit>
+void Report::for_each_number(int sweep, bool varying, Visit visit) const {
     for (const Result& number : results_.numbers) {
         for (const Id id : number.value.parts) {
-            if (graph_[id].sweep != sweep || graph_[id].varies != varying) continue;
-            const Partial& found = held.number(id);
-            const bool is_finite = std::isfinite(found.value);
-            if (!is_finite && !io::is_real(number.type))
-                refuse_integer(number, fmt::format("in snapshot {}", held.snapshot()));
-            std::vector<double>& column = columns_[id];
-            std::fill_n(column.begin() + held.snapshot(), varying ? 1 : column.size(),
-                        std::isnan(found.value) ? NAN : found.value);  // Without a sign.
-            if (is_finite && found.non_finite == 0) continue;
-            NonFinite& count = non_finite_[number.name];
-            count = {count.own + !is_finite, count.behind + found.non_finite,
-                     std::min(count.first, {held.snapshot(), 0})};
+            if (graph_[id].sweep == sweep && graph_[id].varies == varying) visit(number, id);
         }
     }
+}
+
+std::vector<double> Report::numbers_of(const Held& held, int sweep, bool varying) const {
+    std::vector<double> numbers;
+    for_each_number(sweep, varying, [&](const Result&, Id id) {
+        numbers.insert(numbers.end(), {held.number(id).value, static_cast<double>(held.number(id).non_finite)});
+    });
+    return numbers;
+}
+
+std::int64_t Report::number_count(int sweep, bool varying) const {
+    std::int64_t count = 0;
+    for_each_number(sweep, varying, [&](const Result&, Id) { count += 2; });
+    return count;
+}
+
+void Report::record(std::span<const double> numbers, std::int64_t snapshot, int sweep, bool varying) {
+    auto next = numbers.begin();
+    for_each_number(sweep, varying, [&](const Result& number, Id id) {
+        const double value = *next++;
+        const auto behind = static_cast<std::int64_t>(*next++);
+        const bool is_finite = std::isfinite(value);
+        if (!is_finite && !io::is_real(number.type)) refuse_integer(number, fmt::format("in snapshot {}", snapshot));
+        std::vector<double>& column = columns_[id];
+        std::fill_n(column.begin() + snapshot, varying ? 1 : column.size(),
+                    std::isnan(value) ? NAN : value);  // Without a sign.
+        if (is_finite && behind == 0) return;
+        NonFinite& count = non_finite_[number.name];
+        count = {count.own + !is_finite, count.behind + behind, std::min(count.first, {snapshot, 0})};
+    });
 }
 
 const Kept& Report::kept_by(Id job) const {

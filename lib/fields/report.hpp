@@ -23,8 +23,13 @@ public:
     Report(const Graph& graph, const Results& results, const Inputs& inputs, io::Outputs* outputs,
            const std::vector<std::string>& nek_paths, Context& context, std::int64_t scratch_bytes);
 
-    /// Notes the single numbers that this sweep completes: those that vary with the snapshot, or those that do not.
-    void record(const Held& held, int sweep, bool varying);
+    std::int64_t snapshot_count() const { return inputs_.snapshot_count(); }
+
+    /// The single numbers that a sweep completes: those that vary with the snapshot, or those that do not. Each is
+    /// followed by the count of the values behind it that were not finite.
+    std::vector<double> numbers_of(const Held& held, int sweep, bool varying) const;
+    std::int64_t number_count(int sweep, bool varying) const;
+    void record(std::span<const double> numbers, std::int64_t snapshot, int sweep, bool varying);
 
     /// Both take the operands of a `keep` job for one batch. The first may be called from many threads, and throws
     /// `InputError` for an integer that is undefined. The second needs the batches in order.
@@ -41,6 +46,8 @@ private:
         std::pair<std::int64_t, std::int64_t> first{INT64_MAX, 0};  ///< Snapshot and point.
     };
 
+    template <class Visit>
+    void for_each_number(int sweep, bool varying, Visit visit) const;
     void open_field_files(const std::vector<std::string>& paths);
     const Kept& kept_by(Id job) const;
     void append(const std::string& array, io::ElementType type, std::int64_t count, std::span<const PointValues> parts);

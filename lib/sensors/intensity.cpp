@@ -52,7 +52,7 @@ void Intensities::run(const Budget& budget, Report& report, Context& context) {
     std::vector<double> heat(heat_->points());
     for (int axis = 0; axis < std::ssize(intensities_); ++axis) subtract_derivative(axis, context.stream(), heat);
     for_each_piece({0, heat_->points()}, Store::piece_values, [&](Range piece) {
-        report.put(*heat_, {0, 1}, piece, std::vector<float>(heat.begin() + piece.begin, heat.begin() + piece.end));
+        report.put(*heat_, piece.begin, std::vector<float>(heat.begin() + piece.begin, heat.begin() + piece.end));
     });
 }
 
@@ -90,7 +90,7 @@ void Intensities::average(Result& intensity, Report& report, Context& context) {
             });
         };
         outflow.send<float>(sensors.size(), produce, [&report, &intensity, sensors](std::span<const float> values) {
-            report.put(intensity, {0, 1}, sensors, values);
+            report.put(intensity, sensors.begin, values);
         });
     };
     inflow.run(all.piece_count(batch_sensors_), read, consume);

@@ -22,7 +22,7 @@ std::vector<std::string> named_fields(const Options& options) {
     return fields;
 }
 
-std::string name_of(const std::string& field, Record record) {
+std::string name_of(const std::string& field, RecordKind record) {
     if (record.quantity == Quantity::raw) return field;
     if (record.quantity == Quantity::intensity) return fmt::format("I{}_avg", field[1]);
     if (record.quantity == Quantity::heat) return "Q_term";
@@ -69,9 +69,9 @@ std::optional<std::pair<std::int64_t, std::int64_t>> first_unrecorded(const Mask
 
 }  // namespace
 
-const std::vector<std::pair<std::string_view, Record>>& record_names() {
+const std::vector<std::pair<std::string_view, RecordKind>>& record_names() {
     using enum Quantity;
-    static const std::vector<std::pair<std::string_view, Record>> names{
+    static const std::vector<std::pair<std::string_view, RecordKind>> names{
         {"raw", {raw}},           {"rms", {rms}},
         {"max", {max}},           {"min", {min}},
         {"mean", {mean}},         {"time_of_peak", {time_of_peak}},
@@ -80,6 +80,15 @@ const std::vector<std::pair<std::string_view, Record>>& record_names() {
         {"final", {final, true}}, {"I_avg", {intensity}},
         {"Q_term", {heat}}};
     return names;
+}
+
+std::vector<std::string> input_files(const Options& options) {
+    std::vector<std::string> files = options.input.paths;
+    for (const std::string& other : {options.input.recorded_mask, options.mask.file, options.mask.points_file}) {
+        if (!other.empty()) files.push_back(other);
+    }
+    for (std::string& file : files) file = io::hdf5::split_dataset_path(file).file;
+    return files;
 }
 
 std::string non_staggered_velocity(int axis) {
@@ -219,7 +228,7 @@ const Mask& Job::domain(const std::string& name) {
     return sensors_.taps() == 1 && domain_->nodes == sensors_.nodes ? sensors_ : *domain_;
 }
 
-void Job::add(const std::string& field, Record record, Need need) {
+void Job::add(const std::string& field, RecordKind record, Need need) {
     const std::string name = name_of(field, record);
     if (const auto known = std::ranges::find(results_, name, &Result::name); known != results_.end()) {
         if (known->field != field) throw UsageError("two results would be called {}; ask for one at a time", name);
@@ -255,7 +264,7 @@ void Job::add_intensities(Need need) {
 
 void Job::choose_results() {
     std::vector<FieldRecord> wanted;
-    std::vector<Record> records = options_.records;
+    std::vector<RecordKind> records = options_.records;
     if (!bins_.empty()) records.insert(records.end(), {{Quantity::amplitude}, {Quantity::phase}});
     const bool names_fields = options_.field_records.empty() || !options_.fields.empty();
     if (records.empty() && names_fields && !options_.focus) records = {{Quantity::raw}};
@@ -263,7 +272,7 @@ void Job::choose_results() {
                                                 ? std::vector{recording_.has("p") ? "p" : recording_.fields().front()}
                                                 : options_.fields;
     for (const std::string& field : fields) {
-        for (const Record record : records) wanted.push_back({field, record});
+        for (const RecordKind record : records) wanted.push_back({field, record});
     }
     wanted.insert(wanted.end(), options_.field_records.begin(), options_.field_records.end());
 

@@ -20,7 +20,7 @@ struct Result {
 
     std::string name;
     std::string field;
-    Record record;
+    RecordKind record;
     Need need;
     const Mask* mask;
     std::int64_t rows;
@@ -32,11 +32,12 @@ struct Result {
     std::int64_t points() const { return mask->size(); }
     std::int64_t size() const { return rows * points(); }
     bool is_series() const { return record.quantity == Quantity::raw; }
+    bool is_sampled() const { return is_series() || record.quantity == Quantity::final; }
     bool is_harmonic() const { return record.quantity == Quantity::amplitude || record.quantity == Quantity::phase; }
 };
 
 /// The words of `--record`.
-const std::vector<std::pair<std::string_view, Record>>& record_names();
+const std::vector<std::pair<std::string_view, RecordKind>>& record_names();
 
 /// The options, checked against the input: which sensors, which frames, and which results.
 class Job {
@@ -78,7 +79,7 @@ private:
     void choose_frames();
     void choose_bins();
     void choose_results();
-    void add(const std::string& field, Record record, Result::Need need);
+    void add(const std::string& field, RecordKind record, Result::Need need);
     void add_intensities(Result::Need need);
     std::vector<std::string> components_of(const std::string& field) const;
     const Mask& domain(const std::string& name);
@@ -94,6 +95,9 @@ private:
     std::deque<Result> results_;
     std::string focus_field_;
 };
+
+/// All that the results depend on.
+std::vector<std::string> input_files(const Options& options);
 
 /// "ux_non_staggered"
 std::string non_staggered_velocity(int axis);

@@ -12,17 +12,17 @@ namespace trajfield::sensors {
 enum class Quantity { raw, rms, max, min, mean, time_of_peak, final, amplitude, phase, intensity, heat };
 
 /// A word of `--record`.
-struct Record {
+struct RecordKind {
     Quantity quantity = Quantity::raw;
     bool everywhere = false;  ///< Over the whole domain, whatever the mask.
 
-    friend bool operator==(Record, Record) = default;
+    friend bool operator==(RecordKind, RecordKind) = default;
 };
 
 /// One of k-Wave's flags, such as `--u_max_all`. "u" stands for each component.
 struct FieldRecord {
     std::string field;
-    Record record;
+    RecordKind record;
 };
 
 struct InputOptions {
@@ -50,7 +50,7 @@ struct Options {
     MaskOptions mask;
 
     std::vector<std::string> fields;
-    std::vector<Record> records;
+    std::vector<RecordKind> records;
     std::vector<FieldRecord> field_records;
     std::vector<double> frequencies_hertz;
     int harmonics = 1;

@@ -3,8 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include <limits>
+#include <ranges>
 
-#include "kernels/runtime/error.hpp"
+#include "kernels/sensors/strips.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/staging.hpp"
 
@@ -14,53 +15,19 @@ namespace {
 constexpr std::int64_t value_bytes = bytes_of<float>;
 constexpr std::int64_t widest_tile = std::numeric_limits<std::int32_t>::max();
 
-std::string units_of(const Result& result, const Series& series) {
-    const Quantity quantity = result.record.quantity;
-    if (quantity == Quantity::time_of_peak) return "s";
-    if (quantity == Quantity::phase) return "rad";
-    if (quantity == Quantity::intensity) return "W/m^2";
-    if (quantity == Quantity::heat) return "W/m^3";
-    if (!series.units().empty() || !kwave::is_series_name(result.field)) return series.units();
-    return result.field == "p" ? "Pa" : "m/s";
-}
-
-std::vector<MaskPart> all_parts(const Pass& pass) {
-    std::vector<MaskPart> parts;
-    parts.reserve(pass.groups.size());
-    for (const Group& group : pass.groups) parts.push_back({group.mask, {0, group.mask->size()}});
-    return parts;
-}
-
-void require_recorded_lines(const Job& job, const Pass& pass, int axis) {
-    for_each_run_on_lines(job.grid(), all_parts(pass), axis, [&](Range run) {
-        const auto node = job.recording().index().first_missing(run);
-        if (!node) return;
-        throw InputError(
-            "{} needs the grid's whole line along {} through each sensor, but {} did not record the node {}; "
-            "record more, or run the solver with --u_non_staggered_raw",
-            pass.field, "xyz"[axis], job.recording().quoted(), job.grid().quote(*node));
-    });
-}
-
-/// Whether tiles that end with a layer of chunks share none.
-bool cuts_cleanly(const Job& job, const Pass& pass) {
-    const auto is_ascending = [](const Group& group) { return group.mask->nodes.is_ascending(); };
-    return std::ranges::all_of(pass.groups, is_ascending) && job.recording().layout().nodes.is_ascending() &&
-           pass.shifted_axis.value_or(0) < job.grid().dimensions() - 1;
-}
-
 /// Tries ever narrower tiles, and ever fewer frames in a batch.
 class Planner {
 public:
-    Planner(const Job& job, const Pass& pass, int threads)
+    Planner(const Job& job, const Pass& pass, const Stream& stream)
         : job_(job),
           pass_(pass),
-          threads_(threads),
+          stream_(stream),
+          threads_(stream.pool().size()),
           // A block for each thread to decode. More would only take longer to pin.
-          slot_values_(std::clamp(threads * pass.series.block_values() * pass.series.block_frames(),
+          slot_values_(std::clamp(threads_ * pass.series.block_values() * pass.series.block_frames(),
                                   32 * MiB / value_bytes, 256 * MiB / value_bytes)) {
         for (const Group& group : pass.groups) all_sensors_ = std::max(all_sensors_, group.mask->size());
-        if (pass.shifted_axis) all_width_ = measure_lines(job.grid(), all_parts(pass), *pass.shifted_axis).width;
+        if (pass.shifted_axis) all_width_ = measure_lines(job.grid(), pass.all_parts(), *pass.shifted_axis).width;
     }
 
     std::optional<Plan> plan(const Budget& budget) const {
@@ -87,49 +54,15 @@ private:
         return std::min(all_sensors_, std::max({slot_values_ / 16, for_short_series, pass_.series.block_values()}));
     }
 
-    /// The first sensor from `end` on that needs no chunk of the one before.
-    std::int64_t end_of_layer(const Mask& mask, std::int64_t end, std::int64_t length) const {
-        if (!mask.nodes.is_ascending() || mask.taps() > 1) return end;
-        const NodeIndex& recorded = job_.recording().index();
-        const Range layer = pass_.series.layer_at(recorded.place_of(mask.node_of(end - 1)).value_or(0));
-        const std::int64_t last_node = job_.recording().layout().nodes.at(layer.end - 1);
-        const std::int64_t aligned = first_above(mask, {end, mask.size()}, last_node);
-        return aligned - end < length ? aligned : end;
-    }
-
-    static std::int64_t first_above(const Mask& mask, Range sensors, std::int64_t node) {
-        for (Range places = mask.places_of(sensors); !places.empty();) {
-            const Range run = mask.nodes.run_from(places.begin);
-            places.begin += std::clamp<std::int64_t>(node + 1 - run.begin, 0, run.size());
-            if (run.end > node + 1) return std::min(places.begin / mask.taps(), sensors.end);
-        }
-        return sensors.end;
-    }
-
-    /// The domain leads, if it is wanted, and takes along the sensors that lie in its part.
-    std::vector<MaskPart> next_parts(std::vector<MaskPart> parts, std::int64_t length) const {
-        for (auto& [mask, sensors] : parts) sensors = {sensors.end, std::min(sensors.end + length, mask->size())};
-        auto& [lead, led] = parts.back();
-        if (led.end < lead->size()) led.end = end_of_layer(*lead, led.end, length);
-        if (auto& [mask, sensors] = parts.front(); parts.size() > 1 && !led.empty()) {
-            const Range candidates{sensors.begin, std::min(sensors.begin + 2 * length, mask->size())};
-            sensors.end =
-                led.end < lead->size() ? first_above(*mask, candidates, lead->node_of(led.end - 1)) : candidates.end;
-        }
-        return parts;
-    }
-
     /// Nothing if tiles so short would read the same lines too often, or if even the list of a tile's lines is too
     /// long.
     std::optional<Plan> cut(std::int64_t length, std::int64_t host_bytes) const {
         constexpr std::int64_t most_repeats = 16;
         Plan plan;
         Plan::Sizes& most = plan.most;
-        std::vector<MaskPart> parts = all_parts(pass_);
-        for (MaskPart& part : parts) part.sensors = {};
+        for (const Parts& section : pass_.sections) plan.tiles.push_back(cut_parts(job_, pass_, section, length));
         std::int64_t total_width = 0;
-        while (std::ranges::any_of(parts, [](const MaskPart& p) { return p.sensors.end < p.mask->size(); })) {
-            parts = next_parts(parts, length);
+        for (const Parts& parts : std::views::join(plan.tiles)) {
             const auto lines =
                 pass_.shifted_axis ? measure_lines(job_.grid(), parts, *pass_.shifted_axis) : LineSizes();
             total_width += lines.width;
@@ -142,7 +75,6 @@ private:
                 most.sensors[i] = std::max(most.sensors[i], parts[i].sensors.size());
                 if (!tile.start_of(parts[i])) most.gathered[i] = std::max(most.gathered[i], parts[i].sensors.size());
             }
-            plan.tiles.push_back(parts);
         }
         return plan;
     }
@@ -169,6 +101,23 @@ private:
                            LineFilter::bytes_for(job_.grid().whole.size[*pass_.shifted_axis]));
     }
 
+    /// Strips take the place of the slots, so they have the same budget. Narrow frames would leave threads idle.
+    std::int64_t strip_frames(const Plan::Sizes& most, Budget budget, std::int64_t most_frames) const {
+        const bool only_reduces = std::ranges::none_of(pass_.groups.front().results, &Result::is_sampled);
+        if (pass_.groups.size() > 1 || !only_reduces || pass_.shifted_axis || most.gathered[0] > 0 ||
+            most.width < 1 << 17)
+            return 0;
+        const std::int64_t other_files = std::ssize(job_.recording().parts()) - 1;
+        budget.take_host(std::min(other_files, most_frames) * pass_.series.bytes_per_open_file());
+        budget.take_mirrored(threads_ * Strips::bytes_per_reader(stream_));
+        budget.take_host(most.list_bytes);
+        if (budget.overdrawn()) return 0;
+        std::int64_t values = std::max(Strips::usual_batch_values, most.width);
+        if (const std::int64_t bytes = Strips::bytes_per_batch_value(stream_))
+            values = std::min(values, budget.device() / bytes);
+        return std::min({values / most.width, most_frames, pass_.frames.count});
+    }
+
     bool fit(Plan& plan, Budget budget, std::int64_t least_frames) const {
         const Plan::Sizes& most = plan.most;
         if (most.width > widest_tile) return false;
@@ -178,6 +127,7 @@ private:
         // Each file of a batch is open, and a batch should not take long even if little of each frame is wanted.
         const std::int64_t other_files = std::ssize(job_.recording().parts()) - 1;
         const std::int64_t most_frames = other_files > 32 ? 32 : std::max(256, 4 * threads_);
+        plan.strip_frames = strip_frames(most, budget, other_files > 32 ? 32 : pass_.frames.count);
         const std::int64_t values = std::max(most.width, most.gathered[0]);
         for (std::int64_t frames = std::clamp<std::int64_t>(slot_values_ / values, 1, most_frames); frames > 0;
              frames /= 2) {
@@ -197,6 +147,7 @@ private:
 
     const Job& job_;
     const Pass& pass_;
+    const Stream& stream_;
     int threads_;
     std::int64_t slot_values_;
     std::int64_t all_sensors_ = 0;
@@ -205,52 +156,21 @@ private:
 
 }  // namespace
 
-Pass::Pass(const Job& job, std::string field_name, io::Steps used_frames)
-    : field(std::move(field_name)),
-      frames(used_frames),
-      shifted_axis(job.shifted_axis(field)),
-      series(job.recording(), job.recorded_name(field)) {}
-
-std::deque<Pass> make_passes(Job& job) {
-    std::deque<Pass> passes;
-    for (Result& result : job.results()) {
-        const Quantity quantity = result.record.quantity;
-        const io::Steps frames = quantity == Quantity::final ? io::Steps{job.frames().last(), 1, 1} : job.frames();
-        const auto serves = [&](const Pass& pass) {
-            return pass.field == result.field && pass.frames.count == frames.count;
-        };
-        const auto known = std::ranges::find_if(passes, serves);
-        Pass& pass = known != passes.end() ? *known : passes.emplace_back(job, result.field, frames);
-        result.units = units_of(result, pass.series);
-        if (quantity == Quantity::intensity || quantity == Quantity::heat) continue;
-
-        auto group = std::ranges::find(pass.groups, result.mask, &Group::mask);
-        if (group == pass.groups.end()) {
-            const ReductionPlan reductions{frames.count, job.seconds(0), job.seconds_per_frame(), false, {}};
-            group = pass.groups.insert(result.mask == &job.sensors() ? pass.groups.begin() : group,
-                                       {result.mask, {}, reductions});
-        }
-        group->results.push_back(&result);
-        group->reductions.extended |= quantity == Quantity::mean || quantity == Quantity::time_of_peak;
-        if (result.is_harmonic()) group->reductions.bins = job.bins();
-    }
-    for (const Pass& pass : passes) {
-        if (pass.shifted_axis) require_recorded_lines(job, pass, *pass.shifted_axis);
-    }
-    return passes;
-}
-
-std::optional<Plan> make_plan(const Job& job, const Pass& pass, const Budget& budget, int threads) {
-    return Planner(job, pass, threads).plan(budget);
+std::optional<Plan> make_plan(const Job& job, const Pass& pass, const Budget& budget, const Stream& stream) {
+    return Planner(job, pass, stream).plan(budget);
 }
 
 void log_plan(const Job& job, const Pass& pass, const Plan& plan) {
+    const auto tiles = std::ranges::distance(std::views::join(plan.tiles));
     const bool splits_blocks = plan.most.width < pass.series.block_values() || !cuts_cleanly(job, pass);
     if (pass.series.decodes_blocks() &&
-        ((plan.tiles.size() > 1 && splits_blocks) || plan.batch_frames % pass.series.block_frames() != 0)) {
+        ((tiles > std::ssize(pass.sections) && splits_blocks) || plan.batch_frames % pass.series.block_frames() != 0)) {
         spdlog::info("to stay within the memory budget, some chunks of {} are read more than once", pass.field);
     }
-    spdlog::debug("{}: {} tiles of up to {} nodes, {} frames at a time, on {} threads", pass.field, plan.tiles.size(),
+    if (pass.is_split_in_time) spdlog::debug("{}: split in time", pass.field);
+    if (pass.sections.size() > 1)
+        spdlog::debug("{}: split in space, into {} sections", pass.field, pass.sections.size());
+    spdlog::debug("{}: {} tiles of up to {} nodes, {} frames at a time, on {} threads", pass.field, tiles,
                   plan.most.width, plan.slot_frames, plan.readers);
 }
 

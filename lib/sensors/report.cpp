@@ -159,36 +159,47 @@ void Report::warn_of_unwritten() const {
                  fmt::join(unwritten, ", "));
 }
 
-void Report::expect_out_of_order(Result& result) {
-    if (parts_[&result].empty()) return;
-    out_of_order_.push_back(&result);
-    if (!result.store) keep_on_disk(result);
+void Report::put(Result& result, std::int64_t first, std::span<const float> values) {
+    if (first == appended_[&result]) {
+        append(result, values);
+    } else if (!result.store && !parts_[&result].empty()) {
+        keep_on_disk(result);
+    }
+    if (result.store) result.store->write(first, values);
 }
 
-void Report::put(Result& result, Range rows, Range points, std::span<const float> values) {
-    if (std::ranges::count(out_of_order_, &result) == 0) append(result, rows, points, values);
-    if (!result.store) return;
-    if (points.size() == result.points()) return result.store->write(rows.begin * result.points(), values);
-    for (std::int64_t n = 0; n < rows.size(); ++n) {
-        result.store->write((rows.begin + n) * result.points() + points.begin,
-                            values.subspan(n * points.size(), points.size()));
+void Report::append(const Result& result, std::span<const float> values) {
+    const std::int64_t first = appended_[&result];
+    const std::int64_t end = appended_[&result] += std::ssize(values);
+    std::vector<float> own;
+    for (const Part& part : parts_[&result]) {
+        if (part.points.size() == result.points()) {
+            outputs_.append(part.array, values);
+            continue;
+        }
+        own.clear();
+        for (std::int64_t row = round_down(first, result.points()); row < end; row += result.points()) {
+            const auto at = [&](std::int64_t point) {
+                return values.begin() + (std::clamp(row + point, first, end) - first);
+            };
+            own.insert(own.end(), at(part.points.begin), at(part.points.end));
+        }
+        if (!own.empty()) outputs_.append<float>(part.array, own);
     }
 }
 
-void Report::append(const Result& result, Range rows, Range points, std::span<const float> values) {
-    std::vector<float> gathered;
-    for (const Part& part : parts_[&result]) {
-        const Range shared{std::max(part.points.begin, points.begin), std::min(part.points.end, points.end)};
-        if (shared.empty()) continue;
-        std::span<const float> own = values.subspan(shared.begin - points.begin, rows.size() * shared.size());
-        if (rows.size() > 1 && shared != points) {
-            gathered.resize(own.size());
-            for (std::int64_t n = 0; n < rows.size(); ++n) {
-                std::copy_n(own.data() + n * points.size(), shared.size(), &gathered[n * shared.size()]);
-            }
-            own = gathered;
-        }
-        outputs_.append(part.array, own);
+void Report::note_non_finite(const std::string& field, NonFinite found) {
+    NonFinite& first = non_finite_.try_emplace(field, found).first->second;
+    if (found.step < first.step) first = found;
+}
+
+void Report::report_non_finite() {
+    for (const auto& [field, found] : non_finite_) {
+        const std::string where =
+            job_.recording().is_placed() ? job_.grid().quote(found.node) : fmt::format("sensor {}", found.node + 1);
+        spdlog::warn("{} is not finite (NaN or Inf), first at step {}, at {}; the simulation may have diverged", field,
+                     found.step, where);
+        outputs_.add_attributes("/", {{field + "_first_non_finite_step", found.step}});
     }
 }
 
@@ -225,14 +236,11 @@ std::vector<Focus> Report::report_foci() {
 }
 
 void Report::finish() {
-    for (const Result* result : out_of_order_) {
-        for (std::int64_t row = 0; row < result->rows; ++row) {
-            const std::int64_t start = row * result->points();
-            result->store->for_each_piece(
-                {start, start + result->points()}, [&](std::int64_t first, const auto& values) {
-                    append(*result, {row, row + 1}, {first - start, first - start + std::ssize(values)}, values);
-                });
-        }
+    report_non_finite();
+    for (const Result& result : job_.results()) {
+        if (!result.store || parts_[&result].empty()) continue;
+        result.store->for_each_piece({appended_[&result], result.size()},
+                                     [&](std::int64_t, const std::vector<float>& values) { append(result, values); });
     }
     for_each_piece({0, npy_results_.empty() ? 0 : npy_results_.front()->size()}, Store::piece_values, [&](Range piece) {
         for (const Result* result : npy_results_) outputs_.append<float>(npy_name(*result), result->store->read(piece));

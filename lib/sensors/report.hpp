@@ -9,6 +9,12 @@
 
 namespace trajfield::sensors {
 
+/// Where a field first stops being finite.
+struct NonFinite {
+    std::int64_t step;
+    std::int64_t node;
+};
+
 /// Takes results as they are made. One that comes in order goes straight to its datasets; whatever is needed later, or
 /// in another order, waits in its store.
 class Report {
@@ -20,11 +26,11 @@ public:
     std::int64_t store_bytes() const { return store_bytes_; }
     void move_stores_to_disk();
 
-    /// For a result whose rows will come in several parts.
-    void expect_out_of_order(Result& result);
+    /// A stretch of a result, row after row. Calls come from one thread at a time.
+    void put(Result& result, std::int64_t first, std::span<const float> values);
 
-    /// Some rows of some points. Calls come from one thread at a time.
-    void put(Result& result, Range rows, Range points, std::span<const float> values);
+    /// Keeps the one with the earliest step.
+    void note_non_finite(const std::string& field, NonFinite found);
 
     /// Writes all the rest, and commits.
     void finish();
@@ -42,7 +48,8 @@ private:
     void take_dataset_memory(bool compressed, Budget& budget) const;
     void make_stores(const Budget& budget);
     void keep_on_disk(Result& result);
-    void append(const Result& result, Range rows, Range points, std::span<const float> values);
+    void append(const Result& result, std::span<const float> values);
+    void report_non_finite();
     std::vector<Focus> report_foci();
 
     Job& job_;
@@ -52,7 +59,8 @@ private:
     Result* plotted_ = nullptr;
     std::vector<Result*> npy_results_;
     std::map<const Result*, std::vector<Part>> parts_;
-    std::vector<const Result*> out_of_order_;
+    std::map<const Result*, std::int64_t> appended_;  ///< How many values have gone to the parts.
+    std::map<std::string, NonFinite> non_finite_;
     io::StoreRoom disk_;
     std::vector<Result*> in_memory_;
     std::int64_t store_bytes_ = 0;

@@ -2,27 +2,16 @@
 
 #include <spdlog/spdlog.h>
 
-#include <map>
-
 #include "kernels/runtime/error.hpp"
 #include "lib/sensors/intensity.hpp"
-#include "lib/sensors/sweep.hpp"
+#include "lib/sensors/sharing.hpp"
 
 namespace trajfield::sensors {
 namespace {
 
-std::vector<std::string> input_files(const Options& options) {
-    std::vector<std::string> files = options.input.paths;
-    for (const std::string& other : {options.input.recorded_mask, options.mask.file, options.mask.points_file}) {
-        if (!other.empty()) files.push_back(other);
-    }
-    for (std::string& file : files) file = io::hdf5::split_dataset_path(file).file;
-    return files;
-}
-
 /// Known before the input is open, so that the device can start meanwhile.
 bool may_need_fft(const Options& options) {
-    const auto is_derived = [](Record record) { return record.quantity >= Quantity::intensity; };
+    const auto is_derived = [](RecordKind record) { return record.quantity >= Quantity::intensity; };
     const auto is_shifted = [](const std::string& field) { return field.ends_with(kwave::non_staggered); };
     return std::ranges::any_of(options.records, is_derived) || std::ranges::any_of(options.fields, is_shifted) ||
            std::ranges::any_of(options.field_records, [&](const FieldRecord& flag) {
@@ -40,25 +29,15 @@ void log_job(const Job& job) {
                  job.steps().count, job.steps().count == 1 ? "" : "s", job.steps().start, job.steps().last());
 }
 
-void report_non_finite(const std::map<std::string, NonFinite>& by_field, const Job& job, io::Outputs& outputs) {
-    for (const auto& [field, found] : by_field) {
-        const std::string where =
-            job.recording().is_placed() ? job.grid().quote(found.node) : fmt::format("sensor {}", found.node + 1);
-        spdlog::warn("{} is not finite (NaN or Inf), first at step {}, at {}; the simulation may have diverged", field,
-                     found.step, where);
-        outputs.add_attributes("/", {{field + "_first_non_finite_step", found.step}});
-    }
-}
-
 /// A plan for each pass. `budget` loses what the stores keep of it.
 std::vector<Plan> make_plans(const Job& job, const std::deque<Pass>& passes, const Intensities& intensities,
-                             Report& report, Budget& budget, int threads) {
+                             Report& report, Budget& budget, const Stream& stream) {
     std::vector<Plan> plans;
     const auto plan_within = [&](const Budget& some) {
         plans.clear();
         if (!intensities.fits(some)) return false;
         for (const Pass& pass : passes) {
-            std::optional<Plan> plan = make_plan(job, pass, some, threads);
+            std::optional<Plan> plan = make_plan(job, pass, some, stream);
             if (!plan) return false;
             plans.push_back(*std::move(plan));
         }
@@ -82,7 +61,8 @@ void run(const Options& options, Context& context) {
     io::Outputs outputs(context.settings().outputs, input_files(options), context.pool());
     context.start_device(may_need_fft(options) ? load_gpu_fft : nullptr);
     Job job(options, context.host_budget());
-    std::deque<Pass> passes = make_passes(job);
+    const bool is_divided = context.settings().sharing.is_divided();
+    std::deque<Pass> passes = make_passes(job, is_divided);
     log_job(job);
 
     Budget budget = context.budget();
@@ -91,26 +71,13 @@ void run(const Options& options, Context& context) {
                      NodeList::bytes_per_run / 2);
     Report report(job, outputs, context, budget);
     Intensities intensities(job);
-    const std::vector<Plan> plans = make_plans(job, passes, intensities, report, budget, context.pool().size());
-    for (std::size_t i = 0; i < plans.size(); ++i) {
-        log_plan(job, passes[i], plans[i]);
-        for (const Group& group : passes[i].groups) {
-            for (Result* result : group.results) {
-                if (plans[i].tiles.size() > 1 && result->rows > 1) report.expect_out_of_order(*result);
-            }
-        }
-    }
+    const io::StoreRoom room{is_divided ? std::clamp<std::int64_t>(budget.host() / 4, 0, subtotal_bytes(passes)) : 0};
+    budget.take_host(room.spare_bytes);
+    const std::vector<Plan> plans = make_plans(job, passes, intensities, report, budget, context.stream());
+    for (std::size_t i = 0; i < plans.size(); ++i) log_plan(job, passes[i], plans[i]);
 
-    std::map<std::string, NonFinite> non_finite;
-    for (const Plan& plan : plans) {
-        if (const auto found = sweep(job, passes.front(), plan, report, context)) {
-            NonFinite& first = non_finite.try_emplace(passes.front().field, *found).first->second;
-            if (found->step < first.step) first = *found;
-        }
-        passes.pop_front();  // And with it the memory for reading.
-    }
+    if (!share_passes(job, passes, plans, room, report, context)) return;
     intensities.run(budget, report, context);
-    report_non_finite(non_finite, job, outputs);
     const Stopwatch watch;
     report.finish();
     context.timings().add("finish", watch.seconds());

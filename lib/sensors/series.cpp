@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <deque>
 #include <map>
 
 #include "kernels/runtime/buffer.hpp"
@@ -15,6 +14,20 @@ using io::hdf5::Dataset;
 
 /// A read takes about this many values at least, if that many lie together.
 constexpr std::int64_t usual_read_values = std::int64_t{1} << 17;
+
+/// Of a dataset that need not be decoded. Large chunks are cut evenly, so that each block lies in one.
+io::hdf5::Shape plain_block(const Dataset& dataset, Axes axes) {
+    const io::hdf5::Shape& chunk = dataset.chunk_shape();
+    if (chunk.empty() || Box{{}, axes.spatial(chunk)}.count() < usual_read_values / 4)
+        return io::hdf5::contiguous_block(dataset.shape(), usual_read_values);
+    io::hdf5::Shape block = io::hdf5::contiguous_block(chunk, usual_read_values);
+    for (std::size_t axis = 0; axis < block.size(); ++axis) {
+        std::int64_t length = block[axis];
+        while (chunk[axis] % length != 0) --length;
+        if (4 * length > block[axis]) block[axis] = length;
+    }
+    return block;
+}
 
 }  // namespace
 
@@ -36,9 +49,7 @@ Series::Series(const Recording& recording, std::string field)
     for (const Dataset& dataset : first_part_) {
         const Index size = axes.spatial(dataset.shape());
         const bool decodes = io::hdf5::value_count(dataset.grain()) > 1;
-        Box block{
-            {},
-            axes.spatial(decodes ? dataset.grain() : io::hdf5::contiguous_block(dataset.shape(), usual_read_values))};
+        Box block{{}, axes.spatial(decodes ? dataset.grain() : plain_block(dataset, axes))};
         for (int axis = 0; axis < 3; ++axis) block.size[axis] = std::min(block.size[axis], size[axis]);
         const std::int64_t frames = std::min(axes.frames(dataset.grain()), axes.frames(dataset.shape()));
         blocks_.push_back(block.size);
@@ -151,25 +162,33 @@ void Series::read_task(const Task& task, std::int64_t width, io::Scratch& scratc
     }
 }
 
-void Series::read(const std::vector<Piece>& pieces, io::Steps frames, std::int64_t width, float* out, ThreadPool& pool,
-                  std::int64_t threads) {
-    std::deque<std::vector<Dataset>> opened;
-    std::vector<Task> tasks;
+Series::Opened Series::open(io::Steps frames) const {
+    Opened opened;
     const auto& parts = recording_.parts();
     for (Range places; places.end < frames.count;) {
         const auto part = std::ranges::upper_bound(parts, frames.at(places.end), {},
                                                    [](const Recording::Part& p) { return p.frames.end; });
         places = {places.end, frames.count_below(part->frames.end)};
         const auto& datasets =
-            part == parts.begin() ? first_part_ : opened.emplace_back(recording_.open(*part, field_));
+            part == parts.begin() ? first_part_ : opened.owned.emplace_back(recording_.open(*part, field_));
         io::Steps own = frames.slice(places);
         own.start -= part->frames.begin;
+        opened.files.push_back({&datasets, own, places});
+    }
+    return opened;
+}
+
+void Series::read(const std::vector<Piece>& pieces, io::Steps frames, std::int64_t width, float* out, ThreadPool& pool,
+                  std::int64_t threads) {
+    const Opened opened = open(frames);
+    std::vector<Task> tasks;
+    for (const auto& [datasets, own, places] : opened.files) {
         for (const Piece& piece : pieces) {
             const std::int64_t decoded = decodes_blocks_ ? Box{{}, blocks_[piece.region]}.count() : piece.box.count();
             const std::int64_t length = block_frames_ * ceil_div(usual_read_values, decoded * block_frames_);
             for (std::int64_t i = 0; i < own.block_count(length); ++i) {
                 const Range group = own.block(i, length);
-                tasks.push_back({&piece, &datasets, own.slice(group), out + (places.begin + group.begin) * width});
+                tasks.push_back({&piece, datasets, own.slice(group), out + (places.begin + group.begin) * width});
             }
         }
     }

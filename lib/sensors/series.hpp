@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -25,7 +26,21 @@ public:
         std::vector<Copy> copies;
     };
 
+    /// Some frames, with their files open.
+    struct Opened {
+        struct File {
+            const std::vector<io::hdf5::Dataset>* datasets;  ///< By region.
+            io::Steps frames;                                ///< Within the file.
+            Range places;                                    ///< Among those asked for.
+        };
+
+        std::vector<File> files;
+        std::deque<std::vector<io::hdf5::Dataset>> owned;
+    };
+
     Series(const Recording& recording, std::string field);
+
+    const Recording& recording() const { return recording_; }
 
     /// The attribute, if there is one.
     const std::string& units() const { return units_; }
@@ -49,9 +64,13 @@ public:
     /// All the nodes must have been recorded.
     std::vector<Piece> cut(const NodeList& nodes) const;
 
+    Opened open(io::Steps frames) const;
+
     /// Fills a row of `width` values for each frame.
     void read(const std::vector<Piece>& pieces, io::Steps frames, std::int64_t width, float* out, ThreadPool& pool,
               std::int64_t threads);
+
+    void release_scratch() { idle_scratch_.clear(); }
 
 private:
     struct Task;

@@ -6,6 +6,7 @@
 
 #include "kernels/fields/totals.hpp"
 #include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/lane_stream.hpp"
 #include "lib/fields/plan.hpp"
 #include "lib/fields/results.hpp"
 #include "lib/fields/schedule.hpp"
@@ -25,6 +26,31 @@ void fill_with_repeats(Stream& stream, const Inputs& inputs, std::size_t field, 
     const std::int64_t bytes = std::ssize(values);
     for (std::int64_t n = 0; n < repeats; ++n) stream.copy(device + n * bytes, n == 0 ? values.data() : device, bytes);
     stream.synchronize();
+}
+
+/// As the command runs them: each thread has a lane, and batches of the size that it reads at once.
+double seconds_in_batches(Stream& stream, const Pass& pass, const Kernel& kernel, const std::vector<void*>& arrays,
+                          std::int64_t points, Partial* partials) {
+    const std::int64_t tile_bytes = BatchLayout(pass, usual_tile_points, usual_tile_points).bytes;
+    const std::int64_t length = usual_tile_points * ceil_div(usual_batch_bytes(stream), tile_bytes);
+    const std::int64_t lanes = stream.pool().size();
+    return bench::median_seconds(stream, [&] {
+        stream.pool().parallel_for(lanes, [&](std::int64_t lane) {
+            ThreadPool alone(1);
+            Stream own = lane_stream(stream, alone);
+            std::vector<void*> moved(arrays.size());
+            for (std::int64_t first = lane * length; first < points; first += lanes * length) {
+                for (std::size_t n = 0; n < moved.size(); ++n)
+                    moved[n] = static_cast<std::byte*>(arrays[n]) + first * (pass.arrays[n].is_double ? 8 : 4);
+                kernel.run(own, {{first, std::min(first + length, points)},
+                                 usual_tile_points,
+                                 moved,
+                                 {},
+                                 partials + first / usual_tile_points * std::ssize(pass.reductions)});
+            }
+            wait_spinning(own);
+        });
+    });
 }
 
 void benchmark(Context& context, const std::vector<std::string>& arguments) {
@@ -54,7 +80,7 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
         kernel->run(stream, {{0, points}, usual_tile_points, arrays, {}, partials.device()});
         if (program.reduction_count == 0) return;
         partials.download(stream, partials.size());
-        stream.synchronize();
+        wait_spinning(stream);
         Totals totals(program);
         totals.add(std::span(partials.host(), partials.size()));
         values.clear();
@@ -68,12 +94,14 @@ void benchmark(Context& context, const std::vector<std::string>& arguments) {
             values.assign(last.begin(), last.end());
         });
     }
+    const double batched_seconds = seconds_in_batches(stream, pass, *kernel, arrays, points, partials.device());
     const std::int64_t half = layout.bytes / 2;
     const double copy_seconds =
         bench::median_seconds(stream, [&] { stream.copy(memory.device() + half, memory.device(), half); });
-    fmt::print(R"({{"device": "{}", "bytes": {}, "seconds": {}, "copy_seconds": {}, "values": [{}]}})"
+    fmt::print(R"({{"device": "{}", "bytes": {}, "seconds": {}, "batched_seconds": {}, "copy_seconds": {}, )"
+               R"("values": [{}]}})"
                "\n",
-               stream.description(), layout.bytes, seconds, copy_seconds, fmt::join(values, ", "));
+               stream.description(), layout.bytes, seconds, batched_seconds, copy_seconds, fmt::join(values, ", "));
 }
 
 }  // namespace

@@ -1,65 +1,119 @@
-/// Times rms, max and min of frames that are resident on the device, beside a copy of them, and prints JSON.
+/// Times the kernels of sample-sensors on frames that are resident on the device, beside a copy of them. Prints JSON:
+/// the rate of each as a share of the copy's.
 
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
+#include <random>
 
-#include "kernels/sensors/reductions.hpp"
+#include "kernels/sensors/strips.hpp"
 #include "scripts/bench/resident.hpp"
 
 namespace trajfield::sensors {
 namespace {
 
-void benchmark(Context& context, const std::vector<std::string>& arguments) {
-    const std::int64_t frames = std::stoll(arguments[0]);
-    const std::int64_t points = std::stoll(arguments[1]);
-    Stream& stream = context.stream();
-    // Each frame is the one before, moved along by a point.
-    std::vector<float> wave(points + frames);
-    for (std::size_t i = 0; i < wave.size(); ++i) wave[i] = static_cast<float>(std::sin(0.37 * static_cast<double>(i)));
-    const auto source = Buffer<float>::from(stream, wave);
-    const Buffer<float> field(stream, frames * points);
-    const Buffer<float> spare(stream, field.size());
-    for (std::int64_t n = 0; n < frames; ++n) {
-        stream.copy(field.device() + n * points, source.device() + n, points * bytes_of<float>);
-    }
-    const double copy_seconds =
-        bench::median_seconds(stream, [&] { stream.copy(spare.device(), field.device(), field.bytes()); });
+/// As the command cuts a k-Wave file: a tile is one chunk, and a batch that is not read in strips has one for each of
+/// 16 threads.
+constexpr std::int64_t tile_points = 1 << 21;
+constexpr std::int64_t slot_frames = 16;
 
-    const Frames all{field.device(), frames, points, points};
-    const Buffer<float> results(stream, 3 * points);
-    const auto time = [&](std::int64_t tile_points, std::int64_t batch_frames) {
-        Reductions reductions(stream, {frames, 0, 0, false, {}}, tile_points);
-        return bench::median_seconds(stream, [&] {
-            for_each_piece({0, points}, tile_points, [&](Range tile) {
-                for_each_piece({0, frames}, batch_frames,
-                               [&](Range rows) { reductions.add(all.slice(rows, tile), rows.begin); });
+class Resident {
+public:
+    /// Each frame is the one before, moved along by a point.
+    Resident(Stream& stream, std::int64_t frames, std::int64_t points)
+        : stream_(stream),
+          wave_(points + frames),
+          field_(stream, frames * points),
+          spare_(stream, field_.size()),
+          all_{field_.device(), frames, points, points} {
+        for (std::size_t i = 0; i < wave_.size(); ++i)
+            wave_[i] = static_cast<float>(std::sin(0.37 * static_cast<double>(i)));
+        const auto source = Buffer<float>::from(stream, wave_);
+        for (std::int64_t n = 0; n < frames; ++n)
+            stream.copy(field_.device() + n * points, source.device() + n, points * bytes_of<float>);
+        copy_rate_ = 2 * static_cast<double>(field_.bytes()) / bench::median_seconds(stream, [&] {
+                         stream.copy(spare_.device(), field_.device(), field_.bytes());
+                     });
+    }
+
+    double copy_rate() const { return copy_rate_; }
+    bool is_right() const { return is_right_; }
+
+    /// Rms, max and min, counting the frames and the three results once each.
+    double reduce(std::int64_t length, std::int64_t batch_frames) {
+        const Buffer<float> results(stream_, 3 * all_.points);
+        Reductions reductions(stream_, {all_.count, 0, 0, false, {}}, length);
+        const double seconds = bench::median_seconds(stream_, [&] {
+            for_each_piece({0, all_.points}, length, [&](Range tile) {
+                reductions.start(tile.size(), 0);
+                for_each_piece({0, all_.count}, batch_frames,
+                               [&](Range rows) { reductions.add(stream_, all_.slice(rows, tile), rows.begin); });
                 float* out = results.device() + tile.begin;
                 for (const Reduction reduction : {Reduction::rms, Reduction::max, Reduction::min}) {
                     reductions.finish(reduction, 0, {0, tile.size()}, out);
-                    out += points;
+                    out += all_.points;
                 }
             });
         });
-    };
-    const double batched_seconds = time(std::min<std::int64_t>(points, 1 << 21), 16);
-    stream.fill(results.device(), 0, results.bytes());
-    const double seconds = time(points, frames);
-
-    const std::vector<float> found = results.to_vector(stream);
-    bool right = true;
-    for (std::int64_t point = points - 1; point >= 0; point -= 997) {
-        const auto series = std::span(wave).subspan(point, frames);
-        double squares = 0;
-        for (const double value : series) squares += value * value;
-        right = right && found[point] == static_cast<float>(std::sqrt(squares / static_cast<double>(frames))) &&
-                found[points + point] == std::ranges::max(series) &&
-                found[2 * points + point] == std::ranges::min(series);
+        const std::vector<float> found = results.to_vector(stream_);
+        for (std::int64_t point = all_.points - 1; point >= 0; point -= 997) {
+            const auto series = std::span(wave_).subspan(point, all_.count);
+            double squares = 0;
+            for (const double value : series) squares += value * value;
+            is_right_ = is_right_ &&
+                        found[point] == static_cast<float>(std::sqrt(squares / static_cast<double>(all_.count))) &&
+                        found[all_.points + point] == std::ranges::max(series) &&
+                        found[2 * all_.points + point] == std::ranges::min(series);
+        }
+        return static_cast<double>(field_.bytes() + results.bytes()) / seconds / copy_rate_;
     }
-    const auto bytes = static_cast<double>(field.bytes() + results.bytes());
-    fmt::print(R"({{"device": "{}", "copy_GBps": {}, "GBps": {}, "in_batches_GBps": {}, "right": {}}})",
-               stream.description(), 2e-9 * static_cast<double>(field.bytes()) / copy_seconds, 1e-9 * bytes / seconds,
-               1e-9 * bytes / batched_seconds, right);
+
+    /// All of a tile's points, as runs of this length in a random order. Counts each value read and written.
+    double gather(std::int64_t length, std::int64_t run) {
+        std::vector<std::int32_t> runs(length / run);
+        std::iota(runs.begin(), runs.end(), 0);
+        std::ranges::shuffle(runs, std::mt19937(length));
+        std::vector<std::int32_t> offsets(length);
+        for (std::int64_t i = 0; i < length; ++i) offsets[i] = static_cast<std::int32_t>(runs[i / run] * run + i % run);
+        const auto on_device = Buffer<std::int32_t>::from(stream_, offsets);
+        const Frames tiles{field_.device(), field_.size() / length, length, length};
+        const double seconds = bench::median_seconds(stream_, [&] {
+            for_each_piece({0, tiles.count}, slot_frames, [&](Range rows) {
+                sample(stream_, tiles.slice(rows, {0, length}), {on_device.device(), nullptr, length},
+                       spare_.device() + rows.begin * length);
+            });
+        });
+        std::vector<float> last(length);
+        stream_.copy(last.data(), spare_.device() + spare_.size() - length, length * bytes_of<float>);
+        stream_.synchronize();
+        for (std::int64_t i = 0; i < length; ++i)
+            is_right_ = is_right_ && last[i] == wave_[wave_.size() - 1 - length + offsets[i]];
+        return 2 * static_cast<double>(field_.bytes()) / seconds / copy_rate_;
+    }
+
+private:
+    Stream& stream_;
+    std::vector<float> wave_;
+    Buffer<float> field_;
+    Buffer<float> spare_;
+    Frames all_;
+    double copy_rate_ = 0;
+    bool is_right_ = true;
+};
+
+/// The points are a power of two.
+void benchmark(Context& context, const std::vector<std::string>& arguments) {
+    const std::int64_t frames = std::stoll(arguments[0]);
+    const std::int64_t points = std::stoll(arguments[1]);
+    const std::int64_t tile = std::min(points, tile_points);
+    Resident resident(context.stream(), frames, points);
+    const std::string shares = fmt::format(
+        R"({{"reduce at once": {}, "reduce in batches of strips": {}, "reduce in batches of 16": {}, "gather rows": {}, "gather at random": {}}})",
+        resident.reduce(points, frames), resident.reduce(tile, Strips::usual_batch_values / tile),
+        resident.reduce(tile, slot_frames), resident.gather(tile, 256), resident.gather(tile, 1));
+    fmt::print(R"({{"device": "{}", "copy_GBps": {}, "shares": {}, "right": {}}})", context.stream().description(),
+               1e-9 * resident.copy_rate(), shares, resident.is_right());
 }
 
 }  // namespace

@@ -5,8 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import PROGRAM, clean_environment, finish, is_sanitized, run, start
+from support import DATA, FIXTURES, PROGRAM, clean_environment, compute, finish, is_sanitized, run, start
 
 RESUMABLE = 75
 
@@ -69,3 +70,25 @@ def run_resumed(*words, status=0, most_stops=6, ranks=None):
     assert process.returncode == status, stderr
     assert status != 0 or not Path("saved").exists()
     return subprocess.CompletedProcess(process.args, status, stdout, stderr), stops
+
+
+def run_each_way(words, outputs, device, ranks):
+    """Yields whenever the outputs have been written once more. MPI comes last, as it may skip."""
+    on_device = [*words, "--device", device]
+    yield run_shards(ranks + 1, *on_device, outputs=[*outputs, "--device", device])
+    yield run_resumed(*on_device, *outputs, most_stops=2)
+    pair = "cpu,cpu" if device == "cpu" else "gpu:0,0"
+    yield run_resumed(*words, *outputs, "--device", pair, most_stops=1)
+    yield run_ranks(ranks, *on_device, *outputs)
+
+
+def check_stored_runs(command, words):
+    """The command's two shards and its checkpoint in tests/fixtures must lead to the result of a single run."""
+    Path("data").symlink_to(DATA)
+    shutil.copy(FIXTURES / f"{command}-checkpoint-1", "saved")
+    parts = [shutil.copy(FIXTURES / f"{command}-shard-1-{index}.h5", ".") for index in range(2)]
+    expected = compute(command, *words)
+    for found in compute("merge", *parts), compute(command, *words, "--checkpoint", "saved"):
+        assert found.keys() == expected.keys()
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, rtol=1e-6, atol=1e-12, err_msg=name)

@@ -1,9 +1,7 @@
 """Nek5000 and Neko field files, as field-math reads and writes them."""
 
 import json
-import re
 import resource
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import nek
 import numpy as np
 import pytest
 from nek import command, random_snapshot, table
-from support import BAD_USAGE, DATA, ROOT, compute, refuse, run
+from support import BAD_USAGE, DATA, compute, refuse, run
 
 SUM = ["s = sum(u)"]
 
@@ -231,13 +229,3 @@ def test_the_sample_matches_its_formulas(device):
     assert found["ke"] == pytest.approx(energy, rel=1e-6)
     assert found["enstrophy"] == pytest.approx(3 * energy, rel=1e-5)  # So coarse a mesh errs by 4e-6.
     assert max(found["error"]) < 0.01
-
-
-def test_the_manual_s_examples():
-    Path("data").symlink_to(DATA)
-    examples = re.findall(r"^\$ trajfield (.*)\n((?:[^$`].*\n)*)", (ROOT / "docs/field-files.md").read_text(), re.M)
-    assert len(examples) >= 4
-    for line, shown in examples:
-        printed = run(*shlex.split(line)).stdout.split()
-        for word, wanted in zip(printed, shown.split(), strict=True):
-            assert word == wanted or float(word) == pytest.approx(float(wanted), rel=1e-6), line

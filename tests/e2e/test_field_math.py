@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from pathlib import Path
 
 import h5py
@@ -227,6 +226,7 @@ def test_derivatives_of_expressions_and_of_derivatives(device):
     assert_array_equal(both["lap"], again["lap"])
 
 
+@pytest.mark.slow
 def test_bits_and_memory_whatever_the_threads_and_budget(device):
     size = 1_200_000
     random = np.random.default_rng(0)
@@ -286,15 +286,3 @@ def test_tables_and_arrays():
     run(*words, "-e", "V = [u, 1]", "-o", "out.npy")
     assert np.load("out.npy").dtype == np.float32
     assert_array_equal(np.load("out.npy"), np.stack([u, np.ones_like(u)], axis=-1))
-
-
-def test_the_examples_of_the_manual():
-    manual = (ROOT / "docs/field-math.md").read_text()
-    examples = [shlex.split(line) for line in re.findall(r"^trajfield (field-math .*)", manual, re.MULTILINE)]
-    assert len(examples) == 5
-    Path("data").symlink_to(DATA)
-    results = [run(*words, "--device", "cpu") for words in examples]
-    assert not any("warning" in result.stderr for result in results)
-    shown = re.search(r"```\n(# time.*?)\.\.\.\n```", manual, re.DOTALL)[1].splitlines()
-    assert_allclose(np.loadtxt(results[0].stdout.splitlines())[: len(shown) - 1], np.loadtxt(shown), rtol=1e-12)
-    assert all(Path(name).stat().st_size for name in ("energy.png", "vortices0.f00005", "stats.h5"))

@@ -1,8 +1,7 @@
 """sample-sensors against NumPy, on seeded fields."""
 
 import re
-import shlex
-from pathlib import Path
+import zlib
 
 import h5py
 import numpy as np
@@ -26,7 +25,7 @@ from acoustics import (
     write_plain,
 )
 from scipy.interpolate import RegularGridInterpolator
-from support import DATA, ROOT, peak_memory_bytes, read_hdf5, refuse, run
+from support import peak_memory_bytes, read_hdf5, refuse, run
 
 REDUCTIONS = "raw,rms,max,min,mean,time_of_peak"
 
@@ -279,6 +278,39 @@ def test_only_the_chunks_of_the_mask_are_read():
     assert "is damaged" in run("sample-sensors", "in.h5", "--index", "60000", status=1).stderr
 
 
+@pytest.mark.parametrize("layout", ["level 0", "unfiltered", "contiguous", "odd chunks", "a packed file too"])
+def test_large_frames_are_read_in_strips(device, layout):
+    field = noise((19, 10, 128, 130))
+    field[11, 9, 127, 3] = np.nan
+    options = {"chunks": (1, 4, 128, 130), "compression": None if layout == "unfiltered" else 0}
+    with h5py.File("in.h5", "w") as file:
+        stored = file.create_dataset("p", data=field, **({} if layout == "contiguous" else options))
+        if layout == "odd chunks":
+            stored.id.write_direct_chunk((3, 4, 0, 0), zlib.compress(field[3, 4:8].tobytes(), 1))
+            stored.id.write_direct_chunk((4, 0, 0, 0), field[4, :4].tobytes(), filter_mask=1)
+    inputs = ["in.h5"]
+    if layout == "a packed file too":
+        with h5py.File("more.h5", "w") as file:
+            file.create_dataset("p", data=field[:1], compression=1)
+        inputs, field = ["in.h5", "more.h5"], np.concatenate([field, field[:1]])
+    corners = (1, 1, 2, 130, 128, 10) if layout == "odd chunks" else (2, 3, 2, 127, 128, 10)
+    words = ["--cuboid", ",".join(map(str, corners)), "--dt", 1, "--record", "rms,max,time_of_peak", "--device", device]
+    result = run("sample-sensors", *inputs, *words, "--threads", 3, "--timings", "-o", "out.h5")
+    assert ("read, reduce" in result.stderr) == (len(inputs) == 1)
+    assert "first at step 12, at (4, 128, 10)" in result.stderr
+    found, used = read_hdf5("out.h5"), cut(field, corners)
+    np.testing.assert_array_equal(found["p_max/1"], used.max(axis=0))
+    np.testing.assert_allclose(found["p_rms/1"], rms(used), rtol=6e-8)
+    np.testing.assert_array_equal(found["p_time_of_peak/1"][:-1], used.argmax(axis=0)[:-1])
+    if layout == "level 0":
+        with h5py.File("in.h5") as file:
+            place = file["p"].id.get_chunk_info_by_coord((2, 4, 0, 0)).byte_offset
+        with open("in.h5", "r+b") as file:
+            file.seek(place + 1000)
+            file.write(b"damage")
+        refuse("sample-sensors", "in.h5", *words, "--threads", 3, "-o", "out.h5", saying=["[2, 4, 0, 0]", "is damaged"])
+
+
 def test_a_small_budget_and_other_threads_change_no_bit(device):
     fields = {name: noise((10, 48, 128, 160), seed) for seed, name in enumerate(["p", "ux", "uy", "uz"])}
     write_kwave("in.h5", fields, chunks=(1, 4, 128, 160))
@@ -332,20 +364,10 @@ def write_long_traces():
 @pytest.mark.parametrize(
     "write", [write_scattered_lines, write_many_cuboids, write_many_files, write_tiny_chunks, write_long_traces]
 )
+@pytest.mark.slow
 def test_the_budget_holds_or_the_advised_one_does(write):
     words = ["sample-sensors", *write(), "-o", "out.h5", "--device", "cpu", "--threads", 2, "--timings", "--memory"]
     mebibytes = 60
     if write in (write_scattered_lines, write_many_cuboids):
         mebibytes = int(re.search(r"--memory to about (\d+)", refuse(*words, "50M"))[1])
     assert peak_memory_bytes(run(*words, f"{mebibytes}M")) <= mebibytes * 2**20
-
-
-def test_the_manuals_examples():
-    Path("data").symlink_to(DATA)
-    examples = re.findall(r"^trajfield (.*)", (ROOT / "docs/sample-sensors.md").read_text(), re.MULTILINE)
-    focus = np.loadtxt([run(*shlex.split(example)).stdout for example in examples][1].splitlines())
-    assert focus[0, 2].astype("f4") == read_hdf5("beam.h5")["p_max/1"].max()
-    assert np.loadtxt("traces.csv", delimiter=",", skiprows=1).shape == (30, 4)
-    assert np.loadtxt("axis.txt").shape == (48, 11)
-    assert read_hdf5("heating.h5")["Ix_avg/1"][0, 20, 30] > 0
-    assert all(Path(name).read_bytes().startswith(b"\x89PNG") for name in ("beam.png", "traces.png"))

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "kernels/sensors/line_filter.hpp"
-#include "kernels/sensors/reductions.hpp"
+#include "kernels/sensors/strips.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trajfield::sensors {
@@ -35,12 +35,23 @@ TEST_P(SensorKernels, ReduceInBatchesOfAnyLength) {
     values[20 * pitch + 5] = values[30 * pitch + 2] = std::nanf("");
     const auto input = Buffer<float>::from(stream, values);
     const Frames all{input.device(), frames, points, pitch};
-    Reductions reductions(stream, {frames, 10, 0.5, true, {bin}}, points);
+    const ReductionPlan plan{frames, 10, 0.5, true, {bin}};
+    Reductions reductions(stream, plan, points);
     Reductions plain(stream, {frames, 0, 0, false, {}}, points);
-    plain.add(all, 0);
-    for (const Range rows : {Range{0, 1}, Range{1, 20}, Range{20, frames}}) {
-        reductions.add(all.slice(rows, {0, points}), rows.begin);
-    }
+    plain.start(points, 0);
+    plain.add(stream, all, 0);
+    // The last frames are taken apart, as by another process, and joined before the middle ones are added.
+    reductions.start(points, 33);
+    reductions.add(stream, all.slice({33, frames}, {0, points}), 33);
+    const std::vector<double> late = reductions.save({0, points}, frames - 33);
+    reductions.start(points, 0);
+    reductions.add(stream, all.slice({0, 1}, {0, points}), 0);
+    for (const Range some : {Range{0, 700}, Range{700, points}})
+        reductions.add(stream, all.slice({1, 20}, some), 1, some.begin);
+    std::vector<double> rows = reductions.save({0, points}, 20);
+    plan.combine(rows, late);
+    reductions.restore({0, points}, rows);
+    reductions.add(stream, all.slice({20, 33}, {0, points}), 20);
     const FramePoint first = reductions.first_non_finite().value_or(FramePoint{});
     EXPECT_EQ(std::pair(first.frame, first.point), std::pair(20L, 5L));
 
@@ -81,6 +92,35 @@ TEST_P(SensorKernels, ReduceInBatchesOfAnyLength) {
             ASSERT_NEAR(results[i][point], expected[i], 6e-8 * std::abs(expected[i])) << "result " << i;
         }
     }
+}
+
+TEST_P(SensorKernels, ReduceStripsAsWholeFrames) {
+    constexpr std::int64_t frames = 11;
+    constexpr std::int64_t points = 300'000;
+    Stream& stream = context_.stream();
+    const std::vector<float> values = noise(frames * points);
+    Reductions reductions(stream, {frames, 0, 0, true, {}}, points);
+    reductions.start(points, 0);
+    const auto input = Buffer<float>::from(stream, values);
+    reductions.add(stream, {input.device(), frames, points, points}, 0);
+    const std::vector<double> expected = reductions.save({0, points}, frames);
+
+    Strips strips(stream, reductions, 2, 9 * points);
+    const Strips::Shape shape = strips.shape();
+    reductions.start(points, 0);
+    for_each_piece({0, frames}, 9, [&](Range batch) {
+        strips.begin_batch(batch, points);
+        for_each_piece(batch, shape.frames, [&](Range rows) {
+            for_each_piece({0, points}, shape.points, [&](Range some) {
+                float* room = strips.room(rows.begin % 2);
+                for (std::int64_t n = 0; n < rows.size(); ++n)
+                    std::copy_n(&values[(rows.begin + n) * points + some.begin], some.size(), room + n * shape.pitch);
+                strips.add(rows.begin % 2, rows, some);
+            });
+        });
+        strips.end_batch();
+    });
+    EXPECT_TRUE(reductions.save({0, points}, frames) == expected);
 }
 
 TEST_P(SensorKernels, PickAndInterpolate) {

@@ -76,6 +76,8 @@ public:
     }
 
 private:
+    friend class Cursor;
+
     template <class T>
     class Reading;
 

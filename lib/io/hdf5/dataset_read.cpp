@@ -261,9 +261,9 @@ private:
     }
 
     bool read_level_zero(const StoredChunk& chunk, const Placement& placement, Scratch& scratch) const {
-        const StoredStream stream{{chunk.address, chunk.address + chunk.size}, dataset_.chunk_bytes()};
+        StoredStream stream(*dataset_.file_, {chunk.address, chunk.address + chunk.size}, dataset_.chunk_bytes());
         return stream.is_likely() && read_wanted(placement, scratch, [&](std::int64_t offset, auto bytes) {
-                   return stream.read(*dataset_.file_, offset, bytes, scratch.next());
+                   return stream.skip(offset, scratch.next()) && stream.read(bytes) && stream.finish(scratch.next());
                });
     }
 

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <utility>
 
 namespace trajfield::io::hdf5 {
 namespace {
@@ -68,59 +69,67 @@ std::uint32_t extend_adler32(std::uint32_t sum, std::span<const std::byte> bytes
 
 constexpr std::int64_t largest_block = 65535;
 
-/// What stands before a stored block (RFC 1951), or the checksum after the last (RFC 1950).
-struct Seam {
-    static constexpr std::int64_t header_bytes = 5;
-    static constexpr std::int64_t checksum_bytes = 4;
-    std::array<std::uint8_t, header_bytes> bytes;
-
-    std::int64_t length() const { return bytes[1] | bytes[2] << 8; }
-    bool is_stored() const { return (bytes[0] & 6) == 0 && (length() ^ (bytes[3] | bytes[4] << 8)) == 0xffff; }
-    bool is_last() const { return (bytes[0] & 1) != 0; }
-    std::uint32_t checksum() const { return std::uint32_t{bytes[0]} << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3]; }
-};
-
 }  // namespace
 
 bool StoredStream::is_likely() const {
     // Tiny blocks would each cost a system call.
-    return size > largest_block && in_file.size() > size + 10 && in_file.size() < size + size / 512;
+    return left_ > largest_block && unread_.size() > left_ + 10 && unread_.size() < left_ + left_ / 512;
 }
 
-bool StoredStream::read(const InputFile& file, std::int64_t offset, std::span<std::byte> out, Scratch& scratch) const {
-    struct {
-        std::uint8_t method;
-        std::uint8_t flags;
-        Seam seam;
-    } head{};
-    file.read(in_file.begin, std::as_writable_bytes(std::span(&head, 1)));
-    if ((head.method & 0x8f) != 8 || (head.flags & 0x20) != 0 || (head.method << 8 | head.flags) % 31 != 0)
-        return false;
+bool StoredStream::take(std::span<std::uint8_t> bytes) {
+    if (std::ssize(bytes) > unread_.size()) return false;
+    file_->read(unread_.begin, std::as_writable_bytes(bytes));
+    unread_.begin += std::ssize(bytes);
+    return true;
+}
 
-    const Range wanted{offset, offset + std::ssize(out)};
-    Seam& seam = head.seam;
-    std::uint32_t sum = 1;
-    Range block;
-    std::int64_t position = in_file.begin + 2 + Seam::header_bytes;
-    for (bool last = false; !last;) {
-        last = seam.is_last();
-        block = {block.end, block.end + seam.length()};
-        // Each read takes the next seam along, and the block after that covers it up.
-        const std::int64_t count = block.size() + (last ? Seam::checksum_bytes : Seam::header_bytes);
-        if (!seam.is_stored() || block.end > size || position + count > in_file.end) return false;
-        const bool lands = wanted.contains({block.begin, block.begin + count});
-        const auto bytes =
-            lands ? out.subspan(block.begin - offset, count) : scratch.get(largest_block + 5).first(count);
-        file.read(position, bytes);
-        position += count;
-        sum = extend_adler32(sum, bytes.first(block.size()));
-        std::memcpy(seam.bytes.data(), &bytes[block.size()], count - block.size());
-        const Range shared{std::max(block.begin, wanted.begin), std::min(block.end, wanted.end)};
-        if (!lands && !shared.empty()) {
-            std::memcpy(&out[shared.begin - offset], &bytes[shared.begin - block.begin], shared.size());
-        }
+bool StoredStream::open_block() {
+    if (!std::exchange(has_begun_, true)) {
+        std::array<std::uint8_t, 2> head{};  // RFC 1950.
+        if (!take(head) || (head[0] & 0x8f) != 8 || (head[1] & 0x20) != 0 || (head[0] << 8 | head[1]) % 31 != 0)
+            return false;
     }
-    return block.end == size && seam.checksum() == sum;
+    Seam seam = next_seam_.value_or(Seam{});
+    if (in_last_block_ || (!std::exchange(next_seam_, std::nullopt) && !take(seam))) return false;
+    in_last_block_ = (seam[0] & 1) != 0;
+    left_in_block_ = seam[1] | seam[2] << 8;
+    return (seam[0] & 6) == 0 && (left_in_block_ ^ (seam[3] | seam[4] << 8)) == 0xffff &&
+           left_in_block_ <= std::min(left_, unread_.size());
+}
+
+bool StoredStream::read(std::span<std::byte> out) {
+    while (!out.empty()) {
+        if (left_in_block_ == 0 && !open_block()) return false;
+        const std::int64_t count = std::min(left_in_block_, std::ssize(out));
+        // If there is room, the read takes the next seam along, and the block after that covers it up.
+        const std::int64_t with_seam = count + std::int64_t{sizeof(Seam)};
+        const bool takes_seam = !in_last_block_ && with_seam <= std::ssize(out);
+        if (!take({reinterpret_cast<std::uint8_t*>(out.data()),
+                   static_cast<std::size_t>(takes_seam ? with_seam : count)}))
+            return false;
+        if (takes_seam) std::memcpy(next_seam_.emplace().data(), &out[count], sizeof(Seam));
+        sum_ = extend_adler32(sum_, out.first(count));
+        left_in_block_ -= count;
+        left_ -= count;
+        out = out.subspan(count);
+    }
+    return true;
+}
+
+bool StoredStream::skip(std::int64_t count, Scratch& scratch) {
+    for (; count > 0; count -= 4 * largest_block) {
+        if (!read(scratch.get(std::min(count, 4 * largest_block)))) return false;
+    }
+    return true;
+}
+
+bool StoredStream::finish(Scratch& scratch) {
+    if (!skip(left_, scratch)) return false;
+    while (!in_last_block_) {
+        if (!open_block()) return false;
+    }
+    std::array<std::uint8_t, 4> sum{};
+    return take(sum) && sum_ == (std::uint32_t{sum[0]} << 24 | sum[1] << 16 | sum[2] << 8 | sum[3]);
 }
 
 #ifdef TRAJFIELD_HAS_LIBDEFLATE

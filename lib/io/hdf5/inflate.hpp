@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "lib/io/input_file.hpp"
@@ -14,16 +16,37 @@ namespace trajfield::io::hdf5 {
 
 /// What deflate makes at level 0, k-Wave's default: the bytes as they are, with a header before each 64 KiB. They can
 /// go from the file straight to their place, and be checked while they are in the cache.
-struct StoredStream {
-    Range in_file;
-    std::int64_t size;  ///< When inflated.
+class StoredStream {
+public:
+    /// `size` is that of the inflated bytes.
+    StoredStream(const InputFile& file, Range in_file, std::int64_t size)
+        : file_(&file), unread_(in_file), left_(size) {}
 
-    /// Whether `read` is worth a try.
+    /// Whether the stream is worth a try. Ask before reading.
     bool is_likely() const;
 
-    /// Fills `out` with the inflated bytes from `offset` on. False if any part is compressed after all, or damaged.
-    [[nodiscard]] bool read(const InputFile& file, std::int64_t offset, std::span<std::byte> out,
-                            Scratch& scratch) const;
+    /// These go through the inflated bytes in order. False if any part is compressed after all, or damaged.
+    [[nodiscard]] bool read(std::span<std::byte> out);
+    [[nodiscard]] bool skip(std::int64_t count, Scratch& scratch);
+
+    /// Skips the rest, and compares the checksum.
+    [[nodiscard]] bool finish(Scratch& scratch);
+
+private:
+    /// What stands before each block (RFC 1951).
+    using Seam = std::array<std::uint8_t, 5>;
+
+    bool take(std::span<std::uint8_t> bytes);
+    bool open_block();
+
+    const InputFile* file_;
+    Range unread_;
+    std::int64_t left_;
+    std::int64_t left_in_block_ = 0;
+    std::optional<Seam> next_seam_;
+    bool has_begun_ = false;
+    bool in_last_block_ = false;
+    std::uint32_t sum_ = 1;
 };
 
 /// Undoes the shuffle filter, which stores the first bytes of all values, then all the second, and so on.

@@ -1,0 +1,134 @@
+#include "lib/sensors/passes.hpp"
+
+#include "kernels/runtime/error.hpp"
+
+namespace trajfield::sensors {
+namespace {
+
+std::string units_of(const Result& result, const Series& series) {
+    const Quantity quantity = result.record.quantity;
+    if (quantity == Quantity::time_of_peak) return "s";
+    if (quantity == Quantity::phase) return "rad";
+    if (quantity == Quantity::intensity) return "W/m^2";
+    if (quantity == Quantity::heat) return "W/m^3";
+    if (!series.units().empty() || !kwave::is_series_name(result.field)) return series.units();
+    return result.field == "p" ? "Pa" : "m/s";
+}
+
+void require_recorded_lines(const Job& job, const Pass& pass, int axis) {
+    for_each_run_on_lines(job.grid(), pass.all_parts(), axis, [&](Range run) {
+        const auto node = job.recording().index().first_missing(run);
+        if (!node) return;
+        throw InputError(
+            "{} needs the grid's whole line along {} through each sensor, but {} did not record the node {}; "
+            "record more, or run the solver with --u_non_staggered_raw",
+            pass.field, "xyz"[axis], job.recording().quoted(), job.grid().quote(*node));
+    });
+}
+
+/// The first of some sensors that lies beyond a node, or their end.
+std::int64_t first_above(const Mask& mask, Range sensors, std::int64_t node) {
+    for (Range places = mask.places_of(sensors); !places.empty();) {
+        const Range run = mask.nodes.run_from(places.begin);
+        places.begin += std::clamp<std::int64_t>(node + 1 - run.begin, 0, run.size());
+        if (run.end > node + 1) return std::min(places.begin / mask.taps(), sensors.end);
+    }
+    return sensors.end;
+}
+
+/// The first of `later` that needs no chunk of the sensor before them, unless that is `length` or more away.
+std::int64_t end_of_layer(const Recording& recording, const Series& series, const MaskPart& later,
+                          std::int64_t length) {
+    const auto& [mask, sensors] = later;
+    if (sensors.empty() || !mask->nodes.is_ascending() || mask->taps() > 1) return sensors.begin;
+    const Range layer = series.layer_at(recording.index().place_of(mask->node_of(sensors.begin - 1)).value_or(0));
+    const std::int64_t aligned = first_above(*mask, sensors, recording.layout().nodes.at(layer.end - 1));
+    return aligned - sensors.begin < length ? aligned : sensors.begin;
+}
+
+/// Sections need no sums combined, so they are preferred. But a series should come in order, a few sensors should
+/// still spread, and ranks cannot stop within a section, which therefore should not take long.
+void divide(const Job& job, Pass& pass) {
+    const std::int64_t sensors = pass.groups.back().mask->size();
+    const std::int64_t length = std::max({std::int64_t{1} << 18, sensors / 4096, pass.series.block_values()});
+    const auto has_series = [](const Group& group) { return std::ranges::any_of(group.results, &Result::is_series); };
+    const bool takes_long = length > (std::int64_t{1} << 32) / pass.frames.count && sensors <= std::int64_t{1} << 25;
+    if (cuts_cleanly(job, pass) && !takes_long && std::ranges::none_of(pass.groups, has_series)) {
+        std::vector<Parts> sections = cut_parts(job, pass, pass.all_parts(), length);
+        if (std::ssize(sections) >= std::min<std::int64_t>(8, pass.block_count())) pass.sections = std::move(sections);
+    }
+    pass.is_split_in_time = pass.sections.size() == 1 && pass.block_count() > 1;
+}
+
+}  // namespace
+
+Pass::Pass(const Job& job, std::string field_name, io::Steps used_frames)
+    : field(std::move(field_name)),
+      frames(used_frames),
+      shifted_axis(job.shifted_axis(field)),
+      series(job.recording(), job.recorded_name(field)) {}
+
+Parts Pass::all_parts() const {
+    Parts parts;
+    parts.reserve(groups.size());
+    for (const Group& group : groups) parts.push_back({group.mask, {0, group.mask->size()}});
+    return parts;
+}
+
+std::deque<Pass> make_passes(Job& job, bool is_divided) {
+    std::deque<Pass> passes;
+    for (Result& result : job.results()) {
+        const Quantity quantity = result.record.quantity;
+        const io::Steps frames = quantity == Quantity::final ? io::Steps{job.frames().last(), 1, 1} : job.frames();
+        const auto serves = [&](const Pass& pass) {
+            return pass.field == result.field && pass.frames.count == frames.count;
+        };
+        const auto known = std::ranges::find_if(passes, serves);
+        Pass& pass = known != passes.end() ? *known : passes.emplace_back(job, result.field, frames);
+        result.units = units_of(result, pass.series);
+        if (quantity == Quantity::intensity || quantity == Quantity::heat) continue;
+
+        auto group = std::ranges::find(pass.groups, result.mask, &Group::mask);
+        if (group == pass.groups.end()) {
+            const ReductionPlan reductions{frames.count, job.seconds(0), job.seconds_per_frame(), false, {}};
+            group = pass.groups.insert(result.mask == &job.sensors() ? pass.groups.begin() : group,
+                                       {result.mask, {}, reductions});
+        }
+        group->results.push_back(&result);
+        group->reductions.extended |= quantity == Quantity::mean || quantity == Quantity::time_of_peak;
+        if (result.is_harmonic()) group->reductions.bins = job.bins();
+    }
+    for (Pass& pass : passes) {
+        if (pass.shifted_axis) require_recorded_lines(job, pass, *pass.shifted_axis);
+        pass.sections = {pass.all_parts()};
+        if (is_divided) divide(job, pass);
+    }
+    return passes;
+}
+
+/// The domain leads, if it is wanted, and takes along the sensors that lie in its part.
+std::vector<Parts> cut_parts(const Job& job, const Pass& pass, const Parts& whole, std::int64_t length) {
+    std::vector<Parts> pieces;
+    for (Parts left = whole; !std::ranges::all_of(left, &Range::empty, &MaskPart::sensors);) {
+        Parts& parts = pieces.emplace_back(left);
+        for (MaskPart& part : parts) part.sensors = part.sensors.piece(0, length);
+        auto& [lead, led] = parts.back();
+        const std::int64_t lead_end = whole.back().sensors.end;
+        led.end = end_of_layer(job.recording(), pass.series, {lead, {led.end, lead_end}}, length);
+        if (auto& [mask, sensors] = parts.front(); parts.size() > 1 && !led.empty()) {
+            const Range candidates = left.front().sensors.piece(0, 2 * length);
+            sensors.end =
+                led.end < lead_end ? first_above(*mask, candidates, lead->node_of(led.end - 1)) : candidates.end;
+        }
+        for (std::size_t i = 0; i < parts.size(); ++i) left[i].sensors.begin = parts[i].sensors.end;
+    }
+    return pieces;
+}
+
+bool cuts_cleanly(const Job& job, const Pass& pass) {
+    const auto is_ascending = [](const Group& group) { return group.mask->nodes.is_ascending(); };
+    return std::ranges::all_of(pass.groups, is_ascending) && job.recording().layout().nodes.is_ascending() &&
+           pass.shifted_axis.value_or(0) < job.grid().dimensions() - 1;
+}
+
+}  // namespace trajfield::sensors

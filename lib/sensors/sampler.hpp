@@ -1,0 +1,48 @@
+#pragma once
+
+#include "kernels/runtime/buffer.hpp"
+#include "lib/sensors/tiles.hpp"
+
+namespace trajfield::sensors {
+
+/// The host's values may go as soon as it returns.
+template <class T>
+void upload(Stream& stream, std::span<const T> values, Buffer<T>& buffer) {
+    stream.copy(buffer.device(), values.data(), std::ssize(values) * bytes_of<T>);
+    stream.synchronize();
+}
+
+/// Picks the values of a group's sensors out of a tile's frames.
+class Sampler {
+public:
+    Sampler(Stream& stream, const Mask& mask, std::int64_t gathered, std::int64_t frames)
+        : stream_(stream),
+          offsets_(stream, gathered * mask.taps()),
+          fractions_(stream, mask.fractions.empty() ? 0 : gathered),
+          values_(stream, gathered * frames) {}
+
+    void aim(const Tile& tile, const MaskPart& part) {
+        count_ = part.sensors.size();
+        start_ = tile.start_of(part);
+        if (start_) return;
+        upload<std::int32_t>(stream_, tile.offsets_of(part), offsets_);
+        if (fractions_.size() > 0) {
+            upload(stream_, std::span(part.mask->fractions).subspan(part.sensors.begin, count_), fractions_);
+        }
+    }
+
+    Frames operator()(const Frames& frames) {
+        if (start_) return frames.slice({0, frames.count}, {*start_, *start_ + count_});
+        return sample(stream_, frames, {offsets_.device(), fractions_.device(), count_}, values_.device());
+    }
+
+private:
+    Stream& stream_;
+    Buffer<std::int32_t> offsets_;
+    Buffer<Fractions> fractions_;
+    Buffer<float> values_;
+    std::int64_t count_ = 0;
+    std::optional<std::int64_t> start_;
+};
+
+}  // namespace trajfield::sensors

@@ -1,0 +1,163 @@
+#include "lib/sensors/strip_reading.hpp"
+
+#include <atomic>
+#include <limits>
+#include <ranges>
+
+#include "kernels/runtime/interrupt.hpp"
+#include "lib/io/hdf5/cursor.hpp"
+
+namespace trajfield::sensors {
+namespace {
+
+using io::hdf5::Cursor;
+
+/// The same nodes, in a box of whole rows or planes, which a file holds in one run.
+Series::Piece widened(Series::Piece piece, const Box& region) {
+    const Box tight = piece.box;
+    for (int axis = 0; axis < (tight.size[2] > 1 ? 2 : tight.size[1] > 1 ? 1 : 0); ++axis) {
+        piece.box.first[axis] = 0;
+        piece.box.size[axis] = region.size[axis];
+    }
+    for (Series::Piece::Copy& copy : piece.copies) copy.from = piece.box.number_of(tight.index_of(copy.from));
+    return piece;
+}
+
+/// Whether the values lie in the file in the order that they have, without a gap, in the frame.
+bool keeps_order(const Series::Piece& piece) {
+    const auto breaks = [](const Series::Piece::Copy& a, const Series::Piece::Copy& b) {
+        return b.from < a.from + a.count || b.to != a.to + a.count;
+    };
+    return std::ranges::adjacent_find(piece.copies, breaks) == piece.copies.end();
+}
+
+/// Reads some points of the frame, of which a piece has all.
+void read_strip(const Series::Piece& piece, Range points, Cursor& cursor, float* out, io::Scratch& scratch) {
+    const auto copy_of = [&](std::int64_t point) {
+        return std::ranges::upper_bound(piece.copies, point, {}, &Series::Piece::Copy::to) - 1;
+    };
+    auto copy = copy_of(points.begin);
+    const auto last = copy_of(points.end - 1);
+    const Range stored{copy->from + points.begin - copy->to, last->from + points.end - last->to};
+    if (copy == last) return cursor.read(stored.begin, std::span(out, points.size()), scratch);
+    for_each_piece(stored, std::int64_t{1} << 15, [&](Range some) {
+        const std::span<float> values = scratch.get<float>(some.size());
+        cursor.read(some.begin, values, scratch.next());
+        for (; copy <= last && copy->from < some.end; ++copy) {
+            const Range own{std::max(copy->from, some.begin), std::min(copy->from + copy->count, some.end)};
+            out = std::copy_n(&values[own.begin - some.begin], own.size(), out);
+            if (own.end < copy->from + copy->count) break;
+        }
+    });
+}
+
+/// For each task, so that the last round of tasks leaves few threads idle. A task costs about two frames more than it
+/// has, for the trip of its tallies.
+std::int64_t frames_per_task(std::int64_t frames, std::int64_t pieces, std::int64_t threads, std::int64_t most) {
+    const auto cost = [&](std::int64_t length) {
+        return ceil_div(ceil_div(frames, length) * pieces, threads) * (length + 2);
+    };
+    return std::ranges::min(std::views::iota(std::int64_t{1}, most + 1), {}, cost);
+}
+
+/// A task is a few frames of one piece, which a thread reads side by side, each from start to end as a disk prefers.
+/// Where the order matters it stays a strip behind the task with the frames before.
+class StripTasks {
+public:
+    StripTasks(const Series& series, const std::vector<Series::Piece>& pieces, io::Steps frames, Strips& strips,
+               std::int64_t threads)
+        : axes_(series.recording().axes()),
+          opened_(series.open(frames)),
+          frames_{0, frames.count},
+          strips_(strips),
+          task_frames_(frames_per_task(frames.count, std::ssize(pieces), threads, strips.shape().frames)),
+          strips_done_(frames_.piece_count(task_frames_) * pieces.size()) {
+        for (const Series::Piece& piece : pieces)
+            pieces_.push_back(widened(piece, series.recording().regions()[piece.region]));
+    }
+
+    bool are_possible() const {
+        const auto suits = [this](const Series::Opened::File& file) {
+            return std::ranges::all_of(pieces_, [&](const Series::Piece& piece) {
+                return Cursor::suits((*file.datasets)[piece.region], axes_.slab(file.frames.slice({0, 1}), piece.box));
+            });
+        };
+        return std::ranges::all_of(pieces_, keeps_order) && std::ranges::all_of(opened_.files, suits);
+    }
+
+    /// Does tasks until none is left. Each that was begun is marked as done, whatever happens, so nobody waits in vain.
+    void work(std::int64_t reader, std::int64_t first_row) {
+        constexpr int all = std::numeric_limits<int>::max();
+        io::Scratch scratch;
+        for (std::int64_t task = next_++; task < std::ssize(strips_done_); task = next_++) {
+            try {
+                run(task, reader, first_row, scratch);
+            } catch (...) {
+                next_ = std::ssize(strips_done_);
+                announce(task, all);
+                throw;
+            }
+        }
+    }
+
+private:
+    void run(std::int64_t task, std::int64_t reader, std::int64_t first_row, io::Scratch& scratch) {
+        check_interrupt();
+        const Strips::Shape shape = strips_.shape();
+        const Series::Piece& piece = pieces_[task % std::ssize(pieces_)];
+        const Range frames = frames_.piece(task / std::ssize(pieces_), task_frames_);
+        std::vector<Cursor> cursors;
+        cursors.reserve(frames.size());
+        for (std::int64_t frame = frames.begin; frame < frames.end; ++frame) {
+            const auto& [datasets, own, places] = *std::ranges::upper_bound(
+                opened_.files, frame, {}, [](const Series::Opened::File& file) { return file.places.end; });
+            cursors.emplace_back((*datasets)[piece.region],
+                                 axes_.slab({own.at(frame - places.begin), 1, 1}, piece.box));
+        }
+        const std::int64_t earlier = strips_.needs_order() ? task - std::ssize(pieces_) : -1;
+        const Range all{piece.copies.front().to, piece.copies.back().to + piece.copies.back().count};
+        int done = 0;
+        for_each_piece(all, shape.points, [&](Range points) {
+            float* room = strips_.room(reader);
+            for (std::int64_t n = 0; n < frames.size(); ++n)
+                read_strip(piece, points, cursors[n], room + n * shape.pitch, scratch);
+            if (earlier >= 0) strips_done_[earlier].wait(done);
+            strips_.add(reader, {first_row + frames.begin, first_row + frames.end}, points);
+            announce(task, ++done);
+        });
+        for (Cursor& cursor : cursors) cursor.finish(scratch);
+    }
+
+    void announce(std::int64_t task, int done) {
+        strips_done_[task] = done;
+        strips_done_[task].notify_all();
+    }
+
+    Axes axes_;
+    std::vector<Series::Piece> pieces_;
+    Series::Opened opened_;
+    Range frames_;
+    Strips& strips_;
+    std::int64_t task_frames_;
+    std::vector<std::atomic<int>> strips_done_;  ///< By task.
+    std::atomic<std::int64_t> next_ = 0;
+};
+
+}  // namespace
+
+bool read_in_strips(const Series& series, const std::vector<Series::Piece>& pieces, io::Steps frames,
+                    std::int64_t first_row, Strips& strips, ThreadPool& pool) {
+    constexpr std::int64_t least_run = 1 << 13;
+    std::int64_t width = 0;
+    for (const Series::Piece& piece : pieces)
+        width = std::max(width, piece.copies.back().to + piece.copies.back().count);
+    if (pieces.size() > 1 && width < least_run * std::ssize(pieces)) return false;
+    StripTasks tasks(series, pieces, frames, strips, pool.size());
+    if (!tasks.are_possible()) return false;
+    strips.begin_batch({first_row, first_row + frames.count}, width);
+    pool.parallel_for(pool.size(), [&](std::int64_t reader) { tasks.work(reader, first_row); });
+    strips.end_batch();
+    return true;
+}
+
+}  // namespace trajfield::sensors

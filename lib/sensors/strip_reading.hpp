@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/sensors/strips.hpp"
+#include "lib/sensors/series.hpp"
+
+namespace trajfield::sensors {
+
+/// Takes one batch from the files to the reductions without ever holding a frame, on all the pool's threads.
+/// `first_row` is the number of its first frame among those that are reduced.
+///
+/// Returns false, having done nothing, unless the pieces are long, and the files hold their values plainly and in
+/// order.
+bool read_in_strips(const Series& series, const std::vector<Series::Piece>& pieces, io::Steps frames,
+                    std::int64_t first_row, Strips& strips, ThreadPool& pool);
+
+}  // namespace trajfield::sensors
