@@ -3,7 +3,7 @@
 import os
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .common import THREADS, Array, Bench, Part, Record, median_seconds, read_seconds
+from .common import THREADS, Array, Bench, Part, Record, median_seconds
+from .streaming import Case, streamed
 
 PIECE = 1 << 20
 ENERGY = "0.5*(u*u + v*v + w*w)"
@@ -48,6 +49,7 @@ class Resident:
             "seconds": ours["seconds"],
             "gb_per_s": ours["bytes"] / ours["seconds"] / 1e9,
             "share_of_copy": ours["copy_seconds"] / ours["seconds"],
+            "share_in_lane_batches": ours["copy_seconds"] / ours["batched_seconds"],
             "right": bool(right),
         }
 
@@ -73,9 +75,8 @@ def on_gpu(bench: Bench) -> Iterator[Record]:
         resident = Resident(bench, dtype, 1 << (26 if bench.quick else 32))
         ours = resident.measure("gpu", ENERGY)
         ratio = fused_seconds(bench, resident) / ours["seconds"]
-        yield {**ours, "times_cupy_fuse": ratio, "target": 1, "met": ratio >= 1}
-        ours = resident.measure("gpu", PRODUCT)
-        yield {**ours, "target": 0.8, "met": ours["share_of_copy"] >= 0.8}
+        for record in {**ours, "times_cupy_fuse": ratio}, resident.measure("gpu", PRODUCT):
+            yield {**record, "target": 0.85, "target_met": record["share_of_copy"] >= 0.85}
 
 
 def on_cpu(bench: Bench) -> Iterator[Record]:
@@ -83,7 +84,7 @@ def on_cpu(bench: Bench) -> Iterator[Record]:
     numexpr = bench.module("numexpr")
     numexpr.set_num_threads(THREADS)
     for dtype in "float64", "float32":
-        resident = Resident(bench, dtype, 1 << (25 if bench.quick else 29))
+        resident = Resident(bench, dtype, 1 << (25 if bench.quick else 28))
         fields = {name: np.tile(piece, resident.repeats) for name, piece in zip("uvw", resident.pieces, strict=True)}
         out = np.ones_like(fields["u"])
         for statement, theirs, options in (
@@ -92,61 +93,63 @@ def on_cpu(bench: Bench) -> Iterator[Record]:
         ):
             ours = resident.measure("cpu", statement)
             ratio = median_seconds(partial(numexpr.evaluate, theirs, fields, **options)) / ours["seconds"]
-            yield {**ours, "threads": THREADS, "times_numexpr": ratio, "target": 1, "met": ratio >= 1}
+            yield {**ours, "threads": THREADS, "times_numexpr": ratio, "target": 1, "target_met": ratio >= 1}
 
 
-def write_fields(path: Path, planes: int) -> None:
-    """Float64 u, v, w and p, each plane a different stretch of one random sequence."""
-    noise = np.random.default_rng(2).normal(size=16 * PIECE)
+def reduce_plane(u: Array, v: Array, w: Array, p: Array) -> tuple[float, ...]:
+    return energy(u, v, w).sum(), (u * v * p).sum(), p.min(), p.max(), p.argmax(), (p * p).sum()
+
+
+def join_planes(rows: Iterable[tuple[float, ...]]) -> list[float]:
+    energies, powers, lows, highs, places, squares = np.array(list(rows)).T
+    at = PIECE * highs.argmax() + places[highs.argmax()]
+    return [energies.sum(), powers.sum(), lows.min(), highs.max(), at, squares.sum() ** 0.5]
+
+
+def write_fields(path: Path, planes: int) -> list[float]:
+    """Float64 u, v, w and p, each plane a different stretch of one random sequence. Returns their reductions."""
+    noise = np.random.default_rng(2).normal(size=10 * PIECE)
     with h5py.File(path, "w") as file:
         for name in "uvwp":
             file.create_dataset(name, (planes, 1024, 1024), float)[-1, -1, -1] = 0
         offsets = [file[name].id.get_offset() + 8 * PIECE * plane for name in "uvwp" for plane in range(planes)]
+    stretches = [noise[7001 * n :][:PIECE] for n in range(len(offsets))]
     with open(path, "r+b") as file, ThreadPoolExecutor(4) as pool:
-        stretches = (noise[7001 * n :][:PIECE].data for n in range(len(offsets)))
         assert set(pool.map(partial(os.pwrite, file.fileno()), stretches, offsets)) == {8 * PIECE}
+        rows = pool.map(lambda plane: reduce_plane(*stretches[plane::planes]), range(planes))
         os.fsync(file.fileno())  # Or its write-back would run into the measurements.
+        return join_planes(rows)
 
 
-def with_numpy(path: Path) -> Record:
+def with_numpy(path: Path) -> list[float]:
     """A plane at a time."""
-    rows = []
     with h5py.File(path) as file:
-        for u, v, w, p in zip(*(file[name] for name in "uvwp"), strict=True):
-            rows.append((energy(u, v, w).sum(), (u * v * p).sum(), p.min(), p.max(), p.argmax(), (p * p).sum()))
-    energies, powers, lows, highs, places, squares = np.array(rows).T
-    at = PIECE * highs.argmax() + places[highs.argmax()]
-    return dict(E=energies.sum(), power=powers.sum(), low=lows.min(), high=highs.max(), at=at, L2=squares.sum() ** 0.5)
+        return join_planes(map(reduce_plane, *(file[name] for name in "uvwp")))
 
 
 def whole_command(bench: Bench) -> Iterator[Record]:
-    path, table = bench.scratch / "fields.h5", bench.scratch / "fields.txt"
-    write_fields(path, 4 if bench.quick else 512)
-    size = path.stat().st_size
-    ceiling = read_seconds(path)
+    """The baseline takes the smaller of the two sizes."""
+    table = bench.scratch / "fields.txt"
+    tiny, small, large = (bench.scratch / f"{name}.h5" for name in ("tiny", "small", "large"))
+
+    def reducing(path: Path, expected: list[float]) -> Case:
+        def is_right() -> bool:
+            return bool(np.allclose(np.loadtxt(table), expected, rtol=1e-10, atol=0))
+
+        return Case(["field-math", path, "-e", REDUCTIONS], table, path.stat().st_size, is_right)
+
+    with h5py.File(tiny, "w") as file:
+        file.update({name: np.ones((1, 8)) for name in "uvwp"})
+    planes = 1 if bench.quick else 32
+    expected = {tiny: with_numpy(tiny), small: write_fields(small, planes), large: write_fields(large, 10 * planes)}
     start = time.perf_counter()
-    expected = with_numpy(path)
-    baseline = time.perf_counter() - start
-    for device in ["gpu", "cpu"] if bench.gpu_name() else ["cpu"]:
-        runs = [
-            bench.trajfield("field-math", path, "-e", REDUCTIONS, "--device", device, "-o", table) for _ in range(3)
-        ]
-        seconds = statistics.median(run.seconds for run in runs)
-        peak = max(run.peak_bytes for run in runs)
-        yield {
-            "device": bench.gpu_name() if device == "gpu" else "CPU",
-            "threads": THREADS,
-            "gib": size / 2**30,
-            "seconds": seconds,
-            "gb_per_s": size / seconds / 1e9,
-            "share_of_reading": ceiling / seconds,
-            "times_h5py_numpy": baseline / seconds,
-            "peak_mb": peak / 1e6,
-            "target": "10 GB/s, 10x, under 2 GB",
-            "met": size / seconds >= 10e9 and baseline / seconds >= 10 and peak < 2e9,
-            "right": bool(np.allclose(np.loadtxt(table), list(expected.values()), rtol=1e-10, atol=0)),
-        }
-    path.unlink()
+    right = bool(np.allclose(with_numpy(small), expected[small], rtol=1e-10, atol=0))
+    baseline_rate = small.stat().st_size / (time.perf_counter() - start)
+    yield {"device": "h5py + NumPy", "GBps": baseline_rate / 1e9, "right": right}
+    cases = [reducing(path, values) for path, values in expected.items()]
+    yield from streamed(bench, large, cases[0], cases[1], cases[2], baseline_rate)
+    for path in expected:
+        path.unlink()
 
 
 PARTS: dict[str, Part] = {"fields-resident": on_gpu, "fields-cpu": on_cpu, "fields-command": whole_command}

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.polynomial import legendre
 
-from .common import THREADS, Array, Bench, Part, Record, read_seconds
+from .common import Array, Bench, Part, Record, read_seconds
+from .sizes import devices
 
 LX = 8
 TILE_ELEMENTS = 256
@@ -48,7 +49,7 @@ def cases(velocity: Array, pressure: Array) -> dict[str, tuple[float, int]]:
 def whole_command(bench: Bench) -> Iterator[Record]:
     """The run `b` has its elements in a random order, but for which tile they are of."""
     random = np.random.default_rng(3)
-    tiles = 8 if bench.quick else 512
+    tiles = 8 if bench.quick else 256
     velocity, pressure = (random.normal(size=(TILE_ELEMENTS, n, LX, LX, LX)).astype("f4").astype(float) for n in (3, 1))
     mesh = np.broadcast_to(np.meshgrid(NODES, NODES, NODES, indexing="ij")[::-1], velocity.shape)
     ids = np.arange(1, 1 + tiles * TILE_ELEMENTS)
@@ -62,13 +63,23 @@ def whole_command(bench: Bench) -> Iterator[Record]:
     reading_rate = series[0].stat().st_size / read_seconds(series[0])
 
     for statement, (value, fields_read) in cases(velocity, pressure).items():
-        for device in ["gpu", "cpu"] if bench.gpu_name() else ["cpu"]:
-            words = [*series, f"b={other}", "--mesh", mesh_file, "-e", statement, "--device", device, "-o", table]
+        for device in devices(bench):
+            words = [
+                *series,
+                f"b={other}",
+                "--mesh",
+                mesh_file,
+                "-e",
+                statement,
+                "--device",
+                device,
+                "-o",
+                table,
+            ]
             seconds = statistics.median(bench.trajfield("field-math", *words).seconds for _ in range(3))
             points = SNAPSHOTS * len(ids) * LX**3
             yield {
-                "device": bench.gpu_name() if device == "gpu" else "CPU",
-                "threads": THREADS,
+                "device": device,
                 "statement": statement,
                 "seconds": seconds,
                 "points_per_s": points / seconds,

@@ -1,31 +1,31 @@
 """sample-sensors beside the device's copy, h5py with CuPy, and merely reading the file."""
 
-import math
 import os
-import statistics
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from bench.common import Array, Bench, Part, Record, read_seconds
+from .common import Array, Bench, Part, Record
+from .sizes import devices
+from .streaming import Case, streamed
 
 CHUNK_VALUES = 1 << 21  # k-Wave cuts large frames into chunks of about 8 MiB.
 
 
 def resident(bench: Bench) -> Iterator[Record]:
     bench.require_gpu()
-    for frames in (32,) if bench.quick else (256, 64):
-        record = bench.json("resident_sensors", "gpu", 1, frames, 64**3 if bench.quick else 256**3)
-        share = record["GBps"] / record["copy_GBps"]
-        yield {"frames": frames, **record, "share_of_copy": share, "target_met": share >= 0.75}
+    frames, points = (32, 64**3) if bench.quick else (256, 256**3)
+    found = bench.json("resident_sensors", "gpu", 1, frames, points)
+    for work, share in found.pop("shares").items():
+        yield {**found, "work": work, "share_of_copy": share, "target": 0.85, "target_met": share >= 0.85}
 
 
-def write_series(bench: Bench, path: Path, frames: int, edge: int, level: int) -> list[Array]:
-    """A k-Wave output of the whole domain. Returns its rms, max and min. To save time, 13 chunks are used in turn."""
+def write_series(bench: Bench, path: Path, frames: int, edge: int, level: int) -> Callable[[int], list[Array]]:
+    """A k-Wave output of the whole domain, and the rms, max and min of its first frames. It uses 13 chunks in turn."""
     planes = min(edge, CHUNK_VALUES // edge**2)
     phase = np.linspace(0, 4e4, planes * edge**2, dtype="f4").reshape(planes, edge, edge)
     pool = np.array([1e5 * (n + 1) * np.sin(phase + n) for n in range(13)], "f4")
@@ -42,19 +42,23 @@ def write_series(bench: Bench, path: Path, frames: int, edge: int, level: int) -
         file.flush()
         os.fsync(file.id.get_vfd_handle())  # Or its write-back would run into the measurements.
     squares = pool.astype(float) ** 2
-    layers = [np.bincount(column, minlength=len(pool)) for column in turns.T]
-    return [
-        np.concatenate([np.sqrt(np.tensordot(uses, squares, 1) / frames) for uses in layers]),
-        np.concatenate([pool[uses > 0].max(axis=0) for uses in layers]),
-        np.concatenate([pool[uses > 0].min(axis=0) for uses in layers]),
-    ]
+
+    def reductions(count: int) -> list[Array]:
+        layers = [np.bincount(column, minlength=len(pool)) for column in turns[:count].T]
+        return [
+            np.concatenate([np.sqrt(np.tensordot(uses, squares, 1) / count) for uses in layers]),
+            np.concatenate([pool[uses > 0].max(axis=0) for uses in layers]),
+            np.concatenate([pool[uses > 0].min(axis=0) for uses in layers]),
+        ]
+
+    return reductions
 
 
 def agree(found: list[Array], expected: list[Array]) -> bool:
     return bool(np.allclose(found[0], expected[0], rtol=1e-7, atol=0)) and np.array_equal(found[1:], expected[1:])
 
 
-def with_h5py_and_cupy(bench: Bench, path: Path) -> list[Array]:
+def with_h5py_and_cupy(bench: Bench, path: Path, frames: int) -> list[Array]:
     """A frame at a time, through pinned memory."""
     cupy = bench.module("cupy")
     with bench.module("h5py").File(path) as file:
@@ -62,59 +66,59 @@ def with_h5py_and_cupy(bench: Bench, path: Path) -> list[Array]:
         host = bench.module("cupyx").empty_pinned(series.shape[1:], "f4")
         squares = cupy.zeros(host.shape)
         highest, lowest = (cupy.full(host.shape, start, "f4") for start in (-np.inf, np.inf))
-        for step in range(len(series)):
+        for step in range(frames):
             series.read_direct(host, step)
             frame = cupy.asarray(host, blocking=True)
             squares += cupy.square(frame, dtype=float)
             cupy.maximum(highest, frame, out=highest)
             cupy.minimum(lowest, frame, out=lowest)
-        return [cupy.sqrt(squares / len(series)).get(), highest.get(), lowest.get()]
+        return [cupy.sqrt(squares / frames).get(), highest.get(), lowest.get()]
 
 
-def whole_command(bench: Bench, frames: int, edge: int, level: int, with_baseline: bool) -> Iterator[Record]:
-    source, result = bench.scratch / "field.h5", bench.scratch / "sensors.h5"
-    expected = write_series(bench, source, frames, edge, level)
-    gigabytes = 4e-9 * frames * edge**3
-    case = {"frames": frames, "edge": edge, "deflate": level}
-    gpu = bench.gpu_name()
-    baseline_seconds = math.nan
-    if gpu and with_baseline:
-        bench.module("cupy").zeros(1).sum()  # Its start is not counted, though ours is.
-        start = time.perf_counter()
-        found = with_h5py_and_cupy(bench, source)
-        baseline_seconds = time.perf_counter() - start
-        yield {**case, "device": "h5py + CuPy", "GBps": gigabytes / baseline_seconds, "right": agree(found, expected)}
-    bare_read_seconds = read_seconds(source)
-    for device in ("gpu", "cpu") if gpu else ("cpu",):
-        words = ["sample-sensors", source, "--record", "rms,max,min", "--device", device, "-o", result]
-        runs = [bench.trajfield(*words) for _ in range(3 if level == 0 else 1)]
-        seconds, peak_bytes = statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs)
-        with bench.module("h5py").File(result) as file:
-            right = agree([file[f"p_{name}/1"][()] for name in ("rms", "max", "min")], expected)
-        record = {**case, "device": gpu if device == "gpu" else "CPU", "seconds": seconds, "GBps": gigabytes / seconds}
-        record |= {"bare_read_seconds": bare_read_seconds, "peak_GB": peak_bytes / 1e9, "right": right}
-        if not math.isnan(baseline_seconds):
-            record["speedup"] = baseline_seconds / seconds
-            record["target_met"] = gigabytes / seconds >= 8 and baseline_seconds / seconds >= 10 and peak_bytes < 2e9
-        yield record
-    source.unlink()
+def reducing(bench: Bench, source: Path, frames: int, edge: int, expected: list[Array]) -> Case:
+    output = bench.scratch / "sensors.h5"
+
+    def is_right() -> bool:
+        with bench.module("h5py").File(output) as file:
+            return agree([file[f"p_{name}/1"][()] for name in ("rms", "max", "min")], expected)
+
+    words = ["sample-sensors", source, "--record", "rms,max,min", "--end", frames]
+    return Case(words, output, 4 * frames * edge**3, is_right)
 
 
 def default_layout(bench: Bench) -> Iterator[Record]:
-    yield from whole_command(bench, 4 if bench.quick else 256, 256, 0, True)
+    """The baseline, and the smaller of the two sizes, take the first tenth of the frames."""
+    source, tiny_source = bench.scratch / "field.h5", bench.scratch / "tiny.h5"
+    frames, edge = (10, 128) if bench.quick else (160, 256)
+    reductions = write_series(bench, source, frames, edge, 0)
+    tiny = reducing(bench, tiny_source, 2, 8, write_series(bench, tiny_source, 2, 8, 0)(2))
+    expected = {count: reductions(count) for count in (frames // 10, frames)}
+    small, large = (reducing(bench, source, count, edge, values) for count, values in expected.items())
+    baseline_rate = 0.0
+    if bench.gpu_name():
+        with_h5py_and_cupy(bench, tiny_source, 2)  # Its start is not counted, though ours is.
+        start = time.perf_counter()
+        found = with_h5py_and_cupy(bench, source, frames // 10)
+        baseline_rate = small.input_bytes / (time.perf_counter() - start)
+        yield {"device": "h5py + CuPy", "GBps": baseline_rate / 1e9, "right": agree(found, expected[frames // 10])}
+    yield from streamed(bench, source, tiny, small, large, baseline_rate)
+    source.unlink()
 
 
-def deflated(bench: Bench) -> Iterator[Record]:
-    yield from whole_command(bench, 2 if bench.quick else 256, 256, 4, False)
-
-
-def small_frames(bench: Bench) -> Iterator[Record]:
-    yield from whole_command(bench, 100 if bench.quick else 8192, 64, 0, False)
+def other_layouts(bench: Bench) -> Iterator[Record]:
+    source, output = bench.scratch / "field.h5", bench.scratch / "sensors.h5"
+    for frames, edge, level in ((2, 128, 4), (100, 64, 0)) if bench.quick else ((16, 256, 4), (2048, 64, 0)):
+        case = reducing(bench, source, frames, edge, write_series(bench, source, frames, edge, level)(frames))
+        for device in devices(bench):
+            output.unlink(missing_ok=True)
+            seconds = bench.trajfield(*case.words, "--device", device, "-o", output).seconds
+            record = {"frames": frames, "edge": edge, "deflate": level, "device": device, "seconds": seconds}
+            yield {**record, "GBps": case.input_bytes / seconds / 1e9, "right": case.is_right()}
+    source.unlink()
 
 
 PARTS: dict[str, Part] = {
     "sensors-resident": resident,
     "sensors-command": default_layout,
-    "sensors-deflate": deflated,
-    "sensors-small-frames": small_frames,
+    "sensors-layouts": other_layouts,
 }
