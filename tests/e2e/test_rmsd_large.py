@@ -8,6 +8,8 @@ import pytest
 from support import compute, is_sanitized, peak_memory_bytes, read_hdf5, run
 from trajectories import assert_nearest, assert_rmsd, protein_like, svd_rmsd, write_dataset, write_dcd
 
+pytestmark = pytest.mark.slow
+
 BUDGET_MIB = 48
 
 
