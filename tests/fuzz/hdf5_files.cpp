@@ -5,7 +5,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/crc32.hpp"
-#include "lib/io/hdf5/dataset.hpp"
+#include "lib/io/hdf5/cursor.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace trajfield::fuzz {
@@ -196,11 +196,21 @@ void damage_first_chunk(const std::string& path, Choices& choices) {
 }
 
 template <class T>
-void read_and_compare(const io::hdf5::Dataset& dataset, const io::hdf5::Slab& slab, const std::vector<double>& right) {
-    const std::vector<T> values = dataset.read<T>(slab);
+void compare_values(const std::vector<T>& values, const std::vector<double>& right) {
     if (!right.empty() && !std::ranges::equal(values, right, {}, [](T value) { return static_cast<double>(value); })) {
         throw std::logic_error("the library reads other values");
     }
+}
+
+std::vector<float> read_in_two_strips(const io::hdf5::Dataset& dataset, const io::hdf5::Slab& slab, Choices& choices) {
+    std::vector<float> values(io::hdf5::value_count(io::hdf5::shape_of(slab)));
+    const hsize_t cut = choices.below(values.size());
+    io::hdf5::Cursor cursor(dataset, slab);
+    io::Scratch scratch;
+    cursor.read(0, std::span(values).first(cut), scratch);
+    cursor.read(static_cast<std::int64_t>(cut), std::span(values).subspan(cut), scratch);
+    cursor.finish(scratch);
+    return values;
 }
 
 }  // namespace
@@ -248,9 +258,10 @@ void compare_chunk_reading(std::string_view bytes) {
             damage_first_chunk(path, choices);
         }
         const io::hdf5::Dataset dataset(io::hdf5::File(path), "array");
-        read_and_compare<float>(dataset, slab, right);
-        read_and_compare<double>(dataset, slab, right);
-        read_and_compare<std::int64_t>(dataset, slab, right);
+        if (io::hdf5::Cursor::suits(dataset, slab)) compare_values(read_in_two_strips(dataset, slab, choices), right);
+        compare_values(dataset.read<float>(slab), right);
+        compare_values(dataset.read<double>(slab), right);
+        compare_values(dataset.read<std::int64_t>(slab), right);
     } catch (const Error&) {
         if (!right.empty()) throw;
     }

@@ -196,7 +196,10 @@ def hdf5():
 
 
 def chunks():
-    return [np.random.default_rng(seed).bytes(80) for seed in range(50)]
+    yield from (np.random.default_rng(seed).bytes(80) for seed in range(50))
+    # One chunk of 6 x 9,000 floats at deflate's level 0, sound and damaged.
+    for damaged in 0, 1:
+        yield bytes([1, 5, 5, 7, *[0] * 8, damaged, *[0] * 9, 1, *[0] * 15, 1, 9, 0, 1, 9, 0, 0])
 
 
 def records():
