@@ -299,6 +299,7 @@ std::vector<Dataset> Recording::open(const Part& part, const std::string& field)
         if (!datasets[i].type().is_number()) {
             throw InputError("{} holds {}, not real numbers", datasets[i].quoted(), datasets[i].type().name);
         }
+        datasets[i].require_stored();
         Shape expected = io::hdf5::shape_of(axes_.slab({0, part.frames.size(), 1}, regions_[i]));
         // An unfinished run has room for more frames than it wrote, and the frames of a later file may be unknown yet.
         if (axes_.time >= 0 && shape.size() == expected.size() && (is_kwave_ || part.frames.empty())) {
