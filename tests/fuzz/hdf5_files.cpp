@@ -59,7 +59,8 @@ void add_described(hid_t file, const std::string& line) {
         values.push_back(values[i]);
     }
     const char* letters = text.c_str();
-    const void* data = type_name == "V" ? &letters : is_text ? static_cast<const void*>(letters) : values.data();
+    const void* data = values.data();
+    if (is_text) data = type_name == "V" ? static_cast<const void*>(&letters) : letters;
 
     const Handle type = type_named(type_name, text.size());
     const hid_t memory_type = is_text ? hid_t{type} : H5T_NATIVE_DOUBLE;

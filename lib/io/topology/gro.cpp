@@ -35,7 +35,7 @@ std::optional<std::array<double, 3>> gro_coordinates(std::string_view line) {
 
 /// An atom's line in fixed columns, though it have tabs for blanks, decimal commas, or separators between its fields.
 std::string in_gro_columns(std::string_view typed) {
-    const std::string line = with_plain_separators(typed);
+    std::string line = with_plain_separators(typed);
     std::string wide = with_tabs_expanded(line);
     if (line.find('\t') == npos || (line.find(' ') != npos && gro_coordinates(wide))) return wide;
     std::vector<std::string_view> words;
