@@ -88,9 +88,9 @@ std::vector<std::string> man_entries(const CLI::App& parser) {
 }
 
 /// A blank line parts paragraphs, and an indented one is an example.
-std::string man_footer(const std::string& footer) {
+std::string man_footer(const std::string& help) {
     std::string text = ".PP\n";
-    std::istringstream lines(footer);
+    std::istringstream lines(help);
     for (std::string line; std::getline(lines, line);) {
         const std::size_t indent = line.find_first_not_of(' ');
         if (indent == std::string::npos) {

@@ -49,7 +49,7 @@ std::string one_word(std::string name) {
 std::string csv_field(std::string name) {
     // A spreadsheet would run such a name as a formula.
     const bool number = name.find_first_not_of("0123456789.", 1) == std::string::npos;
-    if (name.find_first_of("=+-@\t\r") == 0 && !number) name.insert(0, "'");
+    if (name.find_first_of("=+-@\t\r") == 0 && !number) name.insert(name.begin(), '\'');
     if (name.find_first_of(",\"\r\n") == std::string::npos) return name;
     std::string quoted = "\"";
     for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
