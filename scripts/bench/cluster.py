@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -131,24 +132,30 @@ def frames_for_one_thread(bench: Bench, seconds: float) -> Array:
     return make_frames(np, "protein", trial if bench.quick else round(trial * (seconds / taken) ** 0.5), ATOMS)
 
 
+def under_mpirun(bench: Bench, ranks: int, *words: object) -> tuple[float, str]:
+    """The seconds from the start of mpirun to its end, and the log."""
+    command = ["mpirun", "--oversubscribe", "--bind-to", "core", "-n", ranks, bench.programs / "trajfield", *words]
+    command += ["--device", "cpu", "--threads", 1, "--mpi", "-v", "--timings"]
+    environment, start = os.environ | MPI_ON_ONE_MACHINE, time.perf_counter()
+    result = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=200)
+    sys.stderr.write(result.stderr)
+    result.check_returncode()
+    return time.perf_counter() - start, result.stderr
+
+
 def on_ranks(bench: Bench) -> Iterator[Record]:
-    """One thread a rank, from the start of mpirun to its end."""
+    """One thread a rank, on a job of about a minute. What mpirun takes on two frames is counted, and shown beside."""
     ranks, cutoff = 2 if bench.quick else 8, 3.0
     if shutil.which("mpirun") is None or ranks > THREADS:
         raise Skipped(f"it takes mpirun and {ranks} cores")
-    frames = frames_for_one_thread(bench, 11)  # The medoids take a second pass.
-    words = ["cluster", save(bench, frames), "--cutoff", cutoff, "--device", "cpu", "--threads", 1, "--mpi", "-v"]
-    environment = os.environ | MPI_ON_ONE_MACHINE
+    frames = frames_for_one_thread(bench, 42)  # The medoids take a second pass.
+    words = ["cluster", save(bench, frames), "--cutoff", cutoff]
+    start_up, _ = under_mpirun(bench, ranks, *words, "--last", 1)
     seconds, results = [], []
     for count in 1, ranks:
         result = bench.scratch / f"clusters{count}.h5"
-        command = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", count, bench.programs / "trajfield"]
-        command += [*words, "-o", result]
-        start = time.perf_counter()
-        log = subprocess.run(
-            list(map(str, command)), env=environment, capture_output=True, text=True, check=True, timeout=90
-        ).stderr
-        seconds.append(time.perf_counter() - start)
+        taken, log = under_mpirun(bench, count, *words, "-o", result)
+        seconds.append(taken)
         with h5py.File(result) as file:
             results.append([file[name][()].tolist() for name in ("labels", "medoids", "spread", "radius")])
     record = described(frames, result, cutoff)
@@ -160,6 +167,7 @@ def on_ranks(bench: Bench) -> Iterator[Record]:
         "ranks": ranks,
         "one_rank_seconds": seconds[0],
         "seconds": seconds[1],
+        "start_up_seconds": start_up,
         "sent_bytes": sent,
         "most_sent_by_a_rank": most,
         "efficiency": efficiency,
@@ -173,7 +181,7 @@ def on_threads(bench: Bench) -> Iterator[Record]:
     threads = 2 if bench.quick else 16
     if threads > THREADS:
         raise Skipped(f"it takes {threads} cores")
-    frames, result = frames_for_one_thread(bench, 5), bench.scratch / "nearest.h5"
+    frames, result = frames_for_one_thread(bench, 15), bench.scratch / "nearest.h5"
     words = ["rmsd-matrix", save(bench, frames), "--neighbors", 1, "--device", "cpu", "-o", result]
     one, many = (bench.trajfield(*words, "--threads", count).seconds for count in (1, threads))
     yield {
