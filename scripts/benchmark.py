@@ -2,7 +2,8 @@
 """Measures trajfield beside its baselines, on the same input in the same run, and checks the results.
 
 Each measurement is printed as a JSON line, and --output collects them. The exit code is 1 if any result is wrong or any
-part fails; a missed speed target is only marked. A part whose GPU or baseline is missing is skipped, with the reason. Build first, with scripts/test.sh.
+part fails; a missed speed target is only marked. A part whose GPU or baseline is missing is skipped, with the reason.
+Build first, with scripts/test.sh.
 """
 
 import argparse
