@@ -71,7 +71,11 @@ int report(const std::exception_ptr& failed, const Sharing& sharing) {
     } catch (const std::bad_alloc&) {
         spdlog::error("out of memory; lower --memory, or ask the batch system for more");
     } catch (const std::exception& error) {
-        spdlog::error("{}", error.what());
+        // A budget knows only its own process, but the processes of a list of devices divide --memory.
+        const bool is_share = sharing.processes > 1 && !sharing.mpi &&
+                              std::string_view(error.what()).find("raise --memory") != std::string_view::npos;
+        spdlog::error("{}{}", error.what(),
+                      is_share ? fmt::format(" (that is for each of the {} devices)", sharing.processes) : "");
     }
     return failure;
 }

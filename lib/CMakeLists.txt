@@ -48,6 +48,7 @@ target_sources(trajfield_lib PRIVATE
   io/hdf5/file.cpp
   io/hdf5/handle.cpp
   io/hdf5/inflate.cpp
+  io/hdf5/linked_files.cpp
   io/hdf5/stored_type.cpp)
 
 # Trajectories

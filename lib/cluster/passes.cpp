@@ -113,6 +113,7 @@ void Passes::finish() {
     distances_.finish();
     std::vector<std::int64_t> sent{ranks_.sent_bytes()};
     ranks_.all_gather(sent);
+    checkpoint_.finish([&](const RecordSink& sink) { state_.give(sink); });
     if (sent.size() == 1) return;
     spdlog::debug("the ranks sent {} bytes in all, and none more than {}",
                   std::accumulate(sent.begin(), sent.end(), std::int64_t{0}), std::ranges::max(sent));

@@ -48,7 +48,7 @@ public:
     /// Saves the state, or stops, if it is time to.
     void pause();
 
-    /// Waits for the device, and logs what the ranks have sent.
+    /// Waits for the device, saves the finished state, and logs what the ranks have sent.
     void finish();
 
 private:

@@ -9,6 +9,7 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/machine.hpp"
+#include "lib/share/journal.hpp"
 #include "lib/share/ranks.hpp"
 #include "lib/share/record.hpp"
 
@@ -151,8 +152,7 @@ io::Attributes Context::provenance() const {
 }
 
 void Context::succeed() const {
-    if (obsolete_.empty() || ::unlink(obsolete_.c_str()) == 0 || errno == ENOENT) return;
-    spdlog::warn("cannot remove '{}', which is no longer needed: {}", obsolete_, system_message());
+    if (!obsolete_.empty()) remove_checkpoint(obsolete_);
 }
 
 std::string Context::report() const {

@@ -66,4 +66,10 @@ void Checkpoint::save(const RecordSource& state) {
     throw Interrupted(SIGUSR1);
 }
 
+void Checkpoint::finish(const RecordSource& state) {
+    stopping_ = false;
+    save(state);
+    deferred_.reset();
+}
+
 }  // namespace trajfield

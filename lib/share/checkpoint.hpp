@@ -33,6 +33,9 @@ public:
     /// ranks call it, but `state` runs on the first alone.
     void save(const RecordSource& state);
 
+    /// Saves for the last time, and goes on. From then on a signal stops the run at once.
+    void finish(const RecordSource& state);
+
 private:
     Context& context_;
     std::unique_ptr<Journal> journal_;

@@ -1,16 +1,19 @@
 #include "lib/share/identity.hpp"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <numeric>
 #include <set>
 
 #include "lib/io/crc32.hpp"
 #include "lib/io/hdf5/file.hpp"
+#include "lib/io/hdf5/linked_files.hpp"
 #include "lib/io/input_file.hpp"
 #include "lib/run/byte_size.hpp"
 
@@ -45,6 +48,39 @@ Identity::Input examine(const std::string& path, std::int64_t samples, ThreadPoo
         input.modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
     }
     return input;
+}
+
+/// Each once, and after them those that they link to.
+std::vector<std::string> files_behind(const std::vector<std::string>& inputs) {
+    std::vector<std::string> files;
+    std::set<std::filesystem::path> seen;
+    const auto add = [&](const std::string& file) {
+        if (!file.empty() && seen.insert(std::filesystem::path(file).lexically_normal()).second) files.push_back(file);
+    };
+    for (const std::string& input : inputs) add(io::hdf5::split_dataset_path(input).file);
+    for (std::size_t next = 0; next < files.size();) {
+        for (const std::string& linked : io::hdf5::linked_files(files[next++])) {
+            std::error_code ignored;
+            if (!std::filesystem::exists(linked, ignored))
+                spdlog::warn("cannot find '{}', so a change in it would go unnoticed", linked);
+            add(linked);
+        }
+    }
+    return files;
+}
+
+/// Some inputs give their fields the names of their files.
+bool have_swapped_names(const Identity& then, const Identity& now) {
+    std::map<std::filesystem::path, std::set<std::size_t>> places;
+    const auto name = [](const Identity& job, std::size_t i) {
+        return std::filesystem::path(job.inputs[i].path).filename();
+    };
+    for (std::size_t i = 0; i < then.inputs.size(); ++i) places[name(then, i)].insert(i);
+    for (std::size_t i = 0; i < now.inputs.size(); ++i) {
+        const auto earlier = places.find(name(now, i));
+        if (earlier != places.end() && !earlier->second.contains(i)) return true;
+    }
+    return false;
 }
 
 std::string kinds_of(const io::OutputRequest& request) {
@@ -102,12 +138,7 @@ std::string shell_line(const std::vector<std::string>& words) {
 Identity Identity::of(const std::vector<std::string>& inputs, Context& context) {
     const Settings& settings = context.settings();
     Identity job{settings.sharing.job_words, {}, kinds_of(settings.outputs), settings.sharing.shard.value_or(Shard{})};
-    std::vector<std::string> files;
-    std::set<std::string> seen;
-    for (const std::string& input : inputs) {
-        const std::string file = io::hdf5::split_dataset_path(input).file;
-        if (!file.empty() && seen.insert(file).second) files.push_back(file);
-    }
+    const std::vector<std::string> files = files_behind(inputs);
     for (const std::string& file : files) {
         const auto samples = std::clamp<std::int64_t>(samples_of_all_files / std::ssize(files), 4, most_samples);
         job.inputs.push_back(examine(file, samples, context.pool()));
@@ -147,7 +178,8 @@ Identity Identity::read(RecordReader& reader) {
 }
 
 std::optional<std::string> Identity::difference(const Identity& now) const {
-    if ((words != now.words && without_paths(*this) != without_paths(now)) || inputs.size() != now.inputs.size()) {
+    if ((words != now.words && without_paths(*this) != without_paths(now)) || inputs.size() != now.inputs.size() ||
+        have_swapped_names(*this, now)) {
         return fmt::format("other options or files ({})", shell_line(words));
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {

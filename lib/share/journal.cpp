@@ -1,6 +1,7 @@
 #include "lib/share/journal.hpp"
 
 #include <fcntl.h>
+#include <spdlog/spdlog.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -58,6 +59,16 @@ std::optional<std::string> mismatch(const Identity& stored, const Identity& now)
 
 }  // namespace
 
+void remove_checkpoint(const std::string& path) {
+    try {
+        read_header(io::InputFile(path));
+    } catch (const InputError&) {
+        return;
+    }
+    if (::unlink(path.c_str()) != 0)
+        spdlog::warn("cannot remove '{}', which is no longer needed: {}", path, system_message());
+}
+
 bool is_asked_to_stop(const Sharing& sharing) {
     return DeferredStop::requested() ||
            (sharing.time_limit_seconds && sharing.since_start.seconds() >= *sharing.time_limit_seconds);
@@ -85,7 +96,7 @@ Journal::Journal(Identity job, Context& context)
 
 Journal::~Journal() {
     // With nothing to resume, it would only stand in the way of a corrected command.
-    if (!saved_) ::unlink(destination_.file.c_str());
+    if (!saved_) remove_checkpoint(destination_.file);
     if (descriptor_ >= 0) ::close(descriptor_);
 }
 

@@ -56,6 +56,9 @@ private:
     Stopwatch since_saved_;
 };
 
+/// Unless an output has taken its place. A failure is only warned of.
+void remove_checkpoint(const std::string& path);
+
 /// Whether a signal or `--time-limit` has asked this process to save and stop.
 bool is_asked_to_stop(const Sharing& sharing);
 

@@ -42,7 +42,10 @@ ShardedCommand find_sharded_command(const std::vector<std::string>& parts, const
     for (const Identity::Input& input : first.job.inputs) {
         if (input.size < 0) continue;
         const std::string found = locate(input.path, first, input_directory);
+        bool is_option = false;  // Only a file's own word can be NAME=FILE; in an option that is a statement.
         for (std::size_t n = 1; n < words.size(); ++n) {
+            is_option = is_option || words[n].starts_with("--");
+            if (is_option && !words[n].starts_with(input.path)) continue;
             if (words[n] == first.job.words[n]) words[n] = replace_all(words[n], input.path, found);
         }
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sharing import RESUMABLE, run_ranks
-from support import BAD_USAGE, FIXTURES, PROGRAM, compute, read_hdf5, refuse, run, start
+from support import BAD_USAGE, FAILURE, FIXTURES, PROGRAM, compute, read_hdf5, refuse, run, start
 from trajectories import PEPTIDE_DCD, protein_like, write_dcd
 
 METHODS = {
@@ -81,3 +81,18 @@ def test_a_stored_checkpoint_resumes(method):
 
 def test_there_are_no_shards():
     refuse("cluster", PEPTIDE_DCD, "--cutoff", 2, "--shard", "0/2", status=BAD_USAGE, saying=["--mpi"])
+
+
+@pytest.mark.parametrize("method", ["gromos", "dbscan", "average"])
+def test_a_failed_write_loses_no_work(method):
+    words = command(method, 100)
+    saving = [*words, "--checkpoint", "saved", "-o", "out.h5", "-o", "-"]
+    with open("/dev/full", "w") as full:
+        run(*saving, stdout=full, status=FAILURE)
+    assert "resuming" in run(*saving, "--time-limit", "0s").stderr
+    assert_same("out.h5", compute(*words))
+
+
+def test_an_output_that_takes_the_checkpoints_place_stays():
+    run("cluster", PEPTIDE_DCD, "--last", 9, "--cutoff", 99, "--extract", "0=all.dcd", "--checkpoint", "all.dcd")
+    assert b"CORD" in Path("all.dcd").read_bytes()[:8]

@@ -205,3 +205,30 @@ def test_a_pipe_is_refused_where_several_processes_would_read_it():
 def test_ranks_without_the_flag_are_warned():
     result = run(*job(), "-o", "a.h5", env={"OMPI_COMM_WORLD_SIZE": "4", "PMIX_RANK": "0"})
     assert "each of the 4 ranks runs this whole command; add --mpi" in result.stderr
+
+
+@pytest.mark.parametrize("kind", ["link", "virtual"])
+def test_the_files_behind_an_input_belong_to_the_job(kind):
+    with h5py.File("front.h5", "w") as file:
+        if kind == "link":
+            file["x"] = h5py.ExternalLink("run.h5", "/x")
+        else:
+            layout = h5py.VirtualLayout((333, 12, 3), "f4")
+            layout[:] = h5py.VirtualSource("run.h5", "x", layout.shape)
+            file.create_virtual_dataset("x", layout)
+    parts = write_parts(2, "rmsd-matrix", "front.h5:/x")
+    run("merge", *parts, "-o", "shared.h5")
+    assert_same(compute(*job()))
+    with h5py.File("run.h5", "r+") as file:
+        file["x"][7, 0, 0] += 1
+    refuse("merge", *parts, saying=["run.h5' when it had other contents"])
+
+
+def test_inputs_that_name_their_fields_may_not_swap_names():
+    np.save("u.npy", np.ones((4, 3)))
+    np.save("v.npy", np.zeros((4, 3)))
+    words = ["--time-axis", 0, "-e", "s = sum(u)", "--checkpoint", "saved"]
+    run("field-math", "u.npy", "v.npy", *words, "--time-limit", "0s", "-o", "s.txt", status=RESUMABLE)
+    for old, new in ("u.npy", "w.npy"), ("v.npy", "u.npy"), ("w.npy", "v.npy"):
+        os.rename(old, new)
+    refuse("field-math", "v.npy", "u.npy", *words, "-o", "s.txt", saying=["other options or files"])
