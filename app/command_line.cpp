@@ -7,8 +7,10 @@
 #include "app/command.hpp"
 #include "app/generated_help.hpp"
 #include "app/sharing.hpp"
+#include "app/values.hpp"
 #include "kernels/runtime/error.hpp"
 #include "lib/io/config_file.hpp"
+#include "lib/io/hdf5/file.hpp"
 #include "lib/io/selection/syntax.hpp"
 #include "lib/share/identity.hpp"
 #include "lib/share/merge.hpp"
@@ -31,6 +33,29 @@ void reject_unquoted_selection(const std::vector<std::string>& words) {
     if (std::filesystem::exists(next, ignored)) return;
     throw UsageError("there is no file '{}'; a selection of several words needs quotes, as in --select 'name CA'",
                      next);
+}
+
+/// `--cuboid A B run.h5` would otherwise take the input for a third cuboid. CLI11 ends a list at a `--`.
+std::vector<std::string> with_lists_ended(const std::vector<std::string>& words, const CLI::App& parser) {
+    std::vector<std::string> ended;
+    bool in_list = false;
+    bool after_numbers = false;
+    for (const std::string& word : words) {
+        const bool is_option = word.starts_with("--");
+        const bool is_numbers = !parse_numbers(is_option ? word.substr(word.find('=') + 1) : word).empty();
+        std::error_code ignored;
+        if (is_option) {
+            const CLI::Option* option = parser.get_option_no_throw(word.substr(0, word.find('=')));
+            in_list = option != nullptr && option->get_allow_extra_args();
+        } else if (!is_numbers) {
+            const bool ends = in_list && after_numbers && !word.starts_with('-');
+            if (ends && std::filesystem::exists(io::hdf5::split_dataset_path(word).file, ignored)) ended.emplace_back("--");
+            in_list = false;
+        }
+        after_numbers = is_numbers;
+        ended.push_back(word);
+    }
+    return ended;
 }
 
 /// CLI11 gives none for an option that the help leaves out.
@@ -142,7 +167,9 @@ private:
 
     void parse_words(const std::vector<std::string>& words) {
         words_ = words;
-        std::vector<std::string> reversed(words.rbegin(), words.rend());
+        const Command* command = find(words.front());
+        std::vector<std::string> reversed = command != nullptr ? with_lists_ended(words, *command->parser) : words;
+        std::ranges::reverse(reversed);
         app_.parse(reversed);
     }
 

@@ -38,7 +38,7 @@ configure release -DTRAJFIELD_TESTS=ON --log-level=WARNING >/dev/null
 
 sources '*.cpp' '*.hpp' '*.cu' '*.cuh'
 check clang-format clang-format-22 --dry-run --Werror "${files[@]}"
-sources '*.sh' .ci/run
+sources '*.sh' '*.sbatch' .ci/run
 check shellcheck shellcheck --external-sources "${files[@]}"
 check ruff-check $venv/bin/ruff check
 check ruff-format $venv/bin/ruff format --check

@@ -16,6 +16,7 @@
 #include "lib/io/topology/topology.hpp"
 #include "lib/io/trajectory/format.hpp"
 #include "lib/io/trajectory/hdf5_trajectory.hpp"
+#include "lib/share/journal.hpp"
 
 namespace trajfield::inspect {
 namespace {
@@ -136,6 +137,15 @@ void add_gauge(Report& report, const std::string& path, const io::GaugeInputOpti
     if (!header.length_fault.empty()) warnings.push_back(fmt::format("'{}' is damaged: {}", path, header.length_fault));
 }
 
+void add_checkpoint(Report& report, const std::string& path) {
+    Identity job = read_checkpoint_job(path);
+    if (job.shard.count > 1) {
+        job.words.insert(job.words.end(), {"--shard", fmt::format("{}/{}", job.shard.index, job.shard.count)});
+    }
+    report.add("format", Value::of_text("checkpoint"));
+    report.add("job", Value::of_text(shell_line(job.words)));
+}
+
 struct Description {
     std::string text;
     Warnings warnings;
@@ -150,6 +160,8 @@ Description describe(const std::string& input, const InfoOptions& options) {
         const auto path = io::hdf5::split_dataset_path(input);
         if (!path.object.empty() || io::hdf5::is_hdf5(io::InputFile(path.file))) {
             add_hdf5(report, path, found.warnings);
+        } else if (is_checkpoint(io::InputFile(input))) {
+            add_checkpoint(report, input);
         } else if (io::is_gauge_file(io::InputFile(input)) || options.gauge.dims || options.gauge.order) {
             add_gauge(report, input, options.gauge, found.warnings);
         } else {

@@ -5,11 +5,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <memory>
 
 #include "kernels/runtime/interrupt.hpp"
-#include "lib/io/input_file.hpp"
 #include "lib/io/output/file_calls.hpp"
 #include "lib/io/output/output_file.hpp"
 #include "lib/run/byte_size.hpp"
@@ -31,11 +30,11 @@ struct JournalHeader {
 constexpr std::int64_t journal_header_bytes = sizeof(JournalHeader);
 
 JournalHeader read_header(const io::InputFile& file) {
-    JournalHeader header{.magic = {}};
-    if (file.size() >= journal_header_bytes) file.read(0, std::as_writable_bytes(std::span(&header, 1)));
-    if (header.magic != journal_magic) {
+    if (!is_checkpoint(file)) {
         throw InputError("'{}' is not a checkpoint, and is left as it is; give --checkpoint another name", file.path());
     }
+    JournalHeader header;
+    file.read(0, std::as_writable_bytes(std::span(&header, 1)));
     if (header.version != journal_version) {
         throw InputError("the checkpoint '{}' has format version {}, and this trajfield reads {}; use a newer one",
                          file.path(), header.version, journal_version);
@@ -45,6 +44,10 @@ JournalHeader read_header(const io::InputFile& file) {
                          file.path(), file.size(), header.end);
     }
     return header;
+}
+
+RecordReader records_in(const std::shared_ptr<io::InputFile>& file, Range offsets) {
+    return {file->path(), offsets, [file](std::int64_t offset, std::span<std::byte> out) { file->read(offset, out); }};
 }
 
 std::optional<std::string> mismatch(const Identity& stored, const Identity& now) {
@@ -58,6 +61,16 @@ std::optional<std::string> mismatch(const Identity& stored, const Identity& now)
 }
 
 }  // namespace
+
+bool is_checkpoint(const io::InputFile& file) {
+    return file.size() >= journal_header_bytes && std::ranges::equal(file.head(journal_magic.size()), journal_magic);
+}
+
+Identity read_checkpoint_job(const std::string& path) {
+    const auto file = std::make_shared<io::InputFile>(path);
+    RecordReader records = records_in(file, {journal_header_bytes, read_header(*file).end});
+    return Identity::read(records);
+}
 
 void remove_checkpoint(const std::string& path) {
     try {
@@ -101,6 +114,7 @@ Journal::~Journal() {
 }
 
 void Journal::open() {
+    input_ = std::make_shared<io::InputFile>(path_);
     const int opened = ::open(destination_.file.c_str(), O_RDWR | O_CLOEXEC);
     if (opened < 0) io::fail_to_write(destination_, errno);
     // Any other failure means a file system without locks.
@@ -114,7 +128,7 @@ void Journal::open() {
 
 void Journal::load() {
     synced_ = end_ = read_header(io::InputFile(path_)).end;
-    RecordReader records = reader({journal_header_bytes, end_});
+    RecordReader records = records_in(input_, {journal_header_bytes, end_});
     if (const auto other = mismatch(Identity::read(records), job_)) {
         throw InputError("the checkpoint '{}' is from {}; delete it to start again, or name another", path_, *other);
     }
@@ -135,11 +149,6 @@ void Journal::load() {
     }
     if (in_state || (end_ > log_begin_ && !saved_)) records.refuse();
     if (::ftruncate(descriptor_, end_) != 0) io::fail_to_write(destination_, errno);
-}
-
-RecordReader Journal::reader(Range offsets) const {
-    const auto file = std::make_shared<io::InputFile>(path_);
-    return {path_, offsets, [file](std::int64_t offset, std::span<std::byte> out) { file->read(offset, out); }};
 }
 
 void Journal::write_at(std::int64_t offset, std::span<const std::byte> bytes) const {
@@ -219,12 +228,12 @@ void Journal::save(Range done, const RecordSource& state) {
 }
 
 void Journal::read_state(const RecordSink& sink) const {
-    RecordReader records = reader(state_);
+    RecordReader records = records_in(input_, state_);
     while (const auto record = records.next()) sink(*record);
 }
 
 void Journal::read_log(const RecordSink& sink) const {
-    RecordReader records = reader({log_begin_, end_});
+    RecordReader records = records_in(input_, {log_begin_, end_});
     for (bool in_state = false; const auto record = records.next();) {
         check_interrupt();
         in_state = in_state || record->name == "@state";

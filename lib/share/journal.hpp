@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "lib/io/input_file.hpp"
 #include "lib/io/output/destination.hpp"
 #include "lib/share/identity.hpp"
 
@@ -40,13 +42,13 @@ private:
     void rewrite(const RecordSource& body);
     void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
     void sync() const;
-    RecordReader reader(Range offsets) const;
 
     std::string path_;
     io::Destination destination_;
     Identity job_;
     double interval_seconds_;
     int descriptor_ = -1;
+    std::shared_ptr<io::InputFile> input_;  ///< The same file, even if its name has since been removed or reused.
     std::int64_t log_begin_ = 0;
     std::int64_t log_bytes_ = 0;
     Range state_;  ///< Its offsets.
@@ -55,6 +57,11 @@ private:
     std::optional<Range> saved_;
     Stopwatch since_saved_;
 };
+
+bool is_checkpoint(const io::InputFile& file);
+
+/// The job that a checkpoint belongs to. It takes no lock, so that job may be running.
+Identity read_checkpoint_job(const std::string& path);
 
 /// Unless an output has taken its place. A failure is only warned of.
 void remove_checkpoint(const std::string& path);

@@ -104,6 +104,17 @@ def test_a_signal_saves_and_the_same_command_carries_on(sent, devices):
     np.testing.assert_equal(read_hdf5("out.h5"), compute(*JOB, "--neighbors", 2, "--device", "cpu"))
 
 
+def test_a_run_outlives_the_name_of_its_checkpoint():
+    process = start_long_job(start, "--device", "cpu", "--checkpoint", "saved")
+    assert wait_for(Path("saved").exists)
+    time.sleep(0.05)
+    Path("saved").unlink()
+    Path("saved").write_text("something else")
+    finish(process)
+    assert Path("saved").read_text() == "something else"
+    np.testing.assert_equal(read_hdf5("out.h5"), compute(*JOB, "--neighbors", 2, "--device", "cpu"))
+
+
 def children_of(process):
     return [int(pid) for pid in subprocess.check_output(["pgrep", "-P", str(process.pid)]).split()]
 

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from acoustics import noise, sense, write_kwave, write_plain
-from support import BAD_USAGE, refuse
+from support import BAD_USAGE, refuse, run
 
 
 @pytest.fixture(autouse=True)
@@ -121,3 +121,12 @@ def test_a_config_file_does_not_repeat_typed_lists():
     Path("options.toml").write_text('[sample-sensors]\nrecord = "max"\np_min = true\n')
     result = sense("whole.h5", "--index", "4,2", "--config", "options.toml")
     assert result["p_max"].shape == result["p_min"].shape == (1, 1, 2)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["--cuboid 1,1,1,2,2,2 2,2,2,3,3,3", "--index=3,4", "--point 0,0,0 -1e-4,0,0", "--index 2 --frequency 1e6 2e6"],
+)
+@pytest.mark.parametrize("name", ["whole.h5", "whole.h5:/p"])
+def test_an_input_after_a_list_of_numbers_is_no_error(words, name):
+    assert run("sample-sensors", *words.split(), name).stdout == run("sample-sensors", name, *words.split()).stdout

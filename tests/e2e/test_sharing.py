@@ -1,5 +1,6 @@
 """Ranks, shards and checkpoints, as rmsd-matrix uses them. Other subcommands test only how their own work splits."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -195,6 +196,14 @@ def test_stored_parts_and_checkpoints_still_open(name, words):
     for path in ("merged.h5", "resumed.h5"):
         for array, values in read_hdf5(path).items():
             np.testing.assert_allclose(values, expected[array], atol=1e-5)
+
+
+def test_info_names_the_job_of_a_checkpoint():
+    run(*job("neighbors"), "--shard", "0/2", "--checkpoint", "saved", "--time-limit", "0s", "-o", "p.h5", status=RESUMABLE)
+    facts = json.loads(run("info", "saved", "--json").stdout)
+    assert (facts["format"], facts["job"]) == ("checkpoint", "trajfield rmsd-matrix run.h5 --neighbors 5 --shard 0/2")
+    Path("cut").write_bytes(Path("saved").read_bytes()[:-1])
+    refuse("info", "cut", saying=["the checkpoint 'cut' has"])
 
 
 def test_a_pipe_is_refused_where_several_processes_would_read_it():
