@@ -49,7 +49,8 @@ std::vector<std::string> with_lists_ended(const std::vector<std::string>& words,
             in_list = option != nullptr && option->get_allow_extra_args();
         } else if (!is_numbers) {
             const bool ends = in_list && after_numbers && !word.starts_with('-');
-            if (ends && std::filesystem::exists(io::hdf5::split_dataset_path(word).file, ignored)) ended.emplace_back("--");
+            if (ends && std::filesystem::exists(io::hdf5::split_dataset_path(word).file, ignored))
+                ended.emplace_back("--");
             in_list = false;
         }
         after_numbers = is_numbers;
@@ -88,7 +89,7 @@ void reject_overwriting(const std::string& input, const char* role, const io::Ou
     for (const std::string& output : files_of(request)) {
         std::error_code ignored;
         if (std::filesystem::is_regular_file(output, ignored) && std::filesystem::equivalent(output, input, ignored)) {
-            throw UsageError("'{}' is also an input, {}; choose another output", output, role);
+            throw UsageError("writing '{}' would destroy the input, {}; choose another output", output, role);
         }
     }
 }

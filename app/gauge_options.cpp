@@ -44,6 +44,7 @@ double parse_error_bound(std::string_view text) {
 
 void add_gauge_input_options(CLI::App& parser, io::GaugeInputOptions& options, const char* order_flag) {
     const OptionGroup group{parser, "Input"};
+    options.order_flag = order_flag;
     group.parsed("--dims", "X,Y,Z,T", options.dims, parse_dims, "Extents, for a file that does not give them");
     group.parsed(order_flag, "ORDER", options.order, parse_order,
                  "Of an input array that does not show it: lexical, qdp, milc or cps");

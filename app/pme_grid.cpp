@@ -47,8 +47,7 @@ void add_solver_options(CLI::App& parser, pme::Options& options) {
         ->excludes(grid);
     group.parsed("--order", "4|5|6|8", options.order, one_of<int>({{"4", 4}, {"5", 5}, {"6", 6}, {"8", 8}}),
                  "Of the splines (default: 4)");
-    group.parsed("--precision", "single|double", options.precision,
-                 one_of<pme::Precision>({{"single", pme::Precision::single}, {"double", pme::Precision::float64}}),
+    group.parsed("--precision", "single|double", options.precision, parse_real_type,
                  "Of the grids; sums are always double (default: single)");
 }
 

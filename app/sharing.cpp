@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "lib/share/identity.hpp"
+#include "lib/io/output/output_request.hpp"
 
 namespace trajfield::app {
 namespace {
@@ -99,7 +99,8 @@ void settle_sharing(const CLI::App& parser, Settings& settings) {
             sharing.shard->index);
     }
     sharing.part_path = settings.outputs.paths.front();
-    if (const std::string kind = extension_of(sharing.part_path); kind != ".h5" && kind != ".hdf5" && kind != ".hdf") {
+    if (const std::string kind = io::extension_of(sharing.part_path);
+        kind != ".h5" && kind != ".hdf5" && kind != ".hdf") {
         throw UsageError("a shard writes its part to an HDF5 file, as in -o part.h5; merge then writes any format");
     }
     settings.outputs = {.paths = {}, .dumps = {}, .dry = true, .as_if_hdf5 = true};

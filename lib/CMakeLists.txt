@@ -247,6 +247,7 @@ target_sources(trajfield_lib PRIVATE
   gauge/link_feed.cpp
   gauge/measure.cpp
   gauge/measure_outputs.cpp
+  gauge/measure_plots.cpp
   gauge/measurement.cpp
   gauge/measurer.cpp
   gauge/observables.cpp

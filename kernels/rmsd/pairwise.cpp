@@ -66,7 +66,7 @@ Pairwise::Pairwise(Stream& stream, Shape shape, const Reference* reference, std:
       reference_(reference != nullptr ? Buffer<double>::from(stream, reference->build()) : Buffer<double>()),
       refinements_(stream, 1),
       scratch_(stream, scratch_words(block_frames, block_frames)) {
-    stream.fill(refinements_.device(), 0, refinements_.bytes());
+    refinements_.clear(stream);
 }
 
 std::int64_t Pairwise::bytes(Shape shape, bool mixed, std::int64_t block_frames) {

@@ -39,10 +39,21 @@ public:
         return buffer;
     }
 
+    static Buffer zeros(Stream& stream, std::int64_t size) {
+        Buffer buffer(stream, size);
+        buffer.clear(stream);
+        return buffer;
+    }
+
     std::int64_t size() const { return size_; }
     std::int64_t bytes() const { return size_ * bytes_of<T>; }
     T* device() const { return static_cast<T*>(device_.get()); }
     T* host() const { return static_cast<T*>(host_.get()); }
+
+    /// Queues zeroing the device side.
+    void clear(Stream& stream) {
+        if (size_ > 0) stream.fill(device(), 0, bytes());
+    }
 
     /// Queue a copy of the first `count` elements between the two sides.
     void upload(Stream& stream, std::int64_t count) { stream.copy(device(), host(), count * bytes_of<T>); }

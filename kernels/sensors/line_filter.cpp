@@ -49,7 +49,7 @@ LineFilter::LineFilter(Stream& stream, const Response& response)
       values_(stream, batch_lines_ * length_),
       response_(Buffer<Complex<double>>::from(stream, response)),
       fft_(make_line_fft(stream, length_, batch_lines_)) {
-    stream.fill(values_.device(), 0, values_.bytes());
+    values_.clear(stream);
 }
 
 LineBatch LineFilter::filter(const Lines& lines, Range batch, const float* in) {

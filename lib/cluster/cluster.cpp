@@ -133,7 +133,7 @@ void run(const Options& options, Context& context) {
 
     Budget budget = context.budget();
     budget.take_host(4 * MiB + (outputs.has(io::OutputFormat::png) || options.histogram ? 8 * MiB : 0));
-    if (frames.inputs) budget.take_host(frames.inputs->limit_scratch(std::min(64 * MiB, budget.host() / 8)));
+    if (frames.inputs) budget.take_host(frames.inputs->limit_scratch(budget.scratch_share()));
     if (writes && holds_matrix(options)) reserve_matrix(options, frames.count(), budget);
     const io::Steps used = options.histogram ? histogram_sample(frames.count()) : io::Steps{0, frames.count(), 1};
     Distances distances = frames.matrix

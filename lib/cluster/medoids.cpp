@@ -20,7 +20,7 @@ public:
           stream_(passes.stream()),
           clusters_(clusters),
           sums_(stream_, passes.frame_count()) {
-        stream_.fill(sums_.device(), 0, sums_.bytes());
+        sums_.clear(stream_);
         state_.possible.resize(passes.frame_count(), 1);
     }
 

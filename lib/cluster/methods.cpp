@@ -60,7 +60,7 @@ std::vector<Link> shortest_exits(Passes& passes, const Grouping& groups) {
     const auto bounds = Buffer<std::int32_t>::from(
         stream, std::vector<std::int32_t>(groups.size(), ordered_bits(std::numeric_limits<float>::infinity())));
     const Buffer<std::int32_t> places(stream, distances.patch_side() * distances.patch_side());
-    const Buffer<std::int64_t> count(stream, 1);
+    Buffer<std::int64_t> count(stream, 1);
 
     std::vector<Link>& exits = passes.state().exits;
     exits.resize(groups.size());
@@ -80,7 +80,7 @@ std::vector<Link> shortest_exits(Passes& passes, const Grouping& groups) {
         }
     };
     const auto search = [&](const Patch& patch) {
-        stream.fill(count.device(), 0, count.bytes());
+        count.clear(stream);
         for (const std::int64_t capacity : {std::int64_t{0}, places.size()}) {
             const SharedList<std::int32_t> candidates{places.device(), capacity, count.device()};
             launch(stream, patch.strip_count(), FindExits{patch, device_groups.device(), bounds.device(), candidates});

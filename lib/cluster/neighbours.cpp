@@ -44,7 +44,7 @@ private:
 
 Neighbours::Neighbours(Passes& passes, double threshold)
     : passes_(passes), stream_(passes.stream()), threshold_(threshold), counts_(stream_, passes.frame_count()) {
-    stream_.fill(counts_.device(), 0, counts_.bytes());
+    counts_.clear(stream_);
 }
 
 void Neighbours::collect_counts() {

@@ -12,9 +12,9 @@ namespace {
 
 /// A name without an extension, such as that of a pipe, gets the usual format of its option.
 bool names_pdb(const std::string& path, bool usually) {
-    const std::string extension = io::to_upper(std::filesystem::path(path).extension().string());
+    const std::string extension = io::extension_of(path);
     if (extension.empty()) return usually;
-    if (extension == ".PDB" || extension == ".DCD") return extension == ".PDB";
+    if (extension == ".pdb" || extension == ".dcd") return extension == ".pdb";
     throw UsageError("cannot tell which format '{}' should have; end its name with .pdb or .dcd", path);
 }
 

@@ -170,11 +170,9 @@ void ArraySource::add_hdf5(const NamedInput& input, const std::optional<Elements
     for (std::size_t n = 0; n < objects.size(); ++n) {
         const std::string& object = objects[n];
         const io::hdf5::Dataset dataset(file, object);
-        const auto units = file.attribute(object, "units");
-        const bool has_units = units && units->type == "string" && units->values.size() == 1;
         add(objects.size() == 1 && !input.name.empty() ? input.name : input.prefixed(names[n]),
             {input.path, object, dataset.shape(), type_or_boolean(file, object, dataset.type()), dataset.grain(),
-             dataset.scratch_per_thread(), has_units ? file.units(object) : "", time},
+             dataset.scratch_per_thread(), file.stated_units(object), time},
             most_open_arrays);
     }
 }

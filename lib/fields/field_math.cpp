@@ -111,7 +111,7 @@ void run(const Options& options, Context& context) {
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();
-    const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+    const std::int64_t scratch_bytes = budget.scratch_share();
     budget.take_host(scratch_bytes);
     Report report(graph, results, inputs, outputs ? &*outputs : nullptr,
                   request.dry ? std::vector<std::string>() : nek_paths, context, scratch_bytes);

@@ -21,14 +21,10 @@ using SlotColumns = std::map<int, std::vector<std::size_t>>;
 
 constexpr std::int64_t mesh_piece_points = 1 << 16;
 
-std::string extension_of(const std::string& path) {
-    return io::to_upper(std::filesystem::path(path).extension().string());
-}
-
 /// 3 for `NAME0.f00003`.
 std::optional<std::int64_t> counter_of(const std::string& path) {
-    const std::string extension = extension_of(path);
-    if (!extension.starts_with(".F") || extension.size() != 7 || !io::is_digit(extension[2])) return std::nullopt;
+    const std::string extension = io::extension_of(path);
+    if (!extension.starts_with(".f") || extension.size() != 7 || !io::is_digit(extension[2])) return std::nullopt;
     return io::parse_integer(extension.substr(2));
 }
 
@@ -94,22 +90,11 @@ private:
     SlotColumns columns_;
 };
 
-void refuse_inputs(std::span<const io::Destination> outputs, const std::vector<std::string>& inputs) {
-    for (const std::string& input : inputs) {
-        struct stat status{};
-        if (::stat(input.c_str(), &status) != 0) continue;
-        for (const io::Destination& output : outputs) {
-            if (!output.is(status)) continue;
-            throw UsageError("writing {} would destroy the input '{}'; choose another output", output.name, input);
-        }
-    }
-}
-
 }  // namespace
 
 std::vector<std::string> take_nek_paths(io::OutputRequest& request) {
     const auto is_ours = [](const std::string& path) {
-        return counter_of(path) || io::is_among(extension_of(path), ".FLD .NEK5000");
+        return counter_of(path) || io::is_among(io::extension_of(path), ".fld .nek5000");
     };
     std::vector<std::string> paths;
     std::ranges::copy_if(request.paths, std::back_inserter(paths), is_ours);
@@ -141,10 +126,10 @@ NekOutput::NekOutput(const std::string& path, const Inputs& inputs, const std::v
 }
 
 void NekOutput::plan_files(const std::string& path, std::int64_t snapshot_count) {
-    const bool names_index = extension_of(path) == ".NEK5000";
+    const bool names_index = io::extension_of(path) == ".nek5000";
     if (!names_index && snapshot_count == 1) {
         destinations_ = {io::find_destination(path)};
-        return refuse_inputs(destinations_, inputs_.paths());
+        return io::refuse_inputs(destinations_, inputs_.paths());
     }
     if (!names_index && !counter_of(path)) {
         throw UsageError("'{}' can hold one snapshot, not {}; write a series with -o NAME.nek5000", path,
@@ -157,8 +142,8 @@ void NekOutput::plan_files(const std::string& path, std::int64_t snapshot_count)
     }
     const io::Destination index = io::find_destination(
         names_index ? path : stem.substr(0, stem.size() - (stem.ends_with('0') ? 1 : 0)) + ".nek5000");
-    refuse_inputs(destinations_, inputs_.paths());
-    refuse_inputs({&index, 1}, inputs_.paths());
+    io::refuse_inputs(destinations_, inputs_.paths());
+    io::refuse_inputs({&index, 1}, inputs_.paths());
     index_.emplace(index).write(nek::format_index(std::filesystem::path(stem).filename(), first, snapshot_count));
 }
 

@@ -15,8 +15,8 @@ namespace {
 io::PlannedOutput plan_report(const io::OutputRequest& request, const std::vector<std::string>& inputs) {
     if (request.paths.size() > 1) throw UsageError("check-gauge has one output; give -o once");
     for (const std::string& path : request.paths) {
-        const std::string extension = io::to_upper(std::filesystem::path(path).extension().string());
-        if (extension.empty() || io::is_among(extension, ".TXT .JSON .JSONL")) continue;
+        const std::string extension = io::extension_of(path);
+        if (extension.empty() || io::is_among(extension, ".txt .json .jsonl")) continue;
         throw UsageError("the report is text or JSON; end the name '{}' with .txt or .json", path);
     }
     return io::plan_outputs(request, inputs, with_json()).front();

@@ -190,13 +190,18 @@ void Checker::add_comparison(Findings& findings, io::GaugeReader& reader) {
     const auto add = [&](bool same, const std::string& detail) { findings.add("same", "comparison", same, detail); };
     const io::GaugeHeader& header = reader.header();
     findings.report.add("compared_with", "", Value::of_text(other));
-    if (!first_ || header.links_missing) return add(false, fmt::format("this file or '{}' lacks links", other));
+    if (header.links_missing) return add(false, "this file lacks links");
+    if (!first_) return add(false, fmt::format("the links of '{}' cannot be read", other));
     if (first_->lattice() != header.lattice) {
         return add(false, fmt::format("'{}' has {} sites", other, io::format_dims(first_->lattice())));
     }
     const double tolerance = options_.tolerance.value_or(default_tolerance(first_->header(), header));
-    const Difference found =
-        compare(*first_, reader, tolerance, budget_.host() - reader.buffer_bytes(), context_.pool());
+    Difference found;
+    try {
+        found = compare(*first_, reader, tolerance, budget_.host() - reader.buffer_bytes(), context_.pool());
+    } catch (const InputError& error) {
+        return add(false, error.what());  // This file has just been read whole, so the fault is the other's.
+    }
     std::string detail = found.largest == 0 ? fmt::format("the same numbers as in '{}'", other)
                                             : fmt::format("differs from '{}' by up to {:.2g}", other, found.largest);
     if (found.links_beyond > 0) {

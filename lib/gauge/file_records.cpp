@@ -8,6 +8,8 @@
 #include <numeric>
 #include <utility>
 
+#include "lib/share/record_stream.hpp"
+
 namespace trajfield::gauge {
 namespace {
 
@@ -36,12 +38,12 @@ private:
 }  // namespace
 
 void emit_text(const RecordSink& sink, std::string_view name, std::int64_t file, std::string_view text) {
-    sink({name, {file, file + 1}, std::as_bytes(std::span(text))});
+    sink(text_record(name, text, {file, file + 1}));
 }
 
-std::string_view text_of(const Record& record, std::int64_t file) {
+std::string text_of(const Record& record, std::int64_t file) {
     if (record.range != Range{file, file + 1}) record.refuse();
-    return {reinterpret_cast<const char*>(record.bytes.data()), record.bytes.size()};
+    return trajfield::text_of(record);
 }
 
 std::vector<std::string> warnings_of(const std::function<void()>& work) {

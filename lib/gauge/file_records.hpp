@@ -15,7 +15,7 @@ namespace trajfield::gauge {
 void emit_text(const RecordSink& sink, std::string_view name, std::int64_t file, std::string_view text);
 
 /// Refuses a record that is not of the file whose turn it is.
-std::string_view text_of(const Record& record, std::int64_t file);
+std::string text_of(const Record& record, std::int64_t file);
 
 /// Runs `work`, and returns the warnings that it would have logged.
 std::vector<std::string> warnings_of(const std::function<void()>& work);

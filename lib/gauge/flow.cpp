@@ -55,7 +55,8 @@ FlowingField::FlowingField(io::GaugeReader& reader, bool open_boundary, Stream& 
       exponents_(stream, exponent_values({nullptr, lattice_})),
       lines_(stream, Field{nullptr, lattice_}.lines()),
       planes_(stream, plane_count(lattice_)) {
-    for (const auto* links : {&links_, &next_links_}) stream.fill(links->device(), 0, links->bytes());
+    links_.clear(stream);
+    next_links_.clear(stream);
     const std::int64_t batch_lines = plan(reader, budget);
     const Range all{0, lines_.size()};
     const auto batch_at = [&](std::int64_t n) { return LinkFeed::Batch{all.piece(n, batch_lines), n * batch_lines}; };
@@ -84,7 +85,7 @@ void FlowingField::step(FlowAction action, double size) {
 Observables FlowingField::measure() {
     const Field field{links_.device(), lattice_};
     const PlaneTallies where{{0, planes_.size()}, planes_.device(), lines_.device()};
-    stream_.fill(planes_.device(), 0, planes_.bytes());
+    planes_.clear(stream_);
     tally(stream_, Clovers{field}, where);
     return observables_of(lattice_, planes_.to_vector(stream_), open_boundary_);
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/gauge/measure_plots.hpp"
 #include "lib/inspect/gauge_contents.hpp"
 #include "lib/run/byte_size.hpp"
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -30,9 +29,5 @@ struct Measurement {
 
 /// "t0 = 1.5, w0 = 1.2"
 std::string describe_scales(const EnergyCurve& curve);
-
-/// The contents of PNG files. There is a measurement for each of the inputs.
-std::vector<std::byte> draw_flow(const std::vector<Measurement>& measurements, const MeasureOptions& options);
-std::vector<std::byte> draw_plaquettes(const std::vector<Measurement>& measurements);
 
 }  // namespace trajfield::gauge

@@ -96,7 +96,7 @@ void run(const PackOptions& options, Context& context) {
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();
-    const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+    const std::int64_t scratch_bytes = budget.scratch_share();
     budget.take_host(scratch_bytes + input.buffer_bytes());
     Packer packer(input, context, budget);
     const Packing packing = packer.packing_for(options);

@@ -40,7 +40,7 @@ public:
           links_(stream_, plane_reals(window_)),
           lines_(static_cast<std::size_t>(window_.lattice.dims[1])) {
         stream_.restrict_to(isa);
-        stream_.fill(memory_.device(), 0, memory_.bytes());
+        memory_.clear(stream_);
         window_.memory = memory_.device();
     }
 

@@ -82,8 +82,8 @@ public:
           lines_(stream, plan.slice_lines()),
           planes_(stream, plan.all_planes()),
           window_(plan.window(links_.device())) {
-        stream.fill(links_.device(), 0, links_.bytes());
-        stream.fill(planes_.device(), 0, planes_.bytes());
+        links_.clear(stream);
+        planes_.clear(stream);
     }
 
     /// The slices come from t = -reach_back up to T, so that those at the ends are read twice.

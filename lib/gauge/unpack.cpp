@@ -37,6 +37,11 @@ private:
         if (writing.order && !writer.has_array()) {
             throw UsageError("--order is for an .h5 or .npy output, and there is none; leave it out");
         }
+        const bool as_cps = link_form(options_.scaled_links, writing.order) == LinkForm::scaled_cps;
+        if (as_cps && format_.anisotropy != 1 && writer.has_file()) {
+            throw UsageError(
+                "CPS's order scales the links otherwise than a gauge file does; write each in its own run");
+        }
         Budget budget = context_.budget();
         writer.open({format_.lattice, header.source_precision, 3, header.metadata});
         budget.take_host(writer.buffer_bytes());
@@ -57,7 +62,7 @@ private:
         io::Outputs outputs(request, {options_.input}, context_.pool(),
                             {.picture = false, .raw = true, .table = false});
         Budget budget = context_.budget();
-        const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+        const std::int64_t scratch_bytes = budget.scratch_share();
         budget.take_host(scratch_bytes + MiB);
         const auto array = io::parity_array(format_, writing.precision.value_or(reader_.header().source_precision));
         outputs.open({{array}, context_.provenance(), {}, {array.name}}, scratch_bytes);

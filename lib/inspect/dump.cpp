@@ -28,16 +28,12 @@ struct Source {
     Source(const io::hdf5::File& file, const std::string& object, const std::string& slice)
         : dataset(file, object),
           axes(parse_slice(slice, dataset.shape(), dataset.quoted())),
-          name(object.substr(object.rfind('/') + 1)) {
+          name(object.substr(object.rfind('/') + 1)),
+          units(file.stated_units(object)) {
         if (!dataset.type().is_number() && !is_complex()) {
             throw InputError("{} holds values of type {}; dump prints integers, reals and complex numbers",
                              dataset.quoted(), dataset.type().name);
         }
-        const auto stated = [&](const char* attribute) {
-            const auto found = file.attribute(object, attribute);
-            return found && found->type == "string" && found->values.size() == 1;
-        };
-        if (stated("units") || stated("unit")) units = *file.text_attribute(object, stated("units") ? "units" : "unit");
         for (const AxisSlice& axis : axes) {
             if (!axis.dropped) kept.push_back(axis);
         }
@@ -74,7 +70,7 @@ struct Source {
     std::string units;
 };
 
-/// Text is not left to `Outputs`, whose tables always have a header, and which knows no uint64.
+/// Text is not left to `Outputs`, whose tables always have a header.
 struct TextOutput {
     TextOutput(const io::Destination& destination, ThreadPool& pool, io::NumberStyle style, std::int64_t scratch_bytes)
         : file(destination), numbers(file, pool, style, scratch_bytes) {}
@@ -151,15 +147,27 @@ public:
 
     void commit() {
         for_each_text([](TextOutput& text) { text.file.finish(); });
-        if (arrays_) arrays_->commit();
+        with_arrays([](io::Outputs& arrays) { arrays.commit(); });
         for (TextOutput& text : texts_) text.file.commit();
     }
 
 private:
     template <class T>
     void append(std::span<const T> numbers) {
-        arrays_->append(source_.name, numbers);
-        arrays_->append(source_.name + "/rows", numbers);
+        with_arrays([&](io::Outputs& arrays) {
+            arrays.append(source_.name, numbers);
+            arrays.append(source_.name + "/rows", numbers);
+        });
+    }
+
+    /// They are dropped once all their readers have gone, as long as a text is still wanted.
+    void with_arrays(const std::function<void(io::Outputs&)>& action) {
+        try {
+            if (arrays_) action(*arrays_);
+        } catch (const io::PipeClosed&) {
+            if (texts_.empty()) throw;
+            arrays_.reset();
+        }
     }
 
     std::span<const std::int64_t> as_signed(std::span<const std::uint64_t> numbers) const {

@@ -12,6 +12,7 @@
 #include "lib/inspect/report.hpp"
 #include "lib/io/gauge/packed_header.hpp"
 #include "lib/io/output/output_file.hpp"
+#include "lib/io/output/output_request.hpp"
 #include "lib/io/topology/mdtraj.hpp"
 #include "lib/io/topology/topology.hpp"
 #include "lib/io/trajectory/format.hpp"
@@ -177,22 +178,12 @@ Description describe(const std::string& input, const InfoOptions& options) {
     return found;
 }
 
-io::Destination checked_destination(const InfoOptions& options) {
-    io::Destination destination = io::find_destination(options.output);
-    for (const std::string& input : options.inputs) {
-        struct stat status{};
-        const bool exists = ::stat(io::hdf5::split_dataset_path(input).file.c_str(), &status) == 0;
-        if (exists && S_ISREG(status.st_mode) && destination.is(status)) {
-            throw UsageError("{} is also an input; choose another output", destination.name);
-        }
-    }
-    return destination;
-}
-
 }  // namespace
 
 void run_info(const InfoOptions& options, ThreadPool& pool) {
-    io::OutputFile out(checked_destination(options));
+    const io::Destination destination = io::find_destination(options.output);
+    io::refuse_inputs({&destination, 1}, options.inputs);
+    io::OutputFile out(destination);
     if (options.inputs.empty()) {
         Report report;
         for (const auto& [key, value] : options.facts) report.add(key, Value::of_text(value));

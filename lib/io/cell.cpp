@@ -11,11 +11,6 @@ namespace {
 
 constexpr double radians_per_degree = std::numbers::pi / 180;
 
-/// Goes through the complement, so that a right angle gives exactly 0.
-double cosine(double degrees) {
-    return std::sin((90 - degrees) * radians_per_degree);
-}
-
 double angle_degrees(const Point& u, const Point& v) {
     const double lengths = std::sqrt(dot(u, u) * dot(v, v));
     if (lengths == 0) return 90;
@@ -24,12 +19,16 @@ double angle_degrees(const Point& u, const Point& v) {
 
 }  // namespace
 
+double cosine_of_degrees(double degrees) {
+    return std::sin((90 - degrees) * radians_per_degree);
+}
+
 Cell Cell::from_lengths_and_angles(const Point& lengths_angstrom, const Point& angles_degrees) {
     const auto [a, b, c] = lengths_angstrom;
-    const double cos_beta = cosine(angles_degrees[1]);
-    const double cos_gamma = cosine(angles_degrees[2]);
+    const double cos_beta = cosine_of_degrees(angles_degrees[1]);
+    const double cos_gamma = cosine_of_degrees(angles_degrees[2]);
     const double sin_gamma = std::sqrt(1 - cos_gamma * cos_gamma);
-    const double cy = (cosine(angles_degrees[0]) - cos_beta * cos_gamma) / sin_gamma;
+    const double cy = (cosine_of_degrees(angles_degrees[0]) - cos_beta * cos_gamma) / sin_gamma;
     const double cz = std::sqrt(1 - cos_beta * cos_beta - cy * cy);
     return {{{{a, 0, 0}, {b * cos_gamma, b * sin_gamma, 0}, {c * cos_beta, c * cy, c * cz}}}};
 }

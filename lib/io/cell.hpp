@@ -4,6 +4,9 @@
 
 namespace trajfield::io {
 
+/// Goes through the complement, so that a right angle gives exactly 0.
+double cosine_of_degrees(double degrees);
+
 /// A periodic cell, as its edge vectors a, b and c in Å.
 struct Cell {
     std::array<std::array<double, 3>, 3> vectors{};

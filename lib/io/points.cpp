@@ -34,7 +34,7 @@ constexpr auto known_units = std::to_array<KnownUnit>({
     {"MM MILLIMETER MILLIMETERS MILLIMETRE MILLIMETRES", 0, 1e-3},
     {"CM CENTIMETER CENTIMETERS CENTIMETRE CENTIMETRES", 0, 1e-2},
     {"M METER METERS METRE METRES", 0, 1},
-    {"PM BOHR BOHRS FRAC FRACT FRACTIONAL INCH INCHES", 0, 0},
+    {"PM BOHR BOHRS FRAC FRACT FRACTIONAL INCH INCHES KM FT FEET AU", 0, 0},
 });
 
 /// Nothing if the word is no unit.
@@ -59,7 +59,9 @@ ColumnName parse_name(std::string_view text) {
         const bool is_unit = !name.stem.empty() && factor_of(word, LengthUnit::metre);
         if (word != "IN") (is_unit ? name.unit : name.stem) += word;
     }
-    for (const std::string& word : words_of(text.substr(bracket))) name.unit += word == "IN" ? "" : word;
+    const std::vector<std::string> bracketed = words_of(text.substr(bracket));
+    for (const std::string& word : bracketed)
+        name.unit += word != "IN" ? word : &word == &bracketed.back() ? "INCH" : "";
     return name;
 }
 

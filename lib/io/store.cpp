@@ -10,6 +10,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/output/file_calls.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io {
@@ -54,13 +55,7 @@ void StoredBytes::allocate(std::int64_t size) {
 
 template <class Byte, class Call>
 void StoredBytes::transfer(std::int64_t offset, std::span<Byte> bytes, Call call) const {
-    while (!bytes.empty()) {
-        const ssize_t count = call(descriptor_, bytes.data(), bytes.size(), offset);
-        if (count < 0 && errno == EINTR) continue;
-        if (count <= 0) fail(count == 0 ? EIO : errno);
-        offset += count;
-        bytes = bytes.subspan(count);
-    }
+    if (const int code = transfer_at(call, descriptor_, offset, bytes, EIO)) fail(code);
 }
 
 void StoredBytes::read(std::int64_t offset, std::span<std::byte> bytes) const {

@@ -25,8 +25,8 @@ Engine<Real>::Engine(Stream& stream, const System& system, const Tasks& tasks, c
       batch_frames_(batch_frames),
       solver_(stream, system.mesh(), system.alpha(), system.charges(),
               system.options().pmepot ? NodeValues::coefficients : NodeValues::potential, batch_frames),
-      node_spectra_(zeros<Complex<Real>>(stream, node_spectra_size(system, tasks, batch_frames))),
-      late_map_(zeros<Running>(stream, late_map_size(tasks))) {}
+      node_spectra_(Buffer<Complex<Real>>::zeros(stream, node_spectra_size(system, tasks, batch_frames))),
+      late_map_(Buffer<Running>::zeros(stream, late_map_size(tasks))) {}
 
 template <class Real>
 std::int64_t Engine<Real>::bytes(const Stream& stream, const System& system, const Tasks& tasks,

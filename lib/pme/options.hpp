@@ -6,11 +6,11 @@
 #include <string>
 
 #include "kernels/geometry/point.hpp"
+#include "lib/io/element_type.hpp"
 #include "lib/io/selected_trajectory.hpp"
 
 namespace trajfield::pme {
 
-enum class Precision { single, float64 };
 enum class PotentialUnit { kT, kcal, mV };
 enum class Quantity { energy, virial, mean, deviation };
 
@@ -24,7 +24,7 @@ struct Options {
     std::optional<std::array<int, 3>> grid;
     double spacing_angstrom = 1;
     int order = 4;
-    Precision precision = Precision::single;
+    io::ElementType precision = io::ElementType::float32;
 
     std::optional<std::set<Quantity>> compute;  ///< Without it, all that the outputs can hold.
     bool forces = false;

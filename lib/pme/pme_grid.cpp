@@ -180,11 +180,11 @@ void run(const Options& options, Context& context) {
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();
-    const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+    const std::int64_t scratch_bytes = budget.scratch_share();
     budget.take_host(scratch_bytes + system.trajectory().limit_scratch(scratch_bytes));
     open_outputs(outputs, system, tasks, context, scratch_bytes);
     if (tasks.spread() || tasks.stages) describe_mesh(system);
-    const bool whole = options.precision == Precision::single
+    const bool whole = options.precision == io::ElementType::float32
                            ? Pipeline<float>(system, tasks, outputs, context, budget).run()
                            : Pipeline<double>(system, tasks, outputs, context, budget).run();
     if (!whole) return;

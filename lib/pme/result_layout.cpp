@@ -12,8 +12,7 @@ using io::ElementType;
 using Names = std::vector<std::string>;
 
 std::vector<io::ArraySpec> arrays_of(const System& system, const Tasks& tasks) {
-    const ElementType real =
-        system.options().precision == Precision::single ? ElementType::float32 : ElementType::float64;
+    const ElementType real = system.options().precision;
     const ElementType exact = ElementType::float64;
     const std::string unit = potential_unit(system.options()).name;
     const std::int64_t frames = system.frame_count();
@@ -107,7 +106,7 @@ io::Attributes settings_of(const System& system) {
             {"alpha", system.alpha()},
             {"grid", std::vector<std::int64_t>(size.begin(), size.end())},
             {"order", std::int64_t{options.order}},
-            {"precision", options.precision == Precision::single ? "single" : "double"},
+            {"precision", options.precision == ElementType::float32 ? "single" : "double"},
             {"temperature", options.temperature_kelvin},
             {"coulomb_constant", coulomb_constant}};
 }

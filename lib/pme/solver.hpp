@@ -7,13 +7,6 @@
 
 namespace trajfield::pme {
 
-template <class T>
-Buffer<T> zeros(Stream& stream, std::int64_t size) {
-    Buffer<T> buffer(stream, size);
-    if (size > 0) stream.fill(buffer.device(), 0, buffer.bytes());
-    return buffer;
-}
-
 /// The four stages, and the grids and spectra of one batch that pass between them.
 template <class Real>
 struct Solver {
@@ -22,8 +15,8 @@ struct Solver {
         : real_space(stream, mesh, charges, batch_frames),
           fft(make_fft<Real>(stream, mesh, batch_frames)),
           k_space(stream, mesh, alpha, node_values, batch_frames),
-          grids(zeros<Real>(stream, batch_frames * mesh.grid_stride())),
-          spectra(zeros<Complex<Real>>(stream, batch_frames * mesh.spectrum_stride())) {}
+          grids(Buffer<Real>::zeros(stream, batch_frames * mesh.grid_stride())),
+          spectra(Buffer<Complex<Real>>::zeros(stream, batch_frames * mesh.spectrum_stride())) {}
 
     /// Without the FFT's work area, which only a plan can tell.
     static std::int64_t bytes(const Stream& stream, const Mesh& mesh, std::int64_t atoms, std::int64_t batch_frames) {

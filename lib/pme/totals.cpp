@@ -34,8 +34,8 @@ Totals::Totals(Stream& stream, const System& system, const Tasks& tasks)
       system_(system),
       tasks_(tasks),
       profile_(static_cast<std::size_t>(tasks.profile_planes)),
-      nodes_(zeros<Running>(stream, summed_nodes(system, tasks))),
-      modes_(zeros<Complex<double>>(stream, summed_modes(system, tasks))) {}
+      nodes_(Buffer<Running>::zeros(stream, summed_nodes(system, tasks))),
+      modes_(Buffer<Complex<double>>::zeros(stream, summed_modes(system, tasks))) {}
 
 std::int64_t Totals::device_bytes(const System& system, const Tasks& tasks) {
     return summed_nodes(system, tasks) * bytes_of<Running> + summed_modes(system, tasks) * bytes_of<Complex<double>>;

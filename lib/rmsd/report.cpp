@@ -49,7 +49,7 @@ Report::Report(const Options& options, const Inputs& inputs, const Job& job, Con
       inputs_(inputs),
       job_(job),
       outputs_(context.settings().outputs, inputs.paths(), context.pool()) {
-    const std::int64_t scratch_bytes = std::min(64 * MiB, budget.host() / 8);
+    const std::int64_t scratch_bytes = budget.scratch_share();
     budget.take_host(scratch_bytes + 3 * std::max(piece_values, job.neighbors) * bytes_of<std::int64_t>);
     outputs_.open(layout(context), scratch_bytes);
     if (outputs_.has(io::OutputFormat::png)) {

@@ -164,7 +164,7 @@ Summary run(const Options& options, Context& context) {
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();
-    budget.take_host(inputs.limit_scratch(std::min(64 * MiB, budget.host() / 8)));
+    budget.take_host(inputs.limit_scratch(budget.scratch_share()));
     Report report(options, inputs, job, context, budget);
     const Job computed = context.settings().sharing.is_divided() ? divided(job) : job;
     const Plan plan = make_plan(computed, context.stream(), budget);

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "lib/run/byte_size.hpp"
+
 namespace trajfield {
 
 /// The bytes that a plan may still hand out. Where the device computes in host memory the two are one account, so a
@@ -21,6 +23,9 @@ public:
 
     /// For buffers that have both sides.
     std::int64_t mirrored() const { return std::min(host(), device()); }
+
+    /// What one stage may take for decoding inputs or formatting outputs.
+    std::int64_t scratch_share() const { return std::min(64 * MiB, host_ / 8); }
 
     void take_host(std::int64_t bytes) { host_ -= bytes; }
     void take_device(std::int64_t bytes) { (device_ ? *device_ : host_) -= bytes; }

@@ -50,25 +50,6 @@ Identity::Input examine(const std::string& path, std::int64_t samples, ThreadPoo
     return input;
 }
 
-/// Each once, and after them those that they link to.
-std::vector<std::string> files_behind(const std::vector<std::string>& inputs) {
-    std::vector<std::string> files;
-    std::set<std::filesystem::path> seen;
-    const auto add = [&](const std::string& file) {
-        if (!file.empty() && seen.insert(std::filesystem::path(file).lexically_normal()).second) files.push_back(file);
-    };
-    for (const std::string& input : inputs) add(io::hdf5::split_dataset_path(input).file);
-    for (std::size_t next = 0; next < files.size();) {
-        for (const std::string& linked : io::hdf5::linked_files(files[next++])) {
-            std::error_code ignored;
-            if (!std::filesystem::exists(linked, ignored))
-                spdlog::warn("cannot find '{}', so a change in it would go unnoticed", linked);
-            add(linked);
-        }
-    }
-    return files;
-}
-
 /// Some inputs give their fields the names of their files.
 bool have_swapped_names(const Identity& then, const Identity& now) {
     std::map<std::filesystem::path, std::set<std::size_t>> places;
@@ -85,7 +66,7 @@ bool have_swapped_names(const Identity& then, const Identity& now) {
 
 std::string kinds_of(const io::OutputRequest& request) {
     std::set<std::string> kinds;
-    for (const std::string& path : request.paths) kinds.insert(extension_of(path));
+    for (const std::string& path : request.paths) kinds.insert(io::extension_of(path));
     for (const std::string& dump : request.dumps) kinds.insert("--dump " + dump.substr(0, dump.find('=')));
     return fmt::format("{}", fmt::join(kinds, " "));
 }
@@ -104,12 +85,6 @@ std::vector<std::string> without_paths(const Identity& job) {
 }
 
 }  // namespace
-
-std::string extension_of(const std::string& path) {
-    std::string extension = std::filesystem::path(path).extension();
-    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return extension;
-}
 
 std::string replace_all(std::string word, const std::string& path, const std::string& replacement) {
     for (auto at = word.find(path); !path.empty() && at != std::string::npos; at = word.find(path, at)) {
@@ -138,10 +113,13 @@ std::string shell_line(const std::vector<std::string>& words) {
 Identity Identity::of(const std::vector<std::string>& inputs, Context& context) {
     const Settings& settings = context.settings();
     Identity job{settings.sharing.job_words, {}, kinds_of(settings.outputs), settings.sharing.shard.value_or(Shard{})};
-    const std::vector<std::string> files = files_behind(inputs);
+    const std::vector<std::string> files = io::hdf5::files_behind(inputs);
     for (const std::string& file : files) {
         const auto samples = std::clamp<std::int64_t>(samples_of_all_files / std::ssize(files), 4, most_samples);
         job.inputs.push_back(examine(file, samples, context.pool()));
+        const auto names_it = [&](const std::string& input) { return input.starts_with(file); };
+        if (job.inputs.back().size < 0 && std::ranges::none_of(inputs, names_it))
+            spdlog::warn("cannot find '{}', so a change in it would go unnoticed", file);
     }
     return job;
 }

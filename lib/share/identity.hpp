@@ -40,9 +40,6 @@ struct Identity {
 /// As a shell would need them typed.
 std::string shell_line(const std::vector<std::string>& words);
 
-/// In lower case.
-std::string extension_of(const std::string& path);
-
 /// A word may hold a path among other text, as in u=run.h5:/u.
 std::string replace_all(std::string word, const std::string& path, const std::string& replacement);
 

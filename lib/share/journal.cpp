@@ -152,13 +152,8 @@ void Journal::load() {
 }
 
 void Journal::write_at(std::int64_t offset, std::span<const std::byte> bytes) const {
-    while (!bytes.empty()) {
-        const ssize_t count = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);
-        if (count < 0 && errno == EINTR) continue;
-        if (count <= 0) io::fail_to_write(destination_, count < 0 ? errno : ENOSPC);
-        offset += count;
-        bytes = bytes.subspan(static_cast<std::size_t>(count));
-    }
+    if (const int code = io::transfer_at(::pwrite, descriptor_, offset, bytes, ENOSPC))
+        io::fail_to_write(destination_, code);
 }
 
 void Journal::sync() const {

@@ -77,7 +77,8 @@ Ranks::Link::Link(std::unique_ptr<Transport> transport, std::int64_t most_pendin
 
 /// All ranks read the same headers, and so have the same warnings; but each may meet a fault in its own frames.
 void Ranks::Link::share_log() {
-    std::vector<spdlog::sink_ptr>& sinks = spdlog::default_logger()->sinks();
+    log_ = spdlog::default_logger();
+    std::vector<spdlog::sink_ptr>& sinks = log_->sinks();
     const auto print_once = [sink = sinks.front(), said = std::set<std::string>()](const auto& line,
                                                                                    const std::string& text) mutable {
         if (line.level < spdlog::level::warn || said.insert(text).second) sink->log(line);
@@ -92,7 +93,7 @@ void Ranks::Link::share_log() {
 Ranks::Link::~Link() {
     closing_ = true;
     watcher_.join();
-    if (place_.index > 0) spdlog::default_logger()->sinks().clear();
+    if (place_.index > 0) log_->sinks().clear();
     try {
         for (const Stopwatch watch; watch.seconds() < patience_seconds;
              std::this_thread::sleep_for(microseconds(200))) {
@@ -119,7 +120,7 @@ void Ranks::Link::stop(const std::exception_ptr& failure) {
 void Ranks::Link::hear(int from, const Bytes& notice) {
     const Record record = decode_record(notice);
     if (record.name == "log")
-        return spdlog::log(static_cast<spdlog::level::level_enum>(record.range.end), "{}", text_of(record));
+        return log_->log(static_cast<spdlog::level::level_enum>(record.range.end), "{}", text_of(record));
     if (record.name != "done") stop(record.name == "end" ? nullptr : failure_in(record, from));
     ++ended_ranks_;
 }

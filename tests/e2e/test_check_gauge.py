@@ -151,3 +151,15 @@ def test_bad_usage():
     refuse(CHECK, path.rename("a"), "-o", "./a", status=BAD_USAGE, saying=["destroy"])
     refuse(CHECK, SAMPLE, "-o", path, status=BAD_USAGE, saying=["text or JSON"])
     refuse(CHECK, SAMPLE, "-o", "report.h5", status=BAD_USAGE, saying=["text or JSON"])
+
+
+def test_a_comparison_does_not_blame_the_sound_file():
+    write_gauge("sound.ildg", random_links((8, 8, 8, 16)))
+    run("convert-gauge", "sound.ildg", "-o", "first.h5", "--compress", 1)
+    data = bytearray(Path("first.h5").read_bytes())
+    data[-200_000:-199_000] = bytes(1000)
+    Path("first.h5").write_bytes(data)
+    for first in ("first.h5", "absent"):
+        sound = check("--compare", first, "sound.ildg", status=FAILURE)[1]
+        assert sound["same"] is False and "readable" not in sound
+        assert [first in fault for fault in sound["faults"]] == [True]

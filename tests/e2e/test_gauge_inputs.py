@@ -230,3 +230,26 @@ def test_conversions_give_what_other_programs_wrote(reference, expected):
         ours, theirs = Path("out.oqcd").read_bytes(), (folder / name).read_bytes()
         assert ours[:16] + ours[24:] == theirs[:16] + theirs[24:]
         assert abs(struct.unpack_from("<d", ours, 16)[0] - expected[name]["header_plaquette_times_3"]) < 2e-15
+
+
+def test_the_case_of_a_nersc_key_changes_no_output():
+    keys = {"boundary_3": "periodic", "boundary_4": "ANTIPERIODIC", "sequence_number": 300, "creation_date": "today"}
+    for name, spelt in {"lower": keys, "upper": {key.upper(): value for key, value in keys.items()}}.items():
+        Path(name).write_bytes(nersc_bytes(LINKS, **spelt))
+        run("convert-gauge", name, "-o", f"{name}.nersc", "-o", f"{name}.scidac")
+    assert Path("lower.nersc").read_bytes() == Path("upper.nersc").read_bytes()
+    assert Path("lower.scidac").read_bytes() == Path("upper.scidac").read_bytes()
+    assert nersc_parts(Path("lower.nersc").read_bytes())[0]["BOUNDARY_4"] == "ANTIPERIODIC"
+
+
+@pytest.mark.parametrize(("stored", "dims"), [(np.complex128, "4,2,6,6"), (np.complex64, "4,2,6,2")])
+def test_wrong_extents_that_fit_the_length_of_bare_links_get_a_warning(stored, dims):
+    Path("bare").write_bytes(payload_of(LINKS.astype(stored)))
+    assert "warning" not in run("info", "bare", *DIMS).stderr
+    assert "check --dims" in run("info", "bare", "--dims", dims).stderr
+    assert "check --dims" in run("convert-gauge", "bare", "--dims", dims, "--ignore-damage", "-o", "out.ildg").stderr
+
+
+def test_convert_names_its_own_flag_for_the_order_of_an_input():
+    run("convert-gauge", write_gauge("in.ildg", LINKS), "--order", "milc", "-o", "host.npy")
+    refuse("convert-gauge", "host.npy", "--order", "milc", "-o", "out.h5", saying=["give --input-order"])

@@ -1,6 +1,7 @@
 """info and dump, also on a result that an earlier release wrote."""
 
 import json
+import os
 
 import h5py
 import numpy as np
@@ -87,3 +88,30 @@ def test_dump_errors():
     refuse("dump", status=BAD_USAGE, saying=["FILE.h5:/path"])
     refuse("dump", "a.h5:/cube", saying=["'a.h5'", "/group/cube"])
     refuse("dump", "a.h5:/group/cube", "-o", "a.h5", status=BAD_USAGE, saying=["'a.h5'", "input"])
+
+
+def test_dump_finishes_a_text_after_the_reader_of_a_table_has_gone(cube):
+    os.mkfifo("pipe.csv")
+    process = start("dump", "a.h5:/group/cube", "-o", "all.txt", "-o", "pipe.csv")
+    with open("pipe.csv", "rb") as pipe:
+        pipe.read(10)
+    finish(process)
+    np.testing.assert_allclose(np.loadtxt("all.txt"), cube.ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("names", "text"), [("i r", "2 1"), ("Imag Real", "2 1"), ("re im", "1 2"), ("i q", "1 2"), ("intensity rate", "1 2")]
+)
+def test_dump_swaps_two_members_only_if_the_imaginary_part_is_first(names, text):
+    with h5py.File("a.h5", "w") as file:
+        file["z"] = np.array([(1, 2)], [(name, "f8") for name in names.split()])
+    assert run("dump", "a.h5:/z", "--dump-exact").stdout.strip() == text
+
+
+def test_either_spelling_of_the_unit_is_passed_on():
+    with h5py.File("a.h5", "w") as file:
+        file["u"] = np.arange(4.0)
+        file["u"].attrs["unit"] = "m/s"
+    run("dump", "a.h5:/u", "-o", "dumped.h5")
+    run("field-math", "a.h5", "-e", "s = sum(u)", "--keep", "u", "-o", "kept.h5")
+    assert [facts["datasets"]["/u"]["units"] for facts in describe("dumped.h5", "kept.h5")] == ["m/s", "m/s"]

@@ -139,6 +139,14 @@ def test_an_order_without_an_array_is_refused():
     pack(SAMPLE, "--anisotropy", 2)
     words = "unpack-gauge", "packed.h5", "--scaled-links", "--order", "cps", "-o", "out.ildg"
     refuse(*words, status=BAD_USAGE, saying=["there is none"])
+    refuse(*words, "-o", "out.npy", status=BAD_USAGE, saying=["CPS", "its own run"])
+
+
+@pytest.mark.parametrize("command", ["pack-gauge", "measure-gauge", "convert-gauge", "info"])
+@pytest.mark.parametrize("dataset", ["links", "/links"])
+def test_a_file_is_not_replaced_by_what_is_made_of_its_dataset(command, dataset):
+    run("convert-gauge", SAMPLE, "-o", "field.h5")
+    refuse(command, f"field.h5:{dataset}", "-o", "field.h5", status=BAD_USAGE, saying=["destroy the input"])
 
 
 def test_damage_is_named_before_any_link():

@@ -117,6 +117,55 @@ def test_netcdf_4():
     assert_reads_as(["frames.nc"], FRAMES)
 
 
+def test_netcdf_4_of_a_run_that_was_killed():
+    with h5py.File("frames.nc", "w") as file:
+        file.attrs["Conventions"] = np.bytes_("AMBER")
+        file.create_dataset("coordinates", FRAMES.shape, "f4", fillvalue=9.969209968386869e36)[:5] = FRAMES[:5]
+        file["cell_lengths"] = [BOX[:3]] * 4
+    refuse(*COMMAND, "frames.nc", saying=["frame 5 of 'frames.nc'", "never written"])
+    assert_reads_as(["frames.nc", "--last", 4], FRAMES[:5])
+    assert describe("frames.nc")["cell"] == pytest.approx([*BOX[:3], 90, 90, 90])
+    words = "cluster", "frames.nc", "--cutoff", 1e4, "--extract", "0=out.dcd", "--last"
+    refuse(*words, 4, saying=["unit cell of frame 4", "--last"])
+    run(*words, 3)
+
+
+@pytest.mark.parametrize("missing", ["file", "dataset"])
+def test_a_virtual_dataset_needs_the_sources_of_the_frames_that_are_read(missing):
+    Path("views").mkdir()
+    layout = h5py.VirtualLayout(FRAMES.shape, "f8")
+    for n, name in enumerate(["/moved/away/early.h5", "late.h5"]):
+        with h5py.File(Path("views") / Path(name).name, "w") as file:
+            file["x"] = FRAMES[3 * n : 3 * n + 3]
+        layout[3 * n : 3 * n + 3] = h5py.VirtualSource(name, "x", FRAMES[:3].shape)
+    with h5py.File("views/all.h5", "w") as file:
+        file.create_virtual_dataset("x", layout)
+    assert_reads_as(["views/all.h5"], FRAMES)
+    refuse(*COMMAND, "views/all.h5", "-o", "views/late.h5", status=BAD_USAGE, saying=["destroy the input"])
+    h5py.File("views/late.h5", "w").close() if missing == "dataset" else Path("views/late.h5").unlink()
+    refuse(*COMMAND, "views/all.h5", saying=["virtual dataset", "'late.h5:x'"])
+    assert_reads_as(["views/all.h5", "--last", 2], FRAMES[:3])
+
+
+@pytest.mark.parametrize("signs", [(1, 1, 1), (-1, 1, -1), (1, 1, -1), (1, -1, 1)])
+def test_written_frames_keep_their_place_in_the_lattice(signs):
+    cell = CELL * np.array(signs)
+    path = write_frames("run.trr", trr_frame, FRAMES[:1], [cell])
+    run("cluster", path, "--cutoff", 1, "--extract", "0=out.pdb")
+    lines = [line for line in Path("out.pdb").read_text().splitlines() if line.startswith("ATOM")]
+    written = np.array([[float(line[i : i + 8]) for i in (30, 38, 46)] for line in lines])
+    fractions = written @ np.linalg.inv(describe("out.pdb")["cell_vectors"])
+    expected = FRAMES[0] @ np.linalg.inv(cell) * [1, 1, np.prod(signs)]
+    np.testing.assert_allclose(fractions, expected, atol=2e-4)
+
+
+def test_a_large_beta_is_found_as_the_file_spells_it():
+    atom = "ATOM  {0:5}  CA  ALA A{0:4}    {0:8.3f}   0.000   0.000  1.00{1:>6}\n"
+    Path("a.pdb").write_text("".join(atom.format(n + 1, beta) for n, beta in enumerate(["2345.6", "999.99", "0.42"])))
+    assert compute(*COMMAND, "a.pdb", "--select", "beta 2345.6 and index 0")["rmsd"].shape == (1, 1)
+    assert compute(*COMMAND, "a.pdb", "--select", "beta 999.99 and index 1")["rmsd"].shape == (1, 1)
+
+
 def test_netcdf_faults():
     unwritten = np.concatenate([FRAMES[:2], np.full((1, 60, 3), 9.969209968386869e36)])
     refuse(*COMMAND, write_netcdf("a.nc", unwritten), saying=["frame 2 of 'a.nc'", "never written"])

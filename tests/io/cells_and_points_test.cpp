@@ -111,6 +111,8 @@ TEST(Points, AreNeverGuessed) {
                                         {"# in the order z y x\n1 2 3\n", "does not name the three columns"},
                                         {"# lengths in nm\nx y z\n1 2 3\n", "line 1: 'lengths in nm' mentions a unit"},
                                         {"x y z (nm)\n1 2 3\n", "some axes only"},
+                                        {"x (in),y (in),z (in)\n1,2,3\n", "a unit other than Å and nm"},
+                                        {"x_km y_km z_km\n1 2 3\n", "a unit other than Å and nm"},
                                         {"x(bohr) y(bohr) z(bohr)\n1 2 3\n", "a unit other than Å and nm"}}) {
         EXPECT_THAT(error_of<InputError>([&] { points_in(refusal.first); }), HasSubstr(refusal.second));
     }

@@ -238,7 +238,7 @@ TEST(Selection, AgreesWithVmdOnTheReferenceFiles) {
         const SelectionInput input{topology.atom_count(), &topology, first_frame_of_adk};
         for (const test::Json& expected : file.items) {
             const Selection selection(expected["vmd"].text);
-            SCOPED_TRACE(selection.text());
+            SCOPED_TRACE(expected["vmd"].text);
             if (expected["vmd_count"].is_null && topology.format == "Amber prmtop") {  // VMD misreads the file.
                 EXPECT_EQ(selection.evaluate(input).size(), expected["mdanalysis_count"].integer());
                 continue;

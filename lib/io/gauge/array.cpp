@@ -54,8 +54,9 @@ ArrayLayout layout_of(const Array& array, const GaugeInputOptions& options) {
     const bool like_qdp = shape.size() == 9 && shape[0] == 4;
     if (!options.order && !like_qdp && (shape.size() != 8 || shape[0] != 4)) {
         throw error(
-            "and links have [4, T, Z, Y, X, 3, 3, 2]; for another order give --order, and --dims unless the "
-            "shape has the extents");
+            fmt::format("and links have [4, T, Z, Y, X, 3, 3, 2]; for another order give {}, and --dims unless the "
+                        "shape has the extents",
+                        options.order_flag));
     }
     const SiteOrder order = options.order.value_or(like_qdp ? SiteOrder::qdp : SiteOrder::lexical);
     const auto extents = extents_in(shape, order);

@@ -20,12 +20,15 @@ bool is_derived(std::string_view key) {
                     "LINK_TRACE PLAQUETTE FLOATING_POINT SCIDAC_CHECKSUMA SCIDAC_CHECKSUMB");
 }
 
-/// Without those keys, nor the boundaries that a writer states unless told otherwise.
+/// Without those keys, nor the boundaries that a writer states unless told otherwise. The keys that writers look for
+/// come in upper case.
 GaugeMetadata descriptive_part(const GaugeMetadata& all) {
     GaugeMetadata kept;
     for (const auto& [key, value] : all.entries()) {
-        const bool usual = is_among(key, "BOUNDARY_1 BOUNDARY_2 BOUNDARY_3 BOUNDARY_4") && value == "PERIODIC";
-        if (!is_derived(key) && !usual) kept.add(key, value);
+        const std::string upper = to_upper(key);
+        const bool is_boundary = is_among(upper, "BOUNDARY_1 BOUNDARY_2 BOUNDARY_3 BOUNDARY_4");
+        if (is_derived(key) || (is_boundary && to_upper(value) == "PERIODIC")) continue;
+        kept.add(is_boundary || is_among(upper, "SEQUENCE_NUMBER CREATION_DATE") ? upper : key, value);
     }
     return kept;
 }

@@ -151,9 +151,8 @@ PackedReader::PackedReader(const hdf5::File& file)
     const ArraySpec array = packed_array(header_.format);
     const hdf5::StoredType& type = dataset_.type();
     const auto kind = is_real(array.type) ? hdf5::StoredType::Kind::real : hdf5::StoredType::Kind::signed_integer;
-    constexpr std::int64_t best_deflate_ratio = 1032;
     if (dataset_.shape() != array.shape || type.kind != kind || type.bytes != size_of(array.type) ||
-        array.bytes() / best_deflate_ratio > InputFile(file.path()).size()) {
+        array.bytes() / hdf5::tightest_deflate > InputFile(file.path()).size()) {
         throw InputError("{} is damaged: it is {} {}, but {} needs all of {} stored; pack the field again",
                          dataset_.quoted(), type.name, hdf5::format_shape(dataset_.shape()), describe(header_.format),
                          hdf5::format_shape(array.shape));

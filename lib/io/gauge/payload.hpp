@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <mutex>
@@ -66,19 +65,5 @@ protected:
 private:
     std::mutex mutex_;
 };
-
-/// Appends a number's bytes.
-template <class T>
-void append_number(std::string& bytes, T number, std::endian order) {
-    auto digits = std::bit_cast<std::array<char, sizeof(T)>>(number);
-    if (order != std::endian::native) std::ranges::reverse(digits);
-    bytes.append(digits.data(), digits.size());
-}
-
-/// The number at an offset of `bytes`, which must hold it.
-template <class T>
-T number_at(std::string_view bytes, std::size_t offset, std::endian order) {
-    return load<T>(reinterpret_cast<const std::byte*>(bytes.data()) + offset, order != std::endian::native);
-}
 
 }  // namespace trajfield::io

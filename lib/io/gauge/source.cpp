@@ -1,5 +1,7 @@
 #include "lib/io/gauge/source.hpp"
 
+#include <complex>
+
 #include "kernels/runtime/error.hpp"
 #include "lib/io/gauge/formats.hpp"
 #include "lib/io/gauge/payload.hpp"
@@ -19,12 +21,45 @@ Open opener_for(const InputFile& file) {
     return is_openqcd(head, file.size()) ? open_openqcd : nullptr;
 }
 
+/// Whether the first two rows are orthonormal in nearly all of the first links. Wrong extents can give the length of
+/// another precision or number of rows, and then they are not.
+bool starts_with_unitary_links(const InputFile& file, const GaugeHeader& header) {
+    const std::int64_t links = std::min<std::int64_t>(60, header.lattice.volume() * gauge::directions);
+    const std::int64_t stride = header.site_bytes() / gauge::directions;
+    const std::string bytes = file.head(links * stride);
+    const std::endian order = header.big_endian ? std::endian::big : std::endian::little;
+    std::int64_t faults = 0;
+    for (std::int64_t link = 0; link < links; ++link) {
+        const auto entry = [&](std::int64_t n) {
+            const std::size_t at = link * stride + 2 * n * size_of(header.precision);
+            return header.precision == ElementType::float64
+                       ? std::complex(number_at<double>(bytes, at, order), number_at<double>(bytes, at + 8, order))
+                       : std::complex<double>(number_at<float>(bytes, at, order),
+                                              number_at<float>(bytes, at + 4, order));
+        };
+        const auto product = [&](std::int64_t a, std::int64_t b) {
+            std::complex<double> sum;
+            for (std::int64_t n = 0; n < 3; ++n) sum += entry(3 * a + n) * std::conj(entry(3 * b + n));
+            return sum;
+        };
+        const double error = std::abs(product(0, 0) - 1.0) + std::abs(product(1, 1) - 1.0) + std::abs(product(0, 1));
+        faults += error < 0.1 ? 0 : 1;
+    }
+    return faults <= links / 10;
+}
+
 std::unique_ptr<GaugeSource> open_raw(InputFile file, const gauge::Lattice& lattice) {
     GaugeHeader header;
     header.lattice = lattice;
     const std::int64_t bytes = file.size();
     fit_payload(file, {0, bytes}, header);
     header.big_endian = looks_big_endian(file, header);
+    if (!starts_with_unitary_links(file, header)) {
+        header.warnings.push_back(
+            fmt::format("'{}' has the length of {} sites with {} rows of float{}, but its links are then not unitary; "
+                        "check --dims",
+                        file.path(), format_dims(lattice), header.rows, 8 * size_of(header.precision)));
+    }
     return make_payload_source(std::move(file), std::move(header), bytes);
 }
 

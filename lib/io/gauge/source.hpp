@@ -19,6 +19,7 @@ struct GaugeInputOptions {
     std::optional<gauge::Lattice> dims;  ///< For a file that does not say. One that does must agree.
     std::optional<SiteOrder> order;      ///< Likewise, for a host array.
     bool ignore_damage = false;
+    std::string_view order_flag = "--order";  ///< For messages.
 };
 
 /// The part of reading that depends on the format: the header, and where each site's numbers are.

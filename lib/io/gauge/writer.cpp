@@ -75,7 +75,7 @@ GaugeWriter::GaugeWriter(const GaugeOutputOptions& options, const std::vector<st
     : options_(options),
       context_(context),
       outputs_(context.settings().outputs, inputs, context.pool(), offered_outputs(options)) {
-    if (!has_array() && !outputs_.has(OutputFormat::own)) {
+    if (!has_array() && !has_file()) {
         throw UsageError("an output is needed; give -o FILE.ildg, or .scidac, .nersc, .milc, .oqcd, .h5 or .npy");
     }
     for (const auto& [extension, file] : outputs_.own_files()) {

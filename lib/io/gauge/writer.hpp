@@ -45,6 +45,9 @@ public:
     /// Whether any output is a host array.
     bool has_array() const;
 
+    /// Whether any is a file of a gauge format.
+    bool has_file() const { return outputs_.has(OutputFormat::own); }
+
     /// Refuses a field that an output cannot hold, or a disk has no room for. Takes no large memory yet.
     void open(const GaugeField& field);
 

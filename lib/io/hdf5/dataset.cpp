@@ -119,6 +119,17 @@ void Dataset::require_stored() const {
                      format_bytes(static_cast<double>(file_->size())));
 }
 
+void Dataset::require_sources(const Slab& slab) const {
+    if (layout_ != "virtual") return;
+    const auto held = lock();
+    if (!missing_) missing_ = missing_sources(handle_, "find the sources of " + quoted_);
+    for (const MissingSource& source : *missing_) {
+        if (!source.touches(slab)) continue;
+        throw InputError("{} is a virtual dataset, and its source '{}' cannot be opened; put that file beside it",
+                         quoted_, source.name);
+    }
+}
+
 void Dataset::choose_access(hid_t space, hid_t creation, const std::string& action) {
     if (layout_ == "contiguous") {
         // Behind a user block, the offset of data that was never written is not always reported as undefined.

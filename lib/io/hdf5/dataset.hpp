@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "kernels/runtime/thread_pool.hpp"
 #include "lib/io/hdf5/file.hpp"
+#include "lib/io/hdf5/linked_files.hpp"
 #include "lib/io/hdf5/slab.hpp"
 #include "lib/io/hdf5/stored_type.hpp"
 #include "lib/io/input_file.hpp"
@@ -16,9 +18,6 @@
 namespace trajfield::io::hdf5 {
 
 class ChunkIndex;
-
-/// Deflate cannot pack more bytes into one.
-inline constexpr std::int64_t tightest_deflate = 1032;
 
 struct Filter {
     int id = 0;
@@ -86,6 +85,7 @@ private:
 
     void choose_access(hid_t space, hid_t creation, const std::string& action);
     bool finds_addresses_quickly(hid_t space, hid_t file, const std::string& action) const;
+    void require_sources(const Slab& slab) const;
     std::int64_t chunk_bytes() const { return value_count(chunk_shape_) * type_.bytes; }
 
     std::string quoted_;
@@ -100,6 +100,7 @@ private:
     std::shared_ptr<ChunkIndex> index_;  ///< If access is by the addresses of chunks.
     std::int64_t offset_ = 0;            ///< Of contiguous data.
     bool is_hollow_ = false;
+    mutable std::optional<std::vector<MissingSource>> missing_;  ///< Found at the first read, under the library's lock.
 };
 
 /// "[98, 214, 3]"

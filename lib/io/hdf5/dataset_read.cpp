@@ -91,10 +91,6 @@ private:
     std::int64_t out_start_ = 0;
 };
 
-std::vector<hsize_t> to_extents(const Shape& shape) {
-    return {shape.begin(), shape.end()};
-}
-
 void select(hid_t space, const Slab& slab, const std::string& action) {
     std::vector<hsize_t> start;
     std::vector<hsize_t> stride;
@@ -312,6 +308,7 @@ private:
     }
 
     void read_through_library(const Tile& tile, const Placement& placement) const {
+        dataset_.require_sources(tile.part);
         // Where nothing was written and there is no fill value, the library leaves the memory as it is.
         placement.for_each_row([&](std::int64_t, std::int64_t, std::int64_t count, std::int64_t out) {
             std::fill_n(out_ + out, count, T{});

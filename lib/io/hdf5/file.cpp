@@ -14,12 +14,10 @@
 namespace trajfield::io::hdf5 {
 namespace {
 
-Handle open_file(const std::string& path, [[maybe_unused]] bool with_lock) {
+Handle open_file(const std::string& path, bool with_lock) {
     const std::string action = fmt::format("open '{}' as HDF5", path);
     const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
-    check(H5Pset_file_locking(access, with_lock, true), action);
-#endif
+    set_locking(access, with_lock, action);
     return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), action};
 }
 
@@ -243,6 +241,15 @@ std::optional<double> File::number_attribute(const std::string& object, const st
 std::string File::units(const std::string& object) const {
     if (auto text = text_attribute(object, "units")) return *text;
     return text_attribute(object, "unit").value_or("");
+}
+
+std::string File::stated_units(const std::string& object) const {
+    for (const char* name : {"units", "unit"}) {
+        const auto found = attribute(object, name);
+        if (found && found->type == "string" && found->values.size() == 1)
+            return std::get<std::string>(found->values[0]);
+    }
+    return {};
 }
 
 std::string list_names(const std::vector<std::string>& names) {

@@ -63,6 +63,9 @@ public:
     /// The attribute `units`, else `unit`; empty without either.
     std::string units(const std::string& object) const;
 
+    /// The same for a unit that is only passed on: what is not one string is ignored, not refused.
+    std::string stated_units(const std::string& object) const;
+
     /// A name that is missing is an `InputError` that lists the datasets present.
     Handle open(const std::string& object) const;
 

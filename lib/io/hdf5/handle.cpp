@@ -3,6 +3,7 @@
 #include <string>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/output/file_calls.hpp"
 
 namespace trajfield::io::hdf5 {
 
@@ -35,8 +36,18 @@ void fail(std::string_view action) {
     }
     // The stdio driver says only which call failed.
     if (code == ENOSPC || code == EDQUOT || code == EFBIG) reason = system_message(code);
-    const bool no_room = reason == system_message(ENOSPC) || reason == system_message(EDQUOT);
-    throw Error("cannot {}: {}{}", action, reason, no_room ? "; free some space or write elsewhere" : "");
+    std::string_view advice;
+    for (const int full : {ENOSPC, EDQUOT, EFBIG}) {
+        if (reason == system_message(full)) advice = way_out(full);
+    }
+    throw Error("cannot {}: {}{}", action, reason, advice);
+}
+
+void set_locking([[maybe_unused]] hid_t access, [[maybe_unused]] bool with_lock,
+                 [[maybe_unused]] std::string_view action) {
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
+    check(H5Pset_file_locking(access, with_lock, true), action);
+#endif
 }
 
 Handle::~Handle() {

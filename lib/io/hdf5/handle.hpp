@@ -2,9 +2,11 @@
 
 #include <hdf5.h>
 
+#include <cstdint>
 #include <mutex>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace trajfield::io::hdf5 {
 
@@ -21,6 +23,16 @@ Result check(Result result, std::string_view action) {
     if (result < 0) fail(action);
     return result;
 }
+
+/// Deflate cannot pack more bytes into one.
+inline constexpr std::int64_t tightest_deflate = 1032;
+
+inline std::vector<hsize_t> to_extents(const std::vector<std::int64_t>& shape) {
+    return {shape.begin(), shape.end()};
+}
+
+/// For a file access list. A file system that says it has no locks is never an error. Old libraries ignore this.
+void set_locking(hid_t access, bool with_lock, std::string_view action);
 
 /// Owns an identifier of any kind.
 class Handle {

@@ -1,7 +1,9 @@
 #include "lib/io/hdf5/linked_files.hpp"
 
+#include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdlib>
 #include <filesystem>
 #include <set>
 
@@ -19,11 +21,36 @@ std::string stored_name(Get get, std::string_view action) {
     return name.data();
 }
 
-/// The library looks beside the file that names it, and in the working directory.
+/// The library looks beside the file that names it, and in the working directory. Of an absolute name that leads
+/// nowhere, it tries the last part there.
 std::string resolved(const std::string& name, const std::filesystem::path& holder) {
     std::error_code ignored;
-    const std::filesystem::path beside = holder.parent_path() / name;
-    return std::filesystem::exists(beside, ignored) ? beside.string() : name;
+    const std::filesystem::path stored = name;
+    const bool has_moved = stored.is_absolute() && !std::filesystem::exists(stored, ignored);
+    const std::filesystem::path tried = has_moved ? stored.filename() : stored;
+    const std::filesystem::path real_holder = std::filesystem::canonical(holder, ignored);
+    for (const auto& place : {holder.parent_path() / tried, tried, real_holder.parent_path() / tried}) {
+        if (std::filesystem::exists(place, ignored)) return place;
+    }
+    return name;
+}
+
+std::string holder_of(hid_t object, std::string_view action) {
+    return stored_name([&](char* out, std::size_t size) { return H5Fget_name(object, out, size); }, action);
+}
+
+/// Of the n-th mapping of a virtual dataset. `get` is H5Pget_virtual_filename or H5Pget_virtual_dsetname.
+std::string source_name(decltype(H5Pget_virtual_filename)* get, hid_t creation, std::size_t n,
+                        std::string_view action) {
+    return stored_name([&](char* out, std::size_t size) { return get(creation, n, out, size); }, action);
+}
+
+bool has_source(const std::string& path, const std::string& dataset) {
+    try {
+        return File(path).has_dataset(dataset);
+    } catch (const Error&) {
+        return false;
+    }
 }
 
 void add_sources(hid_t dataset, const std::string& holder, std::set<std::string>& found, std::string_view action) {
@@ -31,8 +58,8 @@ void add_sources(hid_t dataset, const std::string& holder, std::set<std::string>
     std::size_t mappings = 0;
     if (H5Pget_layout(creation) == H5D_VIRTUAL) check(H5Pget_virtual_count(creation, &mappings), action);
     for (std::size_t n = 0; n < mappings; ++n) {
-        const auto get = [&](char* out, std::size_t size) { return H5Pget_virtual_filename(creation, n, out, size); };
-        if (const std::string name = stored_name(get, action); name != ".") found.insert(resolved(name, holder));
+        const std::string name = source_name(H5Pget_virtual_filename, creation, n, action);
+        if (name != ".") found.insert(resolved(name, holder));
     }
     const auto raw_files = static_cast<unsigned>(check(H5Pget_external_count(creation), action));
     for (unsigned n = 0; n < raw_files; ++n) {
@@ -43,8 +70,7 @@ void add_sources(hid_t dataset, const std::string& holder, std::set<std::string>
     }
 }
 
-}  // namespace
-
+/// None if it is not a sound HDF5 file.
 std::vector<std::string> linked_files(const std::string& path) {
     std::set<std::string> found;
     try {
@@ -56,8 +82,7 @@ std::vector<std::string> linked_files(const std::string& path) {
             if (!is_dataset && !file.has_group(name)) continue;
             const std::string action = "examine " + file.quote(name);
             const Handle object = file.open(name);
-            const std::string holder =
-                stored_name([&](char* out, std::size_t size) { return H5Fget_name(object, out, size); }, action);
+            const std::string holder = holder_of(object, action);
             std::error_code ignored;
             if (!std::filesystem::equivalent(holder, path, ignored)) {
                 found.insert(holder);
@@ -69,6 +94,58 @@ std::vector<std::string> linked_files(const std::string& path) {
         return {};  // Whoever reads it says what is wrong.
     }
     return {found.begin(), found.end()};
+}
+
+}  // namespace
+
+std::vector<std::string> files_behind(const std::vector<std::string>& inputs) {
+    std::vector<std::string> files;
+    std::set<std::filesystem::path> seen;
+    const auto add = [&](const std::string& file) {
+        if (!file.empty() && seen.insert(std::filesystem::path(file).lexically_normal()).second) files.push_back(file);
+    };
+    for (const std::string& input : inputs) add(split_dataset_path(input).file);
+    // Files that name one another may do so by ever longer paths.
+    std::set<std::filesystem::path> searched;
+    for (std::size_t next = 0; next < files.size(); ++next) {
+        std::error_code ignored;
+        if (!searched.insert(std::filesystem::canonical(files[next], ignored)).second) continue;
+        for (const std::string& linked : linked_files(files[next])) add(linked);
+    }
+    return files;
+}
+
+bool MissingSource::touches(const Slab& slab) const {
+    return std::ranges::equal(slab, bounds, [](const Steps& steps, Range range) {
+        return steps.count_below(range.end) > steps.count_below(range.begin);
+    });
+}
+
+std::vector<MissingSource> missing_sources(hid_t dataset, const std::string& action) {
+    if (std::getenv("HDF5_VDS_PREFIX") != nullptr) return {};
+    const auto held = lock();
+    const Handle creation(H5Dget_create_plist(dataset), action);
+    const std::string holder = holder_of(dataset, action);
+    std::size_t mappings = 0;
+    check(H5Pget_virtual_count(creation, &mappings), action);
+    std::vector<MissingSource> missing;
+    for (std::size_t n = 0; n < mappings; ++n) {
+        const std::string file = source_name(H5Pget_virtual_filename, creation, n, action);
+        const std::string name = source_name(H5Pget_virtual_dsetname, creation, n, action);
+        const bool is_pattern = (file + name).find('%') != std::string::npos;
+        if (is_pattern || has_source(file == "." ? holder : resolved(file, holder), name)) continue;
+        const Handle space(H5Pget_virtual_vspace(creation, n), action);
+        std::array<hsize_t, H5S_MAX_RANK> first{};
+        std::array<hsize_t, H5S_MAX_RANK> last{};
+        const bool is_bounded = H5Sget_select_bounds(space, first.data(), last.data()) >= 0;
+        if (!is_bounded || std::ranges::max(last) >= hsize_t{1} << 62) continue;
+        MissingSource& source = missing.emplace_back(MissingSource{fmt::format("{}:{}", file, name), {}});
+        for (int axis = 0; axis < check(H5Sget_simple_extent_ndims(space), action); ++axis) {
+            source.bounds.push_back(
+                {static_cast<std::int64_t>(first[axis]), static_cast<std::int64_t>(last[axis]) + 1});
+        }
+    }
+    return missing;
 }
 
 }  // namespace trajfield::io::hdf5

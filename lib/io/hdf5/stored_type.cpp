@@ -11,6 +11,7 @@
 #include <type_traits>
 
 #include "lib/io/byte_order.hpp"
+#include "lib/io/text_reader.hpp"
 
 namespace trajfield::io::hdf5 {
 namespace {
@@ -120,7 +121,8 @@ Handle complex_memory_type(hid_t type) {
     const auto held = lock();
     // Members are matched by name, and writers differ: r and i, re and im, real and imag, in either order.
     std::array names{member_name(type, 0), member_name(type, 1)};
-    if (std::tolower(static_cast<unsigned char>(names[0][0])) == 'i') std::swap(names[0], names[1]);
+    const bool imaginary_first = to_upper(names[0]) == "I" || to_upper(names[0]).starts_with("IM");
+    if (imaginary_first && to_upper(names[1]).starts_with('R')) std::swap(names[0], names[1]);
     Handle memory(H5Tcreate(H5T_COMPOUND, 2 * sizeof(double)), action);
     check(H5Tinsert(memory, names[0].c_str(), 0, H5T_NATIVE_DOUBLE), action);
     check(H5Tinsert(memory, names[1].c_str(), sizeof(double), H5T_NATIVE_DOUBLE), action);

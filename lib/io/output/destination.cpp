@@ -7,31 +7,12 @@
 #include <cstdlib>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/output/file_calls.hpp"
 
 namespace trajfield::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-const char* way_out(int code) {
-    switch (code) {
-        case ENOSPC:
-            return "; free some space, or write to another file system";
-        case EDQUOT:
-            return "; free some of your quota, or write to another file system";
-        case EFBIG:
-            return "; raise the file-size limit (ulimit -f), or write to another file system";
-        case ENOENT:
-            return "; create its directory first";
-        case EISDIR:
-            return "; name a file";
-        case EACCES:
-        case EROFS:
-            return "; both the file and its directory must be writable";
-        default:
-            return "";
-    }
-}
 
 /// The N of /proc/self/fd/N, where /dev/stdout and /dev/fd/N lead; else -1.
 int descriptor_named_by(const fs::path& file) {

@@ -54,10 +54,8 @@ Handle file_access(const OutputFile& output, std::string_view action) {
     Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
     // The earliest format is the one whose groups carry no times.
     check(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110), action);
-#if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MAJOR == 1 && H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
     // Nobody else knows the temporary file, and many cluster file systems refuse locks.
-    check(H5Pset_file_locking(access, false, true), action);
-#endif
+    hdf5::set_locking(access, false, action);
     // The usual driver insists on a real name behind a link.
     if (is_nameless(output.temporary_path())) check(H5Pset_fapl_stdio(access), action);
     return access;

@@ -16,12 +16,6 @@ namespace {
 using hdf5::check;
 using hdf5::Handle;
 
-constexpr double best_deflate_ratio = 1032;
-
-std::vector<hsize_t> as_hsize(const std::vector<std::int64_t>& values) {
-    return {values.begin(), values.end()};
-}
-
 class Hdf5Writer : public ResultWriter {
 public:
     Hdf5Writer(WriterContext context, const Attributes& attributes, const ObjectAttributes& late_attributes,
@@ -40,7 +34,7 @@ public:
     double least_bytes() const override {
         double bytes = 0;
         for (const auto& array : arrays_) bytes += static_cast<double>(array.bytes());
-        return deflate_level_ > 0 ? bytes / best_deflate_ratio : bytes;
+        return deflate_level_ > 0 ? bytes / static_cast<double>(hdf5::tightest_deflate) : bytes;
     }
 
     void start() override {
@@ -101,7 +95,7 @@ private:
         check(H5Pset_obj_track_times(properties, false), action_);
         check(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER), action_);
         if (grid) {
-            const auto shape = as_hsize(grid->chunk_shape());
+            const auto shape = hdf5::to_extents(grid->chunk_shape());
             check(H5Pset_chunk(properties, static_cast<int>(shape.size()), shape.data()), action_);
             check(H5Pset_shuffle(properties), action_);
             check(H5Pset_deflate(properties, deflate_level_), action_);
@@ -114,7 +108,7 @@ private:
     Dataset create_dataset(const ArraySpec& array) const {
         Dataset dataset;
         if (deflate_level_ > 0 && array.size() > 1) dataset.grid.emplace(array);
-        const auto shape = as_hsize(array.shape);
+        const auto shape = hdf5::to_extents(array.shape);
         const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr), action_);
         const Handle link(H5Pcreate(H5P_LINK_CREATE), action_);
         check(H5Pset_create_intermediate_group(link, 1), action_);
@@ -150,7 +144,7 @@ private:
 
     void write_chunk(const Chunk& chunk) const {
         const Dataset& dataset = datasets_[chunk.array];
-        const auto corner = as_hsize(dataset.grid->corner(chunk.number));
+        const auto corner = hdf5::to_extents(dataset.grid->corner(chunk.number));
         const auto held = hdf5::lock();
         check(H5Dwrite_chunk(dataset.handle, H5P_DEFAULT, 0, corner.data(), chunk.bytes.size(), chunk.bytes.data()),
               action_);

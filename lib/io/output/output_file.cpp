@@ -143,12 +143,11 @@ void OutputFile::write_at(std::int64_t offset, std::span<const std::byte> bytes)
     flush();
     while (!bytes.empty()) {
         check_interrupt();
-        const ssize_t count = ::pwrite(descriptor_, bytes.data(), std::min(bytes.size(), longest_write_bytes), offset);
-        if (count < 0 && errno == EINTR) continue;
-        if (count <= 0) fail(count < 0 ? errno : ENOSPC);
-        offset += count;
-        bytes = bytes.subspan(static_cast<std::size_t>(count));
-        note_written(count);
+        const std::span piece = bytes.first(std::min(bytes.size(), longest_write_bytes));
+        if (const int code = transfer_at(::pwrite, descriptor_, offset, piece, ENOSPC)) fail(code);
+        offset += std::ssize(piece);
+        bytes = bytes.subspan(piece.size());
+        note_written(std::ssize(piece));
     }
 }
 

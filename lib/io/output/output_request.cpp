@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/hdf5/linked_files.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -52,8 +53,7 @@ PlannedOutput dry_output(OutputFormat format, const std::string& name) {
 
 PlannedOutput plan_file(const std::string& path, const ExtraOutputs& extras, bool dry) {
     const Destination destination = destination_of(path, dry);
-    std::string extension = std::filesystem::path(path).extension();
-    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const std::string extension = extension_of(path);
     std::string known;
     for (const std::string_view name : extras.own) {
         if (name == extension) return {OutputFormat::own, destination, extension};
@@ -92,16 +92,26 @@ void refuse_same(const Destination& first, const Destination& second) {
     }
 }
 
-void refuse_input(const Destination& output, const std::string& input) {
-    struct stat status{};
-    // FILE.h5:/path names a dataset.
-    if (::stat(input.c_str(), &status) != 0 && ::stat(input.substr(0, input.find(":/")).c_str(), &status) != 0) return;
-    if (output.is(status) && !is_device(output)) {
-        throw UsageError("writing {} would destroy the input '{}'; choose another output", output.name, input);
-    }
+}  // namespace
+
+std::string extension_of(const std::string& path) {
+    std::string extension = std::filesystem::path(path).extension();
+    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return extension;
 }
 
-}  // namespace
+void refuse_inputs(std::span<const Destination> outputs, const std::vector<std::string>& inputs) {
+    const auto is_file = [](const Destination& output) { return output.existing && S_ISREG(output.existing->st_mode); };
+    // Looking for links takes time, and they lead only to files.
+    for (const std::string& input : std::ranges::any_of(outputs, is_file) ? hdf5::files_behind(inputs) : inputs) {
+        struct stat status{};
+        if (::stat(input.c_str(), &status) != 0) continue;
+        for (const Destination& output : outputs) {
+            if (!output.is(status) || is_device(output)) continue;
+            throw UsageError("writing {} would destroy the input '{}'; choose another output", output.name, input);
+        }
+    }
+}
 
 std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs,
                                         const ExtraOutputs& extras) {
@@ -118,10 +128,12 @@ std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std:
         outputs.push_back(plan_file("-", extras, request.dry));
     }
 
+    std::vector<Destination> written;
     for (std::size_t i = 0; i < outputs.size() && !request.dry; ++i) {
-        for (std::size_t j = 0; j < i; ++j) refuse_same(outputs[j].destination, outputs[i].destination);
-        for (const auto& input : inputs) refuse_input(outputs[i].destination, input);
+        for (const Destination& earlier : written) refuse_same(earlier, outputs[i].destination);
+        written.push_back(outputs[i].destination);
     }
+    refuse_inputs(written, inputs);
     if (request.dry) {
         for (PlannedOutput& output : outputs) output = dry_output(output.format, output.name);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,12 @@ struct PlannedOutput {
     std::string name;  ///< Of the array that is dumped; or the extension of an `own` format.
     bool dry = false;
 };
+
+/// In lower case, with its dot.
+std::string extension_of(const std::string& path);
+
+/// Throws `UsageError` if an output is one of the inputs under any name, or a file that holds some of their data.
+void refuse_inputs(std::span<const Destination> outputs, const std::vector<std::string>& inputs);
 
 /// The outputs that a request comes to, standard output's table among them. Creates nothing.
 /// Throws `UsageError` for an unknown extension, or an output that is named twice or is one of `inputs`.

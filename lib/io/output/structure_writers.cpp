@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <numbers>
 
 #include "kernels/geometry/point.hpp"
 #include "kernels/runtime/error.hpp"
@@ -24,13 +23,14 @@ void write_record(OutputFile& file, const Values& values) {
     file.write(std::as_bytes(std::span(length)));
 }
 
-/// Both formats keep only a cell's lengths and angles, which puts a along x and b in the xy plane. If the cell lies
-/// otherwise, the atoms must turn with it.
-void turn_with_cell(const std::optional<Cell>& cell, Planes<float> planes, std::int64_t frame) {
+/// Both formats keep only a cell's lengths and angles, which puts a along x, b in the xy plane and c above it. If the
+/// cell lies otherwise, the atoms must turn with it; and a left-handed one gets -c, which gives the same lattice.
+void turn_with_cell(std::optional<Cell>& cell, Planes<float> planes, std::int64_t frame) {
     if (!cell) return;
-    const auto& [a, b, c] = cell->vectors;
+    auto& [a, b, c] = cell->vectors;
     const Point normal = cross(a, b);
-    if ((a[1] == 0 && a[2] == 0 && b[2] == 0) || !(length(normal) > 0)) return;
+    if (dot(c, normal) < 0) c = -1.0 * c;
+    if ((a[0] > 0 && a[1] == 0 && a[2] == 0 && b[1] > 0 && b[2] == 0) || !(length(normal) > 0)) return;
     const Point x = (1 / length(a)) * a;
     const Point z = (1 / length(normal)) * normal;
     const Rows axes{x, cross(z, x), z};
@@ -93,11 +93,11 @@ void write_dcd(OutputFile& file, const Trajectory& trajectory, const AtomSet& at
         for (; next < frames.size() && frames[next] == run.end && run.size() < most_frames; ++next) ++run.end;
         trajectory.read(run, atoms, planes);
         for (std::int64_t n = 0; n < run.size(); ++n) {
-            const std::optional<Cell> cell = has_cell ? trajectory.cell(run.begin + n) : std::nullopt;
+            std::optional<Cell> cell = has_cell ? trajectory.cell(run.begin + n) : std::nullopt;
             turn_with_cell(cell, planes, n);
             const auto [a, b, c] = cell.value_or(Cell()).lengths_angstrom();
             const auto angles = cell.value_or(Cell()).angles_degrees();
-            const auto cosine = [&](int i) { return std::sin((90 - angles[i]) * std::numbers::pi / 180); };
+            const auto cosine = [&](int i) { return cosine_of_degrees(angles[i]); };
             if (has_cell) write_record(file, std::array{a, cosine(2), b, cosine(1), cosine(0), c});
             for (int axis = 0; axis < 3; ++axis) write_record(file, std::span(planes.axis(n, axis), count));
         }
@@ -111,7 +111,7 @@ void write_pdb(OutputFile& file, const Trajectory& trajectory, const Topology* t
     for (std::int64_t n = 0; n < std::ssize(frames); ++n) {
         check_interrupt();
         const std::int64_t frame = frames[n];
-        const std::optional<Cell> cell = trajectory.cell(frame);
+        std::optional<Cell> cell = trajectory.cell(frame);
         trajectory.read({frame, frame + 1}, atoms, planes);
         turn_with_cell(cell, planes, 0);
         file.write(fmt::format("REMARK     {}\n", remark(n)));

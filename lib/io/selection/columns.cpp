@@ -39,7 +39,12 @@ std::string_view text_of(Keyword keyword, const ResidueKind& kind) {
 
 /// Undoes the rounding to float, so that `beta 0.42` finds what the file spells so.
 NumberColumn decimal_column(const std::vector<float>& values) {
-    return [&values](std::int64_t atom) { return std::round(static_cast<double>(values[atom]) * 1e4) / 1e4; };
+    return [&values](std::int64_t atom) {
+        const double value = values[atom];
+        // A float holds only six digits for certain.
+        const double scale = std::abs(value) < 1e2 ? 1e4 : std::abs(value) < 1e3 ? 1e3 : 1e2;
+        return std::round(value * scale) / scale;
+    };
 }
 
 }  // namespace

@@ -31,8 +31,6 @@ public:
     /// Throws a `UsageError` that points at the fault.
     explicit Selection(std::string text);
 
-    const std::string& text() const { return text_; }
-
     /// Never empty: that is an `InputError` which points at the part that matches nothing. If other parts make up for
     /// a value that matches nothing, there is a warning. A word that needs a topology without one is a `UsageError`.
     AtomSet evaluate(const SelectionInput& input) const;

@@ -41,6 +41,10 @@ std::string explain_refusal(std::string_view head) {
 
 }  // namespace
 
+void TrajectorySummary::warn_of_cut() {
+    warnings.push_back(fmt::format("'{}' is cut short within frame {}; using the frames before it", path, frame_count));
+}
+
 std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& input) {
     const auto [path, object] = hdf5::split_dataset_path(input);
     if (!object.empty()) return open_hdf5_trajectory(hdf5::File(path), object);

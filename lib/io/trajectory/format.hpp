@@ -46,6 +46,9 @@ struct TrajectorySummary {
     /// A piece that spans F frames and N atoms of the file takes F N `scratch_per_atom` + `scratch_per_piece` bytes.
     std::int64_t scratch_per_atom = 1;
     std::int64_t scratch_per_piece = 0;
+
+    /// Notes that the file ends within the frame after those counted.
+    void warn_of_cut();
 };
 
 /// One open file, in any format. `Trajectory` does what formats share: it cuts a request into pieces, spreads them over

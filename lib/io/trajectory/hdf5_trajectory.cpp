@@ -7,6 +7,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/hdf5/dataset.hpp"
+#include "lib/io/trajectory/netcdf.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -100,16 +101,21 @@ struct CellSeries {
     Dataset values;
     bool per_frame;
     double factor;
+    bool may_end_early = false;  ///< Where row i is surely that of frame i. A killed run may lack the last.
 
     std::vector<double> at(std::int64_t frame, std::int64_t frame_count) const {
         const Shape& shape = values.shape();
         const auto first_axis = static_cast<std::size_t>(per_frame);
         const bool fits = shape.size() > first_axis && shape.size() <= first_axis + 2 &&
                           std::ranges::all_of(std::span(shape).subspan(first_axis), [](auto n) { return n == 3; });
-        if (!fits || (per_frame && shape[0] != frame_count)) {
+        if (!fits || (per_frame && shape[0] != frame_count && !may_end_early)) {
             throw InputError("the unit cell in {} has the shape {}; expected 3 or 3 x 3 numbers{}", values.quoted(),
                              hdf5::format_shape(shape),
                              per_frame ? fmt::format(" for each of {} frames", frame_count) : "");
+        }
+        if (per_frame && frame >= shape[0]) {
+            throw InputError("{} ends before the unit cell of frame {}; leave that frame out with --last",
+                             values.quoted(), frame);
         }
         hdf5::Slab slab = hdf5::whole_slab(shape);
         if (per_frame) slab[0] = {frame, 1, 1};
@@ -173,7 +179,7 @@ public:
         if (!edges_) return std::nullopt;
         const auto e = edges_->at(frame, summary_.frame_count);
         if (e.size() == 9) return Cell{{{{e[0], e[1], e[2]}, {e[3], e[4], e[5]}, {e[6], e[7], e[8]}}}};
-        if (e[0] == 0 && e[1] == 0 && e[2] == 0) return std::nullopt;
+        if ((e[0] == 0 && e[1] == 0 && e[2] == 0) || is_netcdf_fill(e[0] / edges_->factor)) return std::nullopt;
         const auto angles = angles_ ? angles_->at(frame, summary_.frame_count) : std::vector<double>(3, 90);
         return Cell::from_lengths_and_angles({e[0], e[1], e[2]}, {angles[0], angles[1], angles[2]});
     }
@@ -186,15 +192,17 @@ private:
     void open_mdtraj(const File& file) {
         summary_.format = "MDTraj HDF5";
         if (!file.has_dataset("/cell_lengths")) return;
-        edges_.emplace(CellSeries{Dataset(file, "/cell_lengths"), true, angstroms_per_unit(file, "/cell_lengths", 10)});
-        if (file.has_dataset("/cell_angles")) angles_.emplace(CellSeries{Dataset(file, "/cell_angles"), true, 1});
+        edges_.emplace(
+            CellSeries{Dataset(file, "/cell_lengths"), true, angstroms_per_unit(file, "/cell_lengths", 10), true});
+        if (file.has_dataset("/cell_angles")) angles_.emplace(CellSeries{Dataset(file, "/cell_angles"), true, 1, true});
     }
 
     void open_amber(const File& file) {
         summary_.format = "Amber NetCDF-4";
+        is_netcdf_ = true;
         factor_ *= scale_factor(file, "/coordinates");
         const auto series = [&](const std::string& name, double unit) {
-            return CellSeries{Dataset(file, name), true, unit * scale_factor(file, name)};
+            return CellSeries{Dataset(file, name), true, unit * scale_factor(file, name), true};
         };
         if (!file.has_dataset("/cell_lengths")) return;
         edges_.emplace(series("/cell_lengths", angstroms_per_unit(file, "/cell_lengths", 1)));
@@ -222,6 +230,7 @@ private:
         coordinates_.read({frames, {span.begin, span.size(), 1}, {0, 3, 1}}, values, scratch.next());
         const double factor = factor_;
         for (std::int64_t frame = 0; frame < frames.count; ++frame) {
+            if (is_netcdf_) require_written(values[3 * (frame + 1) * span.size() - 1], frames.at(frame), summary_.path);
             Real* x = out.axis(frame, 0);
             Real* y = out.axis(frame, 1);
             Real* z = out.axis(frame, 2);
@@ -242,6 +251,7 @@ private:
 
     Dataset coordinates_;
     double factor_ = 1;  ///< From the stored unit to Å.
+    bool is_netcdf_ = false;
     std::optional<CellSeries> edges_;
     std::optional<CellSeries> angles_;
     TrajectorySummary summary_;

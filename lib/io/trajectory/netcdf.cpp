@@ -13,9 +13,6 @@ namespace trajfield::io {
 namespace netcdf {
 namespace {
 
-/// The library fills what has not been written with 9.97e36.
-constexpr double least_fill_value = 9.9e36;
-
 /// A variable of Amber's convention, frame by frame.
 struct Series {
     xdr::Reals first;
@@ -63,7 +60,7 @@ public:
     std::optional<Cell> cell(std::int64_t frame) const override {
         if (!lengths_) return std::nullopt;
         const auto lengths = xdr::read_triple(file_, lengths_->at(frame));
-        if (lengths == std::array{0.0, 0.0, 0.0} || lengths[0] > least_fill_value) return std::nullopt;
+        if (lengths == std::array{0.0, 0.0, 0.0} || is_netcdf_fill(lengths[0])) return std::nullopt;
         return Cell::from_lengths_and_angles(
             lengths, angles_ ? xdr::read_triple(file_, angles_->at(frame)) : std::array{90.0, 90.0, 90.0});
     }
@@ -102,8 +99,7 @@ private:
         }
         count = std::min(count, declared);
         if (count < declared) {
-            summary_.warnings.push_back(
-                fmt::format("'{}' is cut short within frame {}; using the frames before it", file_.path(), count));
+            summary_.warn_of_cut();
         } else if (whole > declared && coordinates_.can_grow) {
             summary_.warnings.push_back(
                 fmt::format("the header of '{}' says {} frames, but the file has room for {}; using {}", file_.path(),
@@ -116,10 +112,7 @@ private:
         for (std::int64_t i = 0; i < frames.count; ++i) {
             xdr::read_atoms(file_, coordinates_.at(frames.at(i)), atoms, Planes<Real>{out.axis(i, 0), out.stride},
                             scratch);
-            if (out.axis(i, 2)[atoms.size() - 1] / coordinates_.first.factor > least_fill_value) {
-                throw InputError("frame {} of '{}' was never written in full; leave it out with --first or --last",
-                                 frames.at(i), file_.path());
-            }
+            require_written(out.axis(i, 2)[atoms.size() - 1] / coordinates_.first.factor, frames.at(i), file_.path());
         }
     }
 

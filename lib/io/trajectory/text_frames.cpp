@@ -16,10 +16,7 @@ public:
         summary_.atom_count = models_.atom_count();
         summary_.block_atoms = models_.atom_count();  // An atom is found only by reading the lines before it.
         summary_.scratch_per_piece = TextReader::block_bytes;
-        if (models_.is_cut_short()) {
-            summary_.warnings.push_back(fmt::format("'{}' is cut short within frame {}; using the frames before it",
-                                                    path, models_.model_count()));
-        }
+        if (models_.is_cut_short()) summary_.warn_of_cut();
     }
 
     const TrajectorySummary& summary() const override { return summary_; }

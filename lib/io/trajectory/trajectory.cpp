@@ -141,7 +141,7 @@ std::optional<Cell> Trajectory::cell(std::int64_t frame) const {
 
 void Trajectory::mend_with(Mender mender) {
     boundary_->menders.push_back(std::move(mender));
-    limit_scratch(default_scratch_bytes);
+    limit_scratch(scratch_limit_bytes_);
 }
 
 void Trajectory::watch_with(SplitWatch watch) {
@@ -156,6 +156,7 @@ std::int64_t Trajectory::chunk_atoms() const {
 }
 
 std::int64_t Trajectory::limit_scratch(std::int64_t bytes) {
+    scratch_limit_bytes_ = bytes;
     piece_bytes_ = std::clamp(bytes / pool_->size(), std::min(bytes, min_piece_bytes), max_piece_bytes);
     std::int64_t per_thread = 1;
     std::int64_t mended_frame_bytes = 0;

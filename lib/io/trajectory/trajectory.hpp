@@ -109,6 +109,7 @@ private:
     std::unique_ptr<OpenFiles<TrajectoryFile>> open_files_;
     std::unique_ptr<Boundary> boundary_;
     std::optional<Cell> fixed_cell_;
+    std::int64_t scratch_limit_bytes_ = 0;
     std::int64_t piece_bytes_ = 0;  ///< The scratch memory that one thread aims to stay within.
     std::int64_t max_threads_ = 1;
 };

@@ -77,8 +77,7 @@ void index_frames(const InputFile& file, std::int64_t header_bytes, TrajectorySu
             return;
         }
         if (extent.bytes > left) {
-            summary.warnings.push_back(fmt::format("'{}' is cut short within frame {}; using the frames before it",
-                                                   file.path(), summary.frame_count));
+            summary.warn_of_cut();
             break;
         }
         accept({offset, offset + extent.bytes});
