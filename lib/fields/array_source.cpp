@@ -153,7 +153,7 @@ ArraySource::ArraySource(const std::vector<NamedInput>& inputs, const InputOptio
 void ArraySource::add_npy(const NamedInput& input) {
     const io::NpyHeader header = io::read_npy_header(io::InputFile(input.path));
     add(input.name.empty() ? identifier(std::filesystem::path(input.path).stem()) : input.name,
-        {input.path, "", header.shape, header.type, Shape(header.shape.size(), 1), io::NpyFile::scratch_per_thread, ""},
+        {input.path, "", header.shape, header.type, Shape(header.shape.size(), 1), io::NpyFile::scratch_per_thread},
         header.fortran_order ? 1 : most_open_arrays);
 }
 
@@ -172,7 +172,7 @@ void ArraySource::add_hdf5(const NamedInput& input, const std::optional<Elements
         const io::hdf5::Dataset dataset(file, object);
         add(objects.size() == 1 && !input.name.empty() ? input.name : input.prefixed(names[n]),
             {input.path, object, dataset.shape(), type_or_boolean(file, object, dataset.type()), dataset.grain(),
-             dataset.scratch_per_thread(), file.stated_units(object), time},
+             dataset.scratch_per_thread(), time},
             most_open_arrays);
     }
 }
@@ -201,7 +201,7 @@ Offer ArraySource::make_offer(Series& series, bool has_time_axis, bool is_consta
                                  : io::ElementType::float64;
     };
     const Array& first = series.arrays.front();
-    Offer offer{{series.name, type_of(first.type), of_snapshot(first.shape), first.quoted(), first.units}, 0};
+    Offer offer{{series.name, type_of(first.type), of_snapshot(first.shape), first.quoted()}, 0};
     offer.field.grain = flat_grain(offer.field.shape, of_snapshot(first.grain));
     offer.field.is_boolean =
         std::ranges::all_of(series.arrays, [](const Array& array) { return array.type.name == "bool"; });

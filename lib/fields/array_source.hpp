@@ -45,7 +45,6 @@ private:
         io::hdf5::StoredType type;
         io::hdf5::Shape grain;
         std::int64_t scratch_per_thread;
-        std::string units;
         std::optional<double> time = {};  ///< Its file's attribute.
         std::int64_t first_snapshot = 0;
 

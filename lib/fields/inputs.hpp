@@ -27,8 +27,7 @@ struct Field {
     io::ElementType type;             ///< Float32, float64 or int64: the least of these that holds the values.
     std::vector<std::int64_t> shape;  ///< Of one snapshot. Empty for a single number.
     std::string source;               ///< "'run.h5:/p'", for messages.
-    std::string units;
-    bool varies = false;       ///< Has values of its own in each snapshot.
+    bool varies = false;              ///< Has values of its own in each snapshot.
     bool on_elements = false;  ///< Has the shape [elements, (lz,) ly, lx], and the elements in their common order.
     bool is_boolean = false;   ///< NumPy's `bool`, read as 0 or 1.
     std::int64_t grain = 1;    ///< Ranges of points that start at its multiples decode no chunk twice.

@@ -135,7 +135,7 @@ void NekSource::offer_block(const NamedInput& input, int kind, const Run& snapsh
     for (int component = 0; component < first.header().components(kind); ++component) {
         const std::string name = nek::variable_name(kind, component);
         Offer offer{{input.prefixed(name), io::ElementType::float32, elements_->field_shape(),
-                     fmt::format("{} of '{}'", name, first.path()), ""},
+                     fmt::format("{} of '{}'", name, first.path())},
                     std::ssize(snapshots)};
         offer.field.on_elements = true;
         for (const Matched* snapshot : snapshots) {

@@ -31,7 +31,7 @@ public:
     void take(const Record& record) {
         if (file_ == std::ssize(inputs_)) record.refuse();
         if (log_if_warning(record, file_)) return;
-        const std::string_view text = text_of(record, file_);
+        const std::string text = text_of(record, file_);
         if (record.name == wanted_) write_line(out_, text);
         if (record.name != "faults") return;
         if (!text.empty() && failed_++ == 0) first_failure_ = fmt::format("'{}' fails in {}", inputs_[file_], text);

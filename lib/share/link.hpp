@@ -43,8 +43,8 @@ private:
     Transport::Place place_;
     std::int64_t most_pending_bytes_;
     std::int64_t sent_bytes_ = 0;
-    std::shared_ptr<spdlog::logger>
-        log_;  ///< For the watcher: a pipeline may swap the default one to collect warnings.
+    /// For the watcher: a pipeline may swap the default one to collect warnings.
+    std::shared_ptr<spdlog::logger> log_;
 
     std::exception_ptr failure_;  ///< The first that another rank has had.
     std::atomic<bool> stopped_ = false;

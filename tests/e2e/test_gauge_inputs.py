@@ -163,7 +163,7 @@ def test_what_is_no_su3_field_is_refused_even_if_damage_is_ignored(name):
 @pytest.mark.parametrize(
     "array, options, saying",
     [
-        (as_reals(LINKS).ravel(), (), "give --order"),
+        (as_reals(LINKS).ravel(), (), "give --input-order"),
         (as_reals(LINKS).ravel(), ("--order", "qdp"), "give --dims"),
         (as_reals(LINKS).reshape(2, -1, 4, 18), ("--order", "qdp", *DIMS), "[4, 2, 4, 6, 2, 2, 3, 3, 2]"),
         (LINKS[..., :2, :2], (), "[4, 4, 6, 2, 4, 3, 3, 2]"),

@@ -113,5 +113,4 @@ def test_either_spelling_of_the_unit_is_passed_on():
         file["u"] = np.arange(4.0)
         file["u"].attrs["unit"] = "m/s"
     run("dump", "a.h5:/u", "-o", "dumped.h5")
-    run("field-math", "a.h5", "-e", "s = sum(u)", "--keep", "u", "-o", "kept.h5")
-    assert [facts["datasets"]["/u"]["units"] for facts in describe("dumped.h5", "kept.h5")] == ["m/s", "m/s"]
+    assert describe("dumped.h5")[0]["datasets"]["/u"]["units"] == "m/s"

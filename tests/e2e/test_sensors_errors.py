@@ -125,7 +125,7 @@ def test_a_config_file_does_not_repeat_typed_lists():
 
 @pytest.mark.parametrize(
     "words",
-    ["--cuboid 1,1,1,2,2,2 2,2,2,3,3,3", "--index=3,4", "--point 0,0,0 -1e-4,0,0", "--index 2 --frequency 1e6 2e6"],
+    ["--cuboid 1,1,1,2,2,2 2,2,2,3,3,3", "--index=3,4", "--point 0,0,0 -1e-4,0,0", "--index 2 --frequency 1e7 2e7"],
 )
 @pytest.mark.parametrize("name", ["whole.h5", "whole.h5:/p"])
 def test_an_input_after_a_list_of_numbers_is_no_error(words, name):
