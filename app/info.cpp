@@ -9,7 +9,9 @@ namespace trajfield::app {
 Command add_info(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<inspect::InfoOptions>();
     CLI::App& parser = *app.add_subcommand("info", "What files hold; without any, the build's options and the devices");
-    parser.add_option("file", options->inputs, "Trajectories, topologies, fields, gauge fields, checkpoints, npy or HDF5 files")
+    parser
+        .add_option("file", options->inputs,
+                    "Trajectories, topologies, fields, gauge fields, checkpoints, npy or HDF5 files")
         ->type_name("FILE");
     parser.add_flag("--json", options->json, "One JSON object a line");
     add_gauge_input_options(parser, options->gauge);

@@ -100,7 +100,8 @@ def test_dump_finishes_a_text_after_the_reader_of_a_table_has_gone(cube):
 
 
 @pytest.mark.parametrize(
-    ("names", "text"), [("i r", "2 1"), ("Imag Real", "2 1"), ("re im", "1 2"), ("i q", "1 2"), ("intensity rate", "1 2")]
+    ("names", "text"),
+    [("i r", "2 1"), ("Imag Real", "2 1"), ("re im", "1 2"), ("i q", "1 2"), ("intensity rate", "1 2")],
 )
 def test_dump_swaps_two_members_only_if_the_imaginary_part_is_first(names, text):
     with h5py.File("a.h5", "w") as file:

@@ -7,6 +7,7 @@ with a prompt. What follows a prompt, or the plain block after a block of one co
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,7 +42,7 @@ def examples_of(page):
             after = BLOCK.match(text, block.end() + text.startswith("\n", block.end()))
             shows = len(commands) == 1 and after and not after[1] and not after[2].startswith("$ ")
             for command in commands:
-                if re.search(r"(^|\s)trajfield ", command):
+                if re.search(r"(^|[\s(])(trajfield|gnuplot) ", command):
                     yield "bash", command, after[2] if shows else None
 
 
@@ -74,12 +75,14 @@ def test_the_examples(page, tmp_path_factory, monkeypatch):
     for program, example, shown in examples_of(page):
         if LAUNCHER.search(example) or (shown is None and not uses_the_samples(example)):
             continue
+        if "gnuplot " in example and not shutil.which("gnuplot"):
+            continue
         print(example)
         strictly = "set -eo pipefail\n" if program == "bash" else ""
         result = subprocess.run([program, "-c", strictly + example], stdin=subprocess.DEVNULL, **options)
         assert result.returncode == 0, result.stderr
         assert "trajfield: warning" not in result.stderr or "warn" in page.read_text("utf-8")
-        outputs = re.findall(r"-o ([\w.-]{2,})(?:\s|$)", example)
+        outputs = re.findall(r"(?:-o|>) ([\w.-]{2,})(?:\s|$)", example)
         assert all(Path(name).stat().st_size for name in outputs)
         assert result.stdout or "-o " in example or ">" in example or program != "bash"
         if shown is not None:

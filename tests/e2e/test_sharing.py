@@ -199,7 +199,8 @@ def test_stored_parts_and_checkpoints_still_open(name, words):
 
 
 def test_info_names_the_job_of_a_checkpoint():
-    run(*job("neighbors"), "--shard", "0/2", "--checkpoint", "saved", "--time-limit", "0s", "-o", "p.h5", status=RESUMABLE)
+    stopping = ["--checkpoint", "saved", "--time-limit", "0s"]
+    run(*job("neighbors"), "--shard", "0/2", *stopping, "-o", "p.h5", status=RESUMABLE)
     facts = json.loads(run("info", "saved", "--json").stdout)
     assert (facts["format"], facts["job"]) == ("checkpoint", "trajfield rmsd-matrix run.h5 --neighbors 5 --shard 0/2")
     Path("cut").write_bytes(Path("saved").read_bytes()[:-1])
