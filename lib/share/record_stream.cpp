@@ -17,7 +17,9 @@ struct RecordHeader {
     std::int64_t value_bytes;
     Range range;
 
-    std::int64_t values_offset() const { return sizeof(RecordHeader) + round_up(name_bytes, record_alignment); }
+    std::int64_t values_offset() const {
+        return std::int64_t{sizeof(RecordHeader)} + round_up(name_bytes, record_alignment);
+    }
     std::int64_t length() const { return values_offset() + round_up(value_bytes, record_alignment); }
 };
 
