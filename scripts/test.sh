@@ -7,7 +7,7 @@ source "$(dirname -- "$(readlink -f -- "$0")")/setup.sh"
 preset=release
 case ${1:-} in
     -h | --help)
-        echo "usage: scripts/test.sh [release|dev|cpu|asan|tsan] [ctest arguments, such as -R Dcd]"
+        echo "usage: scripts/test.sh [release|dev|cpu|asan|tsan|staging] [ctest arguments, such as -R Dcd]"
         exit
         ;;
     [!-]*)
@@ -17,7 +17,7 @@ case ${1:-} in
 esac
 
 require test
-if [[ $preset == ?san ]]; then need_packages clang-22 libclang-rt-22-dev llvm-22; fi
+if [[ $preset == ?san || $preset == staging ]]; then need_packages clang-22 libclang-rt-22-dev llvm-22; fi
 configure "$preset" -DTRAJFIELD_TESTS=ON
 cmake --build --preset "$preset" --parallel "$(job_count)"
 if [[ $preset == release ]]; then mention_unused_gpu; fi

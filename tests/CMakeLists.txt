@@ -50,7 +50,8 @@ target_link_libraries(trajfield_tests PRIVATE PNG::PNG)
 # Runtime and staging
 target_sources(trajfield_tests PRIVATE
   run/settings_test.cpp
-  run/staging_test.cpp)
+  run/staging_test.cpp
+  run/threads_test.cpp)
 
 # rmsd-matrix and pme-grid
 target_sources(trajfield_tests PRIVATE
@@ -99,6 +100,24 @@ add_subdirectory(fuzz)
 
 include(GoogleTest)
 gtest_discover_tests(trajfield_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+# For the preset `staging`: the code that starts threads, without the pipelines that take minutes to compile.
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  add_executable(trajfield_staging_tests EXCLUDE_FROM_ALL
+    ../kernels/runtime/gpu.cpp
+    ../kernels/runtime/interrupt.cpp
+    ../kernels/runtime/lane_stream.cpp
+    ../kernels/runtime/stream.cpp
+    ../kernels/runtime/thread_pool.cpp
+    ../lib/run/progress.cpp
+    ../lib/run/staging.cpp
+    ../lib/run/timings.cpp
+    run/threads_test.cpp)
+  target_include_directories(trajfield_staging_tests PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(trajfield_staging_tests PRIVATE TRAJFIELD_HAS_CUDA=0 TRAJFIELD_GPU_BUILD="none")
+  target_link_libraries(trajfield_staging_tests PRIVATE spdlog::spdlog GTest::gmock GTest::gtest_main)
+  add_test(NAME StagingAlone COMMAND trajfield_staging_tests --gtest_repeat=3)
+endif()
 
 # End to end: the built command, driven by pytest. A distribution's modules serve only its own interpreter, which need
 # not be the first on the PATH.

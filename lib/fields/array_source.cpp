@@ -8,13 +8,13 @@
 #include <set>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/fields/graph.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::fields {
 namespace {
 
 using io::hdf5::format_shape;
-using io::hdf5::Shape;
 using io::hdf5::StoredType;
 using io::hdf5::value_count;
 

@@ -49,6 +49,7 @@ def test_every_pause_resumes_with_other_ranks(method):
 
 
 @pytest.mark.parametrize(("ranks", "method", "count"), [(2, "single", 1000), (3, "dbscan", 1000), (4, "gromos", 50)])
+@pytest.mark.slow
 def test_ranks_equal_one_process(device, ranks, method, count):
     words = [*command(method, count), "--device", device, "--threads", 1]
     expected = compute(*words, "--representatives", "one.pdb", "--extract", "0=one.dcd")
@@ -61,6 +62,7 @@ def test_ranks_equal_one_process(device, ranks, method, count):
         assert Path(f"all.{extension}").read_bytes() == Path(f"one.{extension}").read_bytes()
 
 
+@pytest.mark.slow
 def test_ranks_may_differ_in_device_and_budget(device):
     words = [*command("gromos", 2500), "-o", "out.h5"]
     expected = compute(*words[:-2], "--device", "cpu")

@@ -31,6 +31,7 @@ def golden(reference):
 
 
 @pytest.mark.parametrize("case", GOLDEN_CASES)
+@pytest.mark.slow
 def test_quda_own_arrays(golden, device, case):
     links = as_complex(golden["links"][()])
     if "u3" in case:
@@ -162,6 +163,7 @@ def test_links_in_the_shape_of_staples():
     assert np.array_equal(packed, pack(write_gauge("in.ildg", links))[0])
 
 
+@pytest.mark.slow
 def test_budgets_and_threads_change_no_bit(device):
     links = np.tile(random_links((12, 6, 6, 10)), (1, 4, 2, 4, 1, 1, 1))
     write_gauge("in.npy", links)

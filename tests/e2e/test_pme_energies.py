@@ -15,6 +15,7 @@ NIST = ("cubic1", "cubic2", "cubic3", "cubic4", "triclinic1", "monoclinic2", "tr
 @pytest.mark.parametrize("precision", TOLERANCES)
 @pytest.mark.parametrize("order", [4, 5, 6, 8])
 @pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.slow
 def test_every_frame(pme_cases, device, name, order, precision):
     facts, tolerance = pme_cases.facts["systems"][name], TOLERANCES[precision]
     options = "--order", order, "--precision", precision, "--compute", "energy,virial", "--forces", "--device", device

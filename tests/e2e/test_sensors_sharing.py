@@ -63,6 +63,7 @@ def test_every_way_to_share_gives_the_single_runs_results(device, write, ranks):
                 assert_same_bits(found[name], values)
 
 
+@pytest.mark.slow
 def test_unfinished_sums_wait_on_disk_while_tiles_take_turns():
     write_kwave("in.h5", {"p": noise((4, 24, 256, 256))}, chunks=(1, 2, 256, 256))
     words = ["sample-sensors", "in.h5", "--record", "rms,min,time_of_peak", "--device", "cpu", "--threads", 2]

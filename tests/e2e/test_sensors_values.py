@@ -311,6 +311,7 @@ def test_large_frames_are_read_in_strips(device, layout):
         refuse("sample-sensors", "in.h5", *words, "--threads", 3, "-o", "out.h5", saying=["[2, 4, 0, 0]", "is damaged"])
 
 
+@pytest.mark.slow
 def test_a_small_budget_and_other_threads_change_no_bit(device):
     fields = {name: noise((10, 48, 128, 160), seed) for seed, name in enumerate(["p", "ux", "uy", "uz"])}
     write_kwave("in.h5", fields, chunks=(1, 4, 128, 160))

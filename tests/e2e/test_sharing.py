@@ -63,6 +63,7 @@ def test_mpi_ranks_give_the_single_runs_result(ranks, name, device):
 
 
 @pytest.mark.parametrize("name", ["matrix", "neighbors"])
+@pytest.mark.slow
 def test_a_small_budget_streams_and_spills_but_changes_nothing(name):
     with h5py.File("run.h5", "w") as file:
         file["x"] = np.random.default_rng(1).normal(size=(1500, 150, 3)).astype("f4")
@@ -85,6 +86,7 @@ def test_a_checkpoint_passes_between_numbers_of_ranks_and_into_a_shard():
     assert_same(compute(*words), "merged.h5")
 
 
+@pytest.mark.slow
 def test_text_and_pictures_come_once_and_whole():
     def rows(result):
         return [line for line in result.stdout.splitlines() if not line.startswith("#")]
@@ -96,6 +98,7 @@ def test_text_and_pictures_come_once_and_whole():
     assert Path("one.png").read_bytes() == Path("two.png").read_bytes()
 
 
+@pytest.mark.slow
 def test_shards_of_a_triangle_are_balanced():
     with h5py.File("run.h5", "w") as file:
         file["x"] = np.random.default_rng(1).normal(size=(3000, 3, 3)).astype("f4")
