@@ -68,7 +68,8 @@ StoredType type_or_boolean(const io::hdf5::File& file, const std::string& object
 /// Neko's checkpoint has neither coordinates nor ids, but says what elements it was written on.
 void check_checkpoint(const io::hdf5::File& file, const Elements& elements) {
     const auto lx = number_at_root(file, "Lx");
-    const auto count = lx && file.has_group("/Mesh") ? file.number_attribute("/Mesh", "Elements") : std::nullopt;
+    if (!lx || !file.has_group("/Mesh")) return;
+    const auto count = file.number_attribute("/Mesh", "Elements");
     if (!count || (*lx == elements.shape.lx && *count == static_cast<double>(elements.count()))) return;
     throw InputError(
         "the checkpoint '{}' has {} elements of {} points a side, but the mesh has {} of {}; pass a field file of "
