@@ -12,6 +12,7 @@ from sharing import MPI_ENVIRONMENT
 from support import PROGRAM, clean_environment
 
 # The node claims what the example scripts ask for. Its GPUs are only names.
+# A requeued job waits for cred_expire. Started any sooner, it can be refused for a revoked credential.
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)

@@ -76,7 +76,6 @@ def test_a_job_that_requeues_itself(slurm):
     assert wait_for(Path(f"trajfield-{job}.checkpoint").exists)
     slurm.run("scancel", "--batch", "--signal=USR1", job)  # What --signal sends before the limit.
     assert wait_for(lambda: slurm.facts(job)["JobState"] == "PENDING"), log_of(job)
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now", check=False)
     assert_succeeds(slurm, job, words)
     assert slurm.facts(job)["Restarts"] == "1"
     assert "resuming" in log_of(job)
