@@ -32,10 +32,17 @@ def why_no_mpi():
     return None if shutil.which("mpirun") else "mpirun is not installed"
 
 
+@functools.cache
+def mpirun():
+    """Open MPI 5 holds back an unfinished line of stdout, and may print it with the next line of stderr."""
+    version = subprocess.run(["mpirun", "--version"], capture_output=True, text=True, check=True).stdout
+    return ["mpirun", *(["--output", ":raw"] if "(Open MPI) 5." in version else [])]
+
+
 def start_ranks(ranks, *words, env=None):
     if why_no_mpi():
         pytest.skip(why_no_mpi())
-    command = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks, PROGRAM, *words, "--mpi"]
+    command = [*mpirun(), "--oversubscribe", "--bind-to", "none", "-n", ranks, PROGRAM, *words, "--mpi"]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     environment = clean_environment(MPI_ENVIRONMENT | (env or {}))
     return subprocess.Popen(list(map(str, command)), env=environment, encoding="utf-8", **pipes)
