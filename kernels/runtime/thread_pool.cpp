@@ -1,17 +1,44 @@
 #include "kernels/runtime/thread_pool.hpp"
 
+#include <chrono>
 #include <exception>
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
 
 namespace trajfield {
+namespace {
+
+/// Waking a thread can take as long as a task, above all in a virtual machine. So a wait begins with a short watch.
+template <class Ready>
+bool watch_for(Ready ready) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+    while (!ready()) {
+        if (std::chrono::steady_clock::now() >= end) return false;
+        std::this_thread::yield();
+    }
+    return true;
+}
+
+void take(std::unique_lock<std::mutex>& lock) {
+    if (!lock.try_lock() && !watch_for([&] { return lock.try_lock(); })) lock.lock();
+}
+
+template <class Ready>
+void watch_unlocked(std::unique_lock<std::mutex>& lock, Ready ready) {
+    if (ready()) return;
+    lock.unlock();
+    watch_for(ready);
+    take(lock);
+}
+
+}  // namespace
 
 struct ThreadPool::Job {
     const std::function<void(std::int64_t)>& task;
     std::int64_t count;
     std::int64_t next = 0;
-    int running = 0;
+    std::atomic<int> running = 0;
     std::int64_t failed_task = 0;
     std::exception_ptr failure = nullptr;
 };
@@ -41,6 +68,10 @@ void ThreadPool::stop() {
 void ThreadPool::serve() {
     std::unique_lock lock(mutex_);
     while (true) {
+        for (std::int64_t seen = -1; open_jobs_.empty() && seen != calls_;) {
+            seen = calls_;
+            watch_unlocked(lock, [this, seen] { return calls_ != seen || stopping_; });
+        }
         job_added_.wait(lock, [this] { return stopping_ || !open_jobs_.empty(); });
         if (stopping_) return;
         // Newest first: a short read or write then overtakes the long computation that it has to keep fed.
@@ -62,7 +93,7 @@ void ThreadPool::run_next_task(Job& job, std::unique_lock<std::mutex>& lock) {
         failure = std::current_exception();
     }
 
-    lock.lock();
+    take(lock);
     if (failure && (!job.failure || index < job.failed_task)) {
         job.failure = std::move(failure);
         job.failed_task = index;
@@ -75,13 +106,17 @@ void ThreadPool::run_next_task(Job& job, std::unique_lock<std::mutex>& lock) {
 void ThreadPool::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) {
     if (count <= 0) return;
     Job job{task, count};
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(mutex_, std::defer_lock);
+    take(lock);
     if (count > 1) {
         open_jobs_.push_back(&job);
+        ++calls_;
         job_added_.notify_all();
     }
     while (job.next < job.count) run_next_task(job, lock);
-    job_done_.wait(lock, [&job] { return job.running == 0; });
+    const auto is_done = [&job] { return job.running == 0; };
+    watch_unlocked(lock, is_done);
+    job_done_.wait(lock, is_done);
     if (job.failure) std::rethrow_exception(job.failure);
 }
 

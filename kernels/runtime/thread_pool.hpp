@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -36,8 +37,9 @@ private:
     std::mutex mutex_;
     std::condition_variable job_added_;
     std::condition_variable job_done_;
-    std::vector<Job*> open_jobs_;  ///< Those with tasks not yet started.
-    bool stopping_ = false;
+    std::vector<Job*> open_jobs_;          ///< Those with tasks not yet started.
+    std::atomic<std::int64_t> calls_ = 0;  ///< That have opened a job.
+    std::atomic<bool> stopping_ = false;
     std::vector<std::thread> workers_;
 };
 

@@ -45,8 +45,9 @@ inline void for_each_run(ThreadPool& pool, std::int64_t count, std::int64_t max_
                          const std::function<void(Range)>& work) {
     if (count == 0) return;
     // Several runs a thread even out the load, but only their number keeps threads away.
-    const std::int64_t runs = max_threads >= pool.size() ? std::int64_t{4} * pool.size() : max_threads;
-    const std::int64_t length = ceil_div(count, std::max<std::int64_t>(runs, 1));
+    const std::int64_t length = max_threads >= pool.size()
+                                    ? std::max<std::int64_t>(count / (std::int64_t{8} * pool.size()), 1)
+                                    : ceil_div(count, std::max<std::int64_t>(max_threads, 1));
     const Range all{0, count};
     pool.parallel_for(all.piece_count(length), [&](std::int64_t i) { work(all.piece(i, length)); });
 }
