@@ -10,6 +10,7 @@
 
 #include "app/command_line.hpp"
 #include "kernels/runtime/error.hpp"
+#include "kernels/runtime/gpu.hpp"
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/io/output/output_file.hpp"
 #include "lib/share/placement.hpp"
@@ -112,6 +113,7 @@ int run_and_report(const std::vector<std::string>& words) {
     log_to_stderr();
     Request request;
     std::exception_ptr failed = failure_of([&] {
+        prefer_one_gpu_queue();
         request = parse_command_line(words);
         handle_signals(!request.settings.sharing.checkpoint_path.empty());
     });

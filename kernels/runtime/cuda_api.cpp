@@ -31,7 +31,7 @@ GpuInfo describe(int device) {
 
 /// Releasing can fail only with an earlier kernel's error, which the next wait reports or has reported.
 template <class T, class Release>
-std::shared_ptr<T> own(T* resource, Release release) {
+std::shared_ptr<T> own(T* resource, const Release& release) {
     return std::shared_ptr<T>(resource, [release](T* owned) { static_cast<void>(release(owned)); });
 }
 
@@ -91,6 +91,19 @@ std::shared_ptr<void> allocate_pinned(int device, std::int64_t bytes) {
     void* memory = nullptr;
     check(cudaMallocHost(&memory, static_cast<std::size_t>(bytes)), "pin host memory");
     return own(memory, cudaFreeHost);
+}
+
+std::shared_ptr<void> pin(int device, const std::shared_ptr<void>& memory, std::int64_t bytes) {
+    select(device);
+    if (cudaHostRegister(memory.get(), static_cast<std::size_t>(bytes), cudaHostRegisterDefault) != cudaSuccess) {
+        static_cast<void>(cudaGetLastError());
+        return nullptr;
+    }
+    return own(memory.get(), [device, memory](void* pinned) {
+        static_cast<void>(cudaSetDevice(device));
+        static_cast<void>(cudaDeviceSynchronize());  // After an error, a copy may still be on its way.
+        return cudaHostUnregister(pinned);
+    });
 }
 
 std::shared_ptr<CUstream_st> make_stream(int device) {

@@ -22,6 +22,9 @@ std::int64_t free_bytes(int device);
 std::shared_ptr<void> allocate(int device, std::int64_t bytes);
 std::shared_ptr<void> allocate_pinned(int device, std::int64_t bytes);
 
+/// The same memory, pinned while the result lives. Null where the system cannot do that.
+std::shared_ptr<void> pin(int device, const std::shared_ptr<void>& memory, std::int64_t bytes);
+
 std::shared_ptr<CUstream_st> make_stream(int device);
 void copy(int device, CUstream_st* stream, void* to, const void* from, std::int64_t bytes);
 void fill(int device, CUstream_st* stream, void* to, unsigned char byte, std::int64_t bytes);

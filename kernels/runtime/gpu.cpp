@@ -1,10 +1,18 @@
 #include "kernels/runtime/gpu.hpp"
 
+#include <cstdlib>
+
 #include "kernels/runtime/cuda_api.hpp"
+#include "kernels/runtime/error.hpp"
 #include "kernels/runtime/gpu_address.hpp"
 #include "kernels/runtime/host_device.hpp"
 
 namespace trajfield {
+
+void prefer_one_gpu_queue() {
+    if (::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0) != 0)
+        throw Error("cannot add to the environment: {}", system_message());
+}
 
 GpuSurvey survey_gpus() {
     if constexpr (cuda_built) return cuda::survey();

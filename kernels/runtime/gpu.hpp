@@ -21,6 +21,11 @@ struct GpuSurvey {
     std::string why_none;
 };
 
+/// Asks CUDA for one hardware queue to each engine, unless the environment names a number. Its usual eight take longer
+/// to start and more memory, and the copy engine idles whenever it turns from one to another. Call it before any thread
+/// starts.
+void prefer_one_gpu_queue();
+
 GpuSurvey survey_gpus();
 
 /// "CUDA 13.0 for 75-real 90a-real", or "none".

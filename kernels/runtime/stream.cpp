@@ -34,6 +34,23 @@ void in_parallel(ThreadPool& pool, std::int64_t bytes, Action action) {
     });
 }
 
+/// Huge pages where the kernel gives them, all in place. They are not from the heap, which would keep them once freed.
+/// Null if there is no room.
+[[maybe_unused]] std::shared_ptr<void> map_pages(ThreadPool& pool, std::int64_t bytes) {
+    const auto size = static_cast<std::size_t>(bytes);
+    std::size_t room = size + huge_page_bytes;
+    void* const mapped = ::mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) return nullptr;
+    std::shared_ptr<void> owner(mapped, [room](void* owned) { static_cast<void>(::munmap(owned, room)); });
+    void* start = mapped;
+    std::align(huge_page_bytes, size, start, room);
+    static_cast<void>(::madvise(start, size, MADV_HUGEPAGE));
+    in_parallel(pool, bytes, [=](std::int64_t offset, std::size_t length) {
+        for (std::size_t n = 0; n < length; n += 4096) static_cast<volatile char*>(start)[offset + n] = 0;
+    });
+    return {owner, start};
+}
+
 }  // namespace
 
 void Event::wait() const {
@@ -155,12 +172,20 @@ std::shared_ptr<void> Stream::allocate(std::int64_t bytes) {
     return {memory.get(), [memory, bytes, usage = usage_](void*) { usage->add(-bytes); }};
 }
 
-std::shared_ptr<void> Stream::allocate_mirror(const std::shared_ptr<void>& device,
-                                              [[maybe_unused]] std::int64_t bytes) {
+std::shared_ptr<void> Stream::allocate_pinned(std::int64_t bytes) {
     if constexpr (cuda_built) {
-        if (gpu_ && device) return cuda::allocate_pinned(gpu_->index, bytes);
+        if (gpu_) {
+            // The driver's own allocation takes small pages, one at a time.
+            const auto pages = bytes >= huge_page_bytes ? map_pages(*pool_, bytes) : nullptr;
+            const auto pinned = pages ? cuda::pin(gpu_->index, pages, bytes) : nullptr;
+            return pinned ? pinned : cuda::allocate_pinned(gpu_->index, bytes);
+        }
     }
-    return device;
+    return allocate_host(bytes);
+}
+
+std::shared_ptr<void> Stream::allocate_mirror(const std::shared_ptr<void>& device, std::int64_t bytes) {
+    return gpu_ && device ? allocate_pinned(bytes) : device;
 }
 
 }  // namespace trajfield

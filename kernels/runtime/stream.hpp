@@ -75,6 +75,9 @@ public:
     std::shared_ptr<void> allocate(std::int64_t bytes);
     std::shared_ptr<void> allocate_mirror(const std::shared_ptr<void>& device, std::int64_t bytes);
 
+    /// Host memory from which copies to the device overlap other work.
+    std::shared_ptr<void> allocate_pinned(std::int64_t bytes);
+
 private:
     struct Usage;
 

@@ -35,6 +35,7 @@ inline int run(int argc, char** argv, int count, const char* usage,
                void (*body)(Context&, const std::vector<std::string>&)) noexcept {
     try {
         if (argc != 3 + count) throw UsageError("usage: {} DEVICE THREADS {}", argv[0], usage);
+        prefer_one_gpu_queue();
         spdlog::set_level(spdlog::level::off);
         Settings settings;
         settings.device = DeviceChoice::parse(argv[1]);

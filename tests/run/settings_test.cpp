@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "kernels/runtime/error.hpp"
+#include "kernels/runtime/gpu.hpp"
 #include "lib/io/config_file.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/machine.hpp"
@@ -92,6 +93,16 @@ TEST(ConfigFile, ReadsStringsArraysAndSections) {
     EXPECT_EQ(entries[1].section + "/" + entries[1].key, "rmsd-matrix/select");
     EXPECT_THAT(entries[1].values, ElementsAre("name \"C#.*\""));
     EXPECT_THAT(entries[2].values, ElementsAre("a, b.h5", "c.png"));
+}
+
+TEST(GpuQueues, AreOneUnlessTheUserSaysOtherwise) {
+    constexpr const char* name = "CUDA_DEVICE_MAX_CONNECTIONS";
+    ASSERT_EQ(::setenv(name, "4", 1), 0);
+    prefer_one_gpu_queue();
+    EXPECT_STREQ(std::getenv(name), "4");
+    ASSERT_EQ(::unsetenv(name), 0);
+    prefer_one_gpu_queue();
+    EXPECT_STREQ(std::getenv(name), "1");
 }
 
 TEST(ConfigFile, NamesTheLineOfAFault) {
