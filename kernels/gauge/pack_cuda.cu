@@ -134,6 +134,18 @@ struct Link {
         });
     }
 
+    /// Brings what `load` will want into the second-level cache, and takes no registers for it.
+    __device__ void prefetch(const PackJob<Real>& job, int parity, const std::byte* block) const {
+        const auto fetch = [](const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); };
+        job.with_vector_type([&]<class Stored>(Stored, auto width) {
+            using Loaded = Vector<Stored, width>;
+            const auto* planes = reinterpret_cast<const Loaded*>(block) + job.first_vector(pair, parity, direction);
+            const auto* phases = reinterpret_cast<const Stored*>(block);
+            for_each_vector<width>(job, [&](int v) { fetch(planes + v * job.stride); });
+            if (job.codec.has_phase) fetch(phases + job.phase_place(pair, parity, direction));
+        });
+    }
+
     template <int width, class Visit>
     __device__ static void for_each_vector(const PackJob<Real>& job, Visit visit) {
         UNROLLED for (int v = 0; v < most_vectors<width>; ++v) {
@@ -175,9 +187,8 @@ struct LargestBits {
 
 /// Angles in fixed point take the most arithmetic for the fewest bytes. With `fixed_angles`, which is their
 /// reconstruct, the compiler is told what follows from that, and leaves out the choices and the moves between them.
-template <class Real, int fixed_angles>
-__global__ void __launch_bounds__(threads, resident_blocks<Real>)
-    pack_tiles(PackJob<Real> job, SharedTile<Real> tile, const Real* links, std::byte* block, LinkError* worst) {
+template <int fixed_angles, class Real>
+__device__ void assume_angles(PackJob<Real>& job) {
     if constexpr (fixed_angles != 0) {
         job.codec.has_angles = job.codec.exchanges_rows = true;
         job.codec.has_phase = fixed_angles == 9;
@@ -187,6 +198,12 @@ __global__ void __launch_bounds__(threads, resident_blocks<Real>)
         job.site_items = directions;
         job.item_reals = 18;
     }
+}
+
+template <class Real, int fixed_angles>
+__global__ void __launch_bounds__(threads, resident_blocks<Real>)
+    pack_tiles(PackJob<Real> job, SharedTile<Real> tile, const Real* links, std::byte* block, LinkError* worst) {
+    assume_angles<fixed_angles>(job);
     __shared__ LinkError seen;
     tile.sweep(job, reinterpret_cast<const Chunk*>(links),
                [](Chunk& shared, const Chunk& global) { __pipeline_memcpy_async(&shared, &global, sizeof(Chunk)); });
@@ -230,10 +247,12 @@ __global__ void __launch_bounds__(threads, resident_blocks<Real>)
     if (worst != nullptr) raise_to(worst, seen, own);
 }
 
-template <class Real>
+template <class Real, int fixed_angles>
 __global__ void __launch_bounds__(threads, resident_blocks<Real>)
     unpack_tiles(PackJob<Real> job, SharedTile<Real> tile, const std::byte* block, Real* links) {
+    assume_angles<fixed_angles>(job);
     Link<Real> link(job);
+    if (link.exists(job)) link.prefetch(job, 1, block);
 #pragma unroll 1
     for (int parity = 0; parity < 2 && link.exists(job); ++parity) {
         link.m = {};
@@ -266,7 +285,10 @@ void pack_on_gpu(Stream& stream, const PackJob<Real>& job, const Real* links, st
 
 template <class Real>
 void unpack_on_gpu(Stream& stream, const PackJob<Real>& job, const std::byte* block, Real* links) {
-    cuda::launch(stream, grid_for(job), unpack_tiles<Real>, job, SharedTile(job), block, links);
+    const auto kernel = job.width != 8        ? unpack_tiles<Real, 0>
+                        : job.codec.has_phase ? unpack_tiles<Real, 9>
+                                              : unpack_tiles<Real, 8>;
+    cuda::launch(stream, grid_for(job), kernel, job, SharedTile(job), block, links);
 }
 
 template void pack_on_gpu(Stream&, const PackJob<float>&, const float*, std::byte*, LinkError*);

@@ -59,7 +59,7 @@ template class RealSpace<double>;
 std::int64_t usual_batch_frames(const Stream& stream, const Mesh& mesh, std::int64_t atoms, std::int64_t real_bytes) {
     const std::int64_t frame_bytes = (2 * mesh.nodes() + 12 * atoms) * real_bytes;
     // Enough to fill a GPU and hide its launches; on the CPU, a whole number of frames for each thread.
-    if (stream.gpu()) return std::clamp<std::int64_t>((std::int64_t{96} << 20) / frame_bytes, 1, 1024);
+    if (stream.gpu()) return std::clamp<std::int64_t>((std::int64_t{192} << 20) / frame_bytes, 1, 1024);
     return stream.pool().size() * std::clamp<std::int64_t>((std::int64_t{1} << 20) / frame_bytes, 1, 64);
 }
 

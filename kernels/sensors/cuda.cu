@@ -10,9 +10,10 @@ constexpr int fold_threads = 256;
 
 /// A thread keeps one point's state in registers through all the frames.
 template <class Fold>
-__global__ void __launch_bounds__(fold_threads) fold_points(Fold fold) {
+__global__ void __launch_bounds__(fold_threads) fold_points(Fold fold, bool backwards) {
     constexpr int group = 8;  // Loads in flight.
-    const std::int64_t point = cuda::thread_index();
+    const std::int64_t block = backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    const std::int64_t point = block * fold_threads + threadIdx.x;
     if (point >= fold.in.points) return;
     auto state = fold.place.is_fresh ? typename Fold::State{} : fold.load(point);
     const float* value = fold.in.values + point;
@@ -27,33 +28,52 @@ __global__ void __launch_bounds__(fold_threads) fold_points(Fold fold) {
     if (fold.is_suspect(state)) fold.inspect(point);
 }
 
-constexpr std::int64_t picked_frames = 8;
-
-/// A thread finds its sensor once, and has the loads of several frames in flight.
+/// A thread has the loads of several frames, or of several sensors, in flight.
+template <std::int64_t frames, std::int64_t count>
 __global__ void __launch_bounds__(fold_threads) pick_points(SampleFrames job) {
-    const std::int64_t sensor = cuda::thread_index();
-    if (sensor >= job.taps.sensors) return;
-    const std::int64_t point = job.taps.offsets != nullptr ? job.taps.offsets[sensor] : sensor;
-    for (std::int64_t first = blockIdx.y * picked_frames; first < job.in.count; first += gridDim.y * picked_frames) {
-        float values[picked_frames];
-        UNROLLED for (int n = 0; n < picked_frames; ++n) values[n] =
-            first + n < job.in.count ? job.in.at(first + n, point) : 0;
-        UNROLLED for (int n = 0; n < picked_frames; ++n) {
-            if (first + n < job.in.count) job.out[(first + n) * job.taps.sensors + sensor] = values[n];
+    const std::int64_t first_sensor = blockIdx.x * count * fold_threads + threadIdx.x;
+    std::int64_t sensors[count];
+    std::int64_t points[count];
+    UNROLLED for (int s = 0; s < count; ++s) {
+        sensors[s] = first_sensor + std::int64_t{s} * fold_threads;
+        const std::int64_t some = std::min(sensors[s], job.taps.sensors - 1);
+        points[s] = job.taps.offsets != nullptr ? job.taps.offsets[some] : some;
+    }
+    for (std::int64_t first = blockIdx.y * frames; first < job.in.count; first += gridDim.y * frames) {
+        float values[frames][count];
+        UNROLLED for (int n = 0; n < frames; ++n) {
+            const std::int64_t frame = std::min(first + n, job.in.count - 1);
+            UNROLLED for (int s = 0; s < count; ++s) values[n][s] = job.in.at(frame, points[s]);
+        }
+        UNROLLED for (int n = 0; n < frames; ++n) {
+            UNROLLED for (int s = 0; s < count; ++s) {
+                if (first + n < job.in.count && sensors[s] < job.taps.sensors)
+                    job.out[(first + n) * job.taps.sensors + sensors[s]] = values[n][s];
+            }
         }
     }
+}
+
+template <std::int64_t frames, std::int64_t count>
+void pick(Stream& stream, const SampleFrames& job) {
+    const std::int64_t layers = std::clamp<std::int64_t>(ceil_div(job.in.count, frames), 1, 65535);
+    const std::int64_t blocks = ceil_div(job.taps.sensors, count * fold_threads);
+    cuda::launch(stream, {blocks, fold_threads, 0, layers}, pick_points<frames, count>, job);
 }
 
 }  // namespace
 
 void pick_on_gpu(Stream& stream, const SampleFrames& job) {
-    const std::int64_t layers = std::clamp<std::int64_t>(ceil_div(job.in.count, picked_frames), 1, 65535);
-    cuda::launch(stream, {ceil_div(job.taps.sensors, fold_threads), fold_threads, 0, layers}, pick_points, job);
+    // Scattered sensors come back to each line of a frame, so they take no more frames at once than the cache holds.
+    if (job.taps.scattered) return pick<2, 4>(stream, job);
+    pick<16, 1>(stream, job);
 }
 
 template <class Fold>
 void fold_on_gpu(Stream& stream, const Fold& fold) {
-    cuda::launch(stream, {ceil_div(fold.in.points, fold_threads), fold_threads}, fold_points<Fold>, fold);
+    // A batch starts with the states that the one before stored last, which are still in the cache.
+    const bool backwards = fold.in.count > 0 && fold.place.first_frame / fold.in.count % 2 == 1;
+    cuda::launch(stream, {ceil_div(fold.in.points, fold_threads), fold_threads}, fold_points<Fold>, fold, backwards);
 }
 
 template void fold_on_gpu(Stream&, const TallyFold<false>&);

@@ -4,6 +4,12 @@
 
 namespace trajfield::sensors {
 
+bool are_scattered(std::span<const std::int32_t> offsets) {
+    std::size_t returns = 0;
+    for (std::size_t n = 1; n < offsets.size(); ++n) returns += offsets[n] < offsets[n - 1] ? 1 : 0;
+    return 8 * returns > offsets.size();
+}
+
 Frames sample(Stream& stream, const Frames& in, const Taps& taps, float* out) {
     const SampleFrames functor{in, taps, out};
     const Frames sampled{out, in.count, taps.sensors, taps.sensors};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "kernels/runtime/host_device.hpp"
 #include "kernels/runtime/range.hpp"
@@ -32,6 +33,7 @@ struct Taps {
     const std::int32_t* offsets;  ///< One each; eight with `fractions`, for the corners of a cell with x fastest.
     const Fractions* fractions;
     std::int64_t sensors;
+    bool scattered = false;  ///< See `are_scattered`. It changes only the speed.
 
     HOST_DEVICE float interpolate(const float* frame, std::int64_t sensor) const {
         double corners[8];
@@ -46,6 +48,9 @@ struct Taps {
         return static_cast<float>(corners[0]);
     }
 };
+
+/// Whether offsets often go back, and not through a frame in runs.
+bool are_scattered(std::span<const std::int32_t> offsets);
 
 /// A team's share of a frame.
 inline constexpr std::int64_t points_per_team = 256;

@@ -25,7 +25,9 @@ public:
         count_ = part.sensors.size();
         start_ = tile.start_of(part);
         if (start_) return;
-        upload<std::int32_t>(stream_, tile.offsets_of(part), offsets_);
+        const std::vector<std::int32_t> offsets = tile.offsets_of(part);
+        scattered_ = are_scattered(offsets);
+        upload<std::int32_t>(stream_, offsets, offsets_);
         if (fractions_.size() > 0) {
             upload(stream_, std::span(part.mask->fractions).subspan(part.sensors.begin, count_), fractions_);
         }
@@ -33,7 +35,7 @@ public:
 
     Frames operator()(const Frames& frames) {
         if (start_) return frames.slice({0, frames.count}, {*start_, *start_ + count_});
-        return sample(stream_, frames, {offsets_.device(), fractions_.device(), count_}, values_.device());
+        return sample(stream_, frames, {offsets_.device(), fractions_.device(), count_, scattered_}, values_.device());
     }
 
 private:
@@ -42,6 +44,7 @@ private:
     Buffer<Fractions> fractions_;
     Buffer<float> values_;
     std::int64_t count_ = 0;
+    bool scattered_ = false;
     std::optional<std::int64_t> start_;
 };
 

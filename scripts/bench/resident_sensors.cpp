@@ -77,11 +77,11 @@ public:
         std::vector<std::int32_t> offsets(length);
         for (std::int64_t i = 0; i < length; ++i) offsets[i] = static_cast<std::int32_t>(runs[i / run] * run + i % run);
         const auto on_device = Buffer<std::int32_t>::from(stream_, offsets);
+        const Taps taps{on_device.device(), nullptr, length, are_scattered(offsets)};
         const Frames tiles{field_.device(), field_.size() / length, length, length};
         const double seconds = bench::median_seconds(stream_, [&] {
             for_each_piece({0, tiles.count}, slot_frames, [&](Range rows) {
-                sample(stream_, tiles.slice(rows, {0, length}), {on_device.device(), nullptr, length},
-                       spare_.device() + rows.begin * length);
+                sample(stream_, tiles.slice(rows, {0, length}), taps, spare_.device() + rows.begin * length);
             });
         });
         std::vector<float> last(length);

@@ -140,6 +140,36 @@ TEST_P(SensorKernels, PickAndInterpolate) {
     EXPECT_EQ(out.to_vector(stream), (std::vector{-100.F, -101.F}));
 }
 
+TEST_P(SensorKernels, PickAnyCountOfSensorsAndFrames) {
+    constexpr std::int64_t points = 3001;
+    Stream& stream = context_.stream();
+    const std::vector<float> values = noise(19 * points);
+    const auto input = Buffer<float>::from(stream, values);
+    for (const auto& [frames, sensors] : {std::pair{1L, 255L}, {16L, 1024L}, {19L, 1025L}, {3L, 2500L}}) {
+        std::vector<std::int32_t> offsets(sensors);
+        for (std::int64_t n = 0; n < sensors; ++n) offsets[n] = static_cast<std::int32_t>(n * 997 % points);
+        std::vector<float> expected;
+        for (std::int64_t frame = 0; frame < frames; ++frame) {
+            for (const std::int32_t offset : offsets) expected.push_back(values[frame * points + offset]);
+        }
+        expected.resize(expected.size() + 3 * sensors);  // Nothing is written beyond.
+        const auto taps = Buffer<std::int32_t>::from(stream, offsets);
+        for (const bool scattered : {false, true}) {
+            const auto out = Buffer<float>::zeros(stream, std::ssize(expected));
+            sample(stream, {input.device(), frames, points, points}, {taps.device(), nullptr, sensors, scattered},
+                   out.device());
+            EXPECT_TRUE(out.to_vector(stream) == expected) << frames << " frames of " << sensors << ", " << scattered;
+        }
+    }
+}
+
+TEST(SensorOffsets, AreScatteredUnlessTheyComeInRuns) {
+    EXPECT_FALSE(are_scattered({}));
+    EXPECT_FALSE(are_scattered(std::array{0, 700, 700, 90000}));
+    EXPECT_FALSE(are_scattered(std::array{50, 51, 52, 53, 0, 1, 2, 3}));
+    EXPECT_TRUE(are_scattered(std::array{50, 0, 52, 2, 51, 1, 53, 3}));
+}
+
 TEST_P(SensorKernels, ShiftAndDifferentiateWaves) {
     Stream& stream = context_.stream();
     // More lines than a batch holds, of odd, even and prime lengths. One line is spoilt, and no other may be.
