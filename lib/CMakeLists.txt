@@ -126,6 +126,7 @@ target_sources(trajfield_lib PRIVATE
   run/byte_size.cpp
   run/context.cpp
   run/machine.cpp
+  run/piece_inflow.cpp
   run/progress.cpp
   run/settings.cpp
   run/staging.cpp
@@ -254,6 +255,7 @@ target_sources(trajfield_lib PRIVATE
   gauge/reporting.cpp
   gauge/scales.cpp
   gauge/scan.cpp
+  gauge/site_decoder.cpp
   gauge/survey.cpp)
 
 # Field inputs and spectral elements

@@ -80,7 +80,7 @@ target_sources(trajfield_tests PRIVATE
   gauge/pack_test.cpp)
 
 # Gauge measurements
-target_sources(trajfield_tests PRIVATE gauge/measure_test.cpp)
+target_sources(trajfield_tests PRIVATE gauge/feed_test.cpp gauge/measure_test.cpp)
 
 # Field inputs and spectral elements
 target_sources(trajfield_tests PRIVATE
@@ -109,6 +109,7 @@ if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
     ../kernels/runtime/lane_stream.cpp
     ../kernels/runtime/stream.cpp
     ../kernels/runtime/thread_pool.cpp
+    ../lib/run/piece_inflow.cpp
     ../lib/run/progress.cpp
     ../lib/run/staging.cpp
     ../lib/run/timings.cpp

@@ -1,9 +1,11 @@
+#include "kernels/gauge/decode.hpp"
 #include "kernels/gauge/measure.hpp"
 #include "kernels/runtime/launch.cuh"
 
 namespace trajfield::cuda {
 
 template void for_each(Stream&, std::int64_t, const gauge::MergeLines&);
+template void for_each(Stream&, std::int64_t, const gauge::DecodeSites&);
 template void for_each_team(Stream&, std::int64_t, const gauge::PlaceLines&);
 
 }  // namespace trajfield::cuda

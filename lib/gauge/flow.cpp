@@ -24,8 +24,8 @@ std::int64_t resident_bytes(const Lattice& lattice) {
            (field.lines() + plane_count(lattice)) * bytes_of<Tally>;
 }
 
-/// Takes all the memory from the budget, and returns the lines of a batch.
-std::int64_t plan(const io::GaugeReader& reader, Budget& budget) {
+/// Takes all the memory from the budget.
+LinkFeed::Plan plan(const io::GaugeReader& reader, Budget& budget) {
     budget.take_device(resident_bytes(reader.lattice()));
     budget.take_host(plane_count(reader.lattice()) * bytes_of<Tally>);
     return LinkFeed::plan(reader, budget);
@@ -57,10 +57,11 @@ FlowingField::FlowingField(io::GaugeReader& reader, bool open_boundary, Stream& 
       planes_(stream, plane_count(lattice_)) {
     links_.clear(stream);
     next_links_.clear(stream);
-    const std::int64_t batch_lines = plan(reader, budget);
+    const LinkFeed::Plan feeding = plan(reader, budget);
+    const std::int64_t batch_lines = feeding.batch_lines;
     const Range all{0, lines_.size()};
     const auto batch_at = [&](std::int64_t n) { return LinkFeed::Batch{all.piece(n, batch_lines), n * batch_lines}; };
-    LinkFeed feed(reader, batch_lines, stream, timings);
+    LinkFeed feed(reader, feeding, stream, timings);
     feed.run({links_.device(), lattice_}, all.piece_count(batch_lines), batch_at, [](std::int64_t) {});
     stream.synchronize();
 }

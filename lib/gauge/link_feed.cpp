@@ -11,37 +11,77 @@ namespace {
 /// Enough to keep all threads reading. Pinning more would only take longer.
 constexpr std::int64_t most_batch_bytes = 32 * MiB;
 
-std::int64_t line_bytes(const io::GaugeReader& reader) {
-    return reader.lattice().dims[0] * io::reals_per_site * bytes_of<double>;
+/// Enough to outweigh the call that sends a piece, and little enough to stay in its reader's cache.
+constexpr std::int64_t most_piece_bytes = 2 * MiB;
+
+constexpr std::int64_t decoded_site_bytes = io::reals_per_site * bytes_of<double>;
+
+PieceInflow::Shape shape_of(const io::GaugeReader& reader, std::int64_t sites) {
+    const std::int64_t site_bytes = reader.header().site_bytes();
+    const std::int64_t piece_sites = std::min(most_piece_bytes / site_bytes, sites);
+    const std::int64_t pieces_in_flight = (PieceInflow::slot_count - 1) * sites / piece_sites;
+    const auto readers = static_cast<int>(
+        std::min<std::int64_t>(reader.thread_count(), pieces_in_flight / PieceInflow::rooms_per_reader));
+    return {sites * site_bytes, piece_sites * site_bytes, readers};
 }
 
 }  // namespace
 
-std::int64_t LinkFeed::plan(const io::GaugeReader& reader, Budget& budget) {
+LinkFeed::Plan LinkFeed::plan(const io::GaugeReader& reader, Budget& budget) {
     budget.take_host(reader.buffer_bytes());
     const auto& dims = reader.lattice().dims;
     const std::int64_t bytes = std::min(most_batch_bytes, budget.mirrored() / 16);
-    const std::int64_t lines = std::clamp<std::int64_t>(bytes / line_bytes(reader), 1, std::int64_t{dims[1]} * dims[2]);
-    budget.take_mirrored(Inflow::slot_count * lines * line_bytes(reader));
-    return lines;
+    const std::int64_t lines =
+        std::clamp<std::int64_t>(bytes / (dims[0] * decoded_site_bytes), 1, std::int64_t{dims[1]} * dims[2]);
+    const std::int64_t sites = lines * dims[0];
+    if (budget.is_one_account() || !reader.may_be_checked_elsewhere()) {
+        budget.take_mirrored(Inflow::slot_count * sites * decoded_site_bytes);
+        return {lines, false};
+    }
+    const PieceInflow::Shape shape = shape_of(reader, sites);
+    budget.take_host(shape.room_bytes() + SiteDecoder::sum_bytes(sites));
+    budget.take_device(PieceInflow::slot_count * shape.slot_bytes + SiteDecoder::bytes(sites));
+    return {lines, true};
 }
 
-LinkFeed::LinkFeed(io::GaugeReader& reader, std::int64_t batch_lines, Stream& stream, Timings& timings)
-    : reader_(reader), stream_(stream), inflow_(stream, batch_lines * line_bytes(reader), timings) {}
+LinkFeed::LinkFeed(io::GaugeReader& reader, Plan plan, Stream& stream, Timings& timings)
+    : reader_(reader),
+      stream_(stream),
+      decoded_(stream, plan.batch_lines * reader.lattice().dims[0] * decoded_site_bytes, timings) {
+    if (!plan.sends_as_stored) return;
+    const std::int64_t sites = plan.batch_lines * reader.lattice().dims[0];
+    stored_.emplace(AsStored{{reader, sites, stream}, {stream, shape_of(reader, sites), timings}});
+}
 
 void LinkFeed::run(const Field& field, std::int64_t batches, const std::function<Batch(std::int64_t)>& batch_at,
                    const std::function<void(std::int64_t)>& placed) {
-    const auto read = [&](std::int64_t n, std::byte* host) {
+    const auto sites_of = [&, extent = reader_.lattice().dims[0]](std::int64_t n) {
         const Range lines = batch_at(n).lines;
-        const int extent = reader_.lattice().dims[0];
-        reader_.read({lines.begin * extent, lines.end * extent}, reinterpret_cast<double*>(host));
-        return lines.size() * line_bytes(reader_);
+        return Range{lines.begin * extent, lines.end * extent};
     };
-    inflow_.run(batches, read, [&](std::int64_t n, const std::byte* device) {
+    const auto place = [&](std::int64_t n, const double* links) {
         const Batch batch = batch_at(n);
-        place_lines(stream_, reinterpret_cast<const double*>(device), batch.lines.size(), field, batch.into);
+        place_lines(stream_, links, batch.lines.size(), field, batch.into);
         placed(n);
-    });
+    };
+    if (!stored_) {
+        return decoded_.run(
+            batches,
+            [&](std::int64_t n, std::byte* host) {
+                reader_.read(sites_of(n), reinterpret_cast<double*>(host));
+                return sites_of(n).size() * decoded_site_bytes;
+            },
+            [&](std::int64_t n, const std::byte* device) { place(n, reinterpret_cast<const double*>(device)); });
+    }
+    const std::int64_t site_bytes = reader_.header().site_bytes();
+    stored_->inflow.run(
+        batches, [&](std::int64_t n) { return sites_of(n).size() * site_bytes; },
+        [&](std::int64_t n, Range bytes, std::byte* room) {
+            const std::int64_t first = sites_of(n).begin;
+            reader_.load({first + bytes.begin / site_bytes, first + bytes.end / site_bytes}, room);
+        },
+        [&](std::int64_t n, const std::byte* device) { place(n, stored_->decoder.decode(sites_of(n), device)); });
+    stored_->decoder.finish();
 }
 
 }  // namespace trajfield::gauge

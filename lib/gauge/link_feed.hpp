@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "kernels/gauge/field.hpp"
-#include "lib/io/gauge/reader.hpp"
+#include "lib/gauge/site_decoder.hpp"
 #include "lib/run/budget.hpp"
-#include "lib/run/staging.hpp"
+#include "lib/run/piece_inflow.hpp"
 
 namespace trajfield::gauge {
 
@@ -18,19 +19,30 @@ public:
         std::int64_t into;  ///< The field's line that takes the first.
     };
 
-    /// Takes the memory for reading from the budget, and returns the most lines of a batch.
-    static std::int64_t plan(const io::GaugeReader& reader, Budget& budget);
+    struct Plan {
+        std::int64_t batch_lines = 0;  ///< At most.
+        bool sends_as_stored = false;  ///< And decodes on the device.
+    };
 
-    LinkFeed(io::GaugeReader& reader, std::int64_t batch_lines, Stream& stream, Timings& timings);
+    /// Takes the memory for reading from the budget.
+    static Plan plan(const io::GaugeReader& reader, Budget& budget);
 
-    /// `placed(n)` may queue work on what has come up to batch n.
+    LinkFeed(io::GaugeReader& reader, Plan plan, Stream& stream, Timings& timings);
+
+    /// `placed(n)` may queue work on what has come up to batch n. `batch_at` is called on any thread.
     void run(const Field& field, std::int64_t batches, const std::function<Batch(std::int64_t)>& batch_at,
              const std::function<void(std::int64_t)>& placed);
 
 private:
+    struct AsStored {
+        SiteDecoder decoder;
+        PieceInflow inflow;
+    };
+
     io::GaugeReader& reader_;
     Stream& stream_;
-    Inflow inflow_;
+    Inflow decoded_;  ///< Takes no memory unless it runs.
+    std::optional<AsStored> stored_;
 };
 
 }  // namespace trajfield::gauge

@@ -22,7 +22,7 @@ struct Plan {
     Lattice lattice;
     int reach_back;  ///< 1 with clovers, else 0. Every loop reaches one site forwards.
     int slab_planes = 0;
-    std::int64_t batch_lines = 0;
+    LinkFeed::Plan feed = {};
 
     int planes_below() const { return slab_planes < lattice.dims[2] ? reach_back : 0; }
     int planes_above() const { return slab_planes < lattice.dims[2] ? 1 : 0; }
@@ -46,7 +46,7 @@ struct Plan {
 Plan plan_within(const io::GaugeReader& reader, SurveyOf what, Budget budget) {
     Plan plan{reader.lattice(), what == SurveyOf::everything ? 1 : 0};
     budget.take_host(plan.all_planes() * bytes_of<Tally>);
-    plan.batch_lines = LinkFeed::plan(reader, budget);
+    plan.feed = LinkFeed::plan(reader, budget);
     if (budget.overdrawn()) return plan;
     plan.slab_planes = plan.lattice.dims[2];
     while (plan.slab_planes > 0 && plan.device_bytes() > budget.device()) --plan.slab_planes;
@@ -63,7 +63,7 @@ std::vector<LinkFeed::Batch> batches_of(const Plan& plan, Range slab) {
         const std::int64_t first = wrapped(z, depth);
         const std::int64_t count = std::min(planes.end - z, depth - first);
         const Range run{first * height, (first + count) * height};
-        const std::int64_t even_share = ceil_div(run.size(), run.piece_count(plan.batch_lines));
+        const std::int64_t even_share = ceil_div(run.size(), run.piece_count(plan.feed.batch_lines));
         for_each_piece(run, even_share, [&](Range lines) {
             batches.push_back({lines, lines.begin + (z - planes.begin - first) * height});
         });
@@ -140,7 +140,7 @@ std::vector<Tally> sweep_in_slices(io::GaugeReader& reader, SurveyOf what, Strea
     Progress progress = context.progress("measuring", static_cast<double>(lattice.volume()), "sites");
     Pacer pacer(stream, progress, context.timings());
     Sweep sweep(plan, stream);
-    LinkFeed feed(reader, plan.batch_lines, stream, context.timings());
+    LinkFeed feed(reader, plan.feed, stream, context.timings());
     for_each_piece({0, lattice.dims[2]}, plan.slab_planes, [&](Range slab) { sweep.run(slab, feed, pacer); });
     pacer.finish();
     return sweep.planes();

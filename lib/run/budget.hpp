@@ -20,6 +20,7 @@ public:
 
     std::int64_t host() const { return host_; }
     std::int64_t device() const { return device_.value_or(host_); }
+    bool is_one_account() const { return !device_; }
 
     /// For buffers that have both sides.
     std::int64_t mirrored() const { return std::min(host(), device()); }

@@ -11,12 +11,27 @@ class Staging : public BackendTest {};
 
 TEST_P(Staging, KeepsTheOrderWhicheverStageIsSlow) {
     Context context(settings());
-    expect_order_whichever_stage_is_slow(context.stream());
+    for (const int readers : {0, 1, 5}) expect_order_whichever_stage_is_slow(context.stream(), readers);
 }
 
 TEST_P(Staging, AnErrorInAnyStageReachesTheCaller) {
     Context context(settings());
-    expect_error_of_any_stage(context.stream());
+    for (const int readers : {0, 1, 5}) expect_error_of_any_stage(context.stream(), readers);
+}
+
+TEST_P(Staging, LargePinnedMemoryCarriesItsValuesBothWays) {
+    Context context(settings());
+    Stream& stream = context.stream();
+    for (const std::int64_t count : {524'288, 5'000'001, 524'289}) {
+        auto buffer = Buffer<std::int32_t>::mirrored(stream, count);
+        auto other = Buffer<std::int32_t>::mirrored(stream, count);
+        std::iota(buffer.host(), buffer.host() + count, 7);
+        buffer.upload(stream, count);
+        stream.copy(other.device(), buffer.device(), buffer.bytes());
+        other.download(stream, count);
+        stream.synchronize();
+        EXPECT_TRUE(std::equal(other.host(), other.host() + count, buffer.host())) << count;
+    }
 }
 
 TEST_P(Staging, TheDumpFunctionsTakeDeviceMemoryInTheStreamsOrder) {

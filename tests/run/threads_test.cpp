@@ -45,12 +45,26 @@ TEST(ThreadPool, StopsOnAnInterrupt) {
     EXPECT_EQ(runs, 3);
 }
 
+TEST(StagingThreads, StopOnAnInterrupt) {
+    ThreadPool pool(2);
+    Stream stream = Stream::cpu(pool);
+    for (const int readers : {0, 1, 6}) {
+        const auto interrupt = [](char stage, std::int64_t batch) {
+            if (stage == 'r' && batch == 5) request_interrupt(SIGTERM);
+        };
+        EXPECT_THROW(relay(stream, 40 * batch_values, readers, interrupt), Interrupted);
+        request_interrupt(0);
+    }
+}
+
 TEST(StagingThreads, KeepOrderAndPassErrorsOnWithFewOrManyWorkers) {
     for (const int threads : {1, 8}) {
         ThreadPool pool(threads);
         Stream stream = Stream::cpu(pool);
-        expect_order_whichever_stage_is_slow(stream);
-        expect_error_of_any_stage(stream);
+        for (const int readers : {0, 3 * threads}) {
+            expect_order_whichever_stage_is_slow(stream, readers);
+            expect_error_of_any_stage(stream, readers);
+        }
     }
 }
 

@@ -90,7 +90,7 @@ void GaugeReader::read(Range sites, Real* links) {
         const auto [run, checked] = first_run(sites);
         const Range ready = source_->prepare(run, pool_);
         read_prepared(ready, links, !checked);
-        if (found_.non_finite_links > 0 && !ignore_damage_) report_damage(describe_non_finite());
+        refuse_non_finite();
         links += ready.size() * reals_per_site;
         sites.begin = ready.end;
     }
@@ -119,6 +119,21 @@ void GaugeReader::read_prepared(Range sites, Real* links, bool check) {
         }
     });
     if (check) note_checked(sites);
+}
+
+std::pair<Range, bool> GaugeReader::take_over_checks(Range sites) {
+    const auto run = first_run(sites);
+    note_checked(run.first);
+    return run;
+}
+
+void GaugeReader::add_checks(const GaugeIntegrity& share) {
+    merge(header().checksum_kind, share, found_);
+    refuse_non_finite();
+}
+
+void GaugeReader::refuse_non_finite() const {
+    if (found_.non_finite_links > 0 && !ignore_damage_) report_damage(describe_non_finite());
 }
 
 /// The first of these sites that have all been checked, or of which none has; and which it is.

@@ -34,6 +34,7 @@ public:
     const std::string& input() const { return input_; }
     const GaugeHeader& header() const { return source_->header(); }
     const gauge::Lattice& lattice() const { return header().lattice; }
+    int thread_count() const { return pool_.size(); }
 
     /// For a command with one input, whose order has been given: throws `InputError` unless that is a host array.
     void require_array() const;
@@ -60,6 +61,19 @@ public:
     void read_here(Range sites, std::int64_t counted, Real* links, Scratch& scratch);
     void note_all_counted() { note_checked({0, lattice().volume()}); }
 
+    /// Whether the caller may decode and check the sites itself, with the three calls below.
+    bool may_be_checked_elsewhere() const { return has_sites_in_order() && !wants_posix_cksum_; }
+
+    /// Gives sites as `GaugeSource::load` does, to many threads at once.
+    void load(Range sites, std::byte* out) const { source_->load(sites, out); }
+
+    /// The first of these sites that have all been checked, or of which none has; and which it is. From now on they
+    /// count as checked, so the caller must add what it finds in those that were not.
+    std::pair<Range, bool> take_over_checks(Range sites);
+
+    /// Throws as `read` does.
+    void add_checks(const GaugeIntegrity& share);
+
     /// Reads the sites that have not been read, if any.
     GaugeIntegrity integrity();
 
@@ -71,6 +85,7 @@ private:
     template <class Real>
     void read_prepared(Range sites, Real* links, bool check);
     std::pair<Range, bool> first_run(Range sites) const;
+    void refuse_non_finite() const;
     void note_checked(Range sites);
     std::string describe_non_finite() const;
     void report_damage(const std::string& fault) const { io::report_damage(input_, ignore_damage_, fault); }
