@@ -6,6 +6,7 @@ The nearest neighbours of rmsd-matrix are measured here too, as they take the sa
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -183,7 +184,10 @@ def on_threads(bench: Bench) -> Iterator[Record]:
         raise Skipped(f"it takes {threads} cores")
     frames, result = frames_for_one_thread(bench, 15), bench.scratch / "nearest.h5"
     words = ["rmsd-matrix", save(bench, frames), "--neighbors", 1, "--device", "cpu", "-o", result]
-    one, many = (bench.trajfield(*words, "--threads", count).seconds for count in (1, threads))
+    many, half, one = (
+        statistics.median(bench.trajfield(*words, "--threads", count).seconds for _ in range(3))
+        for count in (threads, threads // 2, 1)
+    )
     yield {
         "frames": len(frames),
         "right": has_nearest(frames, result),
@@ -191,6 +195,7 @@ def on_threads(bench: Bench) -> Iterator[Record]:
         "one_thread_seconds": one,
         "seconds": many,
         "speedup": one / many,
+        "speedup_on_half": one / half,
         "target": 10,
         "target_met": one >= 10 * many,
     }

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import statistics
 import struct
 import subprocess
@@ -30,6 +31,7 @@ class Skipped(Exception):
 class Timed:
     seconds: float
     peak_bytes: int
+    stages: dict[str, float]  # The seconds that --timings gives.
 
 
 @dataclass
@@ -61,9 +63,10 @@ class Bench:
             raise Skipped(f"{name} is not in {self.baselines}; see --baselines")
         return self.baselines / name
 
-    def json(self, program: str, *arguments: object) -> Any:
+    def json(self, program: str, *arguments: object, **variables: str) -> Any:
         command = [str(self.programs / program), *map(str, arguments)]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        environment = os.environ | variables
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout)
 
     def trajfield(self, *arguments: object) -> Timed:
         """One whole command, from start to exit."""
@@ -71,11 +74,12 @@ class Bench:
         command = [str(self.programs / "trajfield"), *map(str, arguments), "-q", "--timings"]
         result = subprocess.run(command, stderr=subprocess.PIPE, text=True)
         seconds = time.perf_counter() - start
-        sys.stderr.write(result.stderr)
+        sys.stderr.writelines(line for line in result.stderr.splitlines(True) if line.startswith("trajfield:"))
         result.check_returncode()
         # The kernel's figure for a child would include this interpreter, from which it was forked.
         size, unit = result.stderr.split("peak memory")[1].replace(",", " ").split()[:2]
-        return Timed(seconds, int(float(size) * {"MiB": 2**20, "GiB": 2**30}[unit]))
+        stages = {name: float(taken) for name, taken in re.findall(r"^(\D+?) +([\d.]+) s\b", result.stderr, re.M)}
+        return Timed(seconds, int(float(size) * {"MiB": 2**20, "GiB": 2**30}[unit]), stages)
 
 
 Part = Callable[[Bench], Iterator[Record]]

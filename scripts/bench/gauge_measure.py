@@ -8,21 +8,22 @@ import numpy as np
 
 from .common import THREADS, Bench, Part, Record, read_seconds
 from .gauge import SAMPLE, field, tile, tile_plaquette
-from .sizes import SIZES, against_reading, devices, in_a_tenth, two_sizes
+from .sizes import REPEATS, SIZES, against_reading, devices, in_a_tenth, two_sizes
 
 
 def stream(bench: Bench) -> Iterator[Record]:
     """The JSON of check-gauge has a second checksum, POSIX's, which its text lacks."""
     small, large = (field(bench, size, 48, durable=False)[0] for size in SIZES)
-    ceiling = read_seconds(large)
     for command, form in ("check-gauge", "txt"), ("check-gauge", "json"), ("measure-gauge", "json"):
         report = bench.scratch / f"report.{form}"
         is_target = form == "txt"
         for device in devices(bench):
+            repeats = REPEATS if is_target else 3 if device == "gpu" else 1
             tiny, *runs = (
                 in_a_tenth(bench, path.stat().st_size, device, command, path, "-o", report, repeats=repeats)
-                for path, repeats in ([(SAMPLE, 3), (large, 3)] if is_target else [(SAMPLE, 1), (small, 1), (large, 1)])
+                for path in ([SAMPLE, large] if is_target else [SAMPLE, small, large])
             )
+            ceiling = read_seconds(large)
             if form == "json":
                 found = json.loads(report.read_text())
                 intact, plaquette = found["checksum_ok"] is True, found["plaquette"]

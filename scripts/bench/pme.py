@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 
 from .common import THREADS, Array, Bench, Part, Record, read_seconds, write_dcd
-from .sizes import Sized, against_reading, devices, in_a_tenth, two_sizes
+from .sizes import REPEATS, Sized, against_reading, devices, in_a_tenth, two_sizes
 
 ALPHA = 0.31
 COULOMB = 332.0636
@@ -197,7 +197,7 @@ def command(bench: Bench) -> Iterator[Record]:
     exact_energies = results()[0]
     maps = []
     for device in devices(bench):
-        most, repeats = (frames, 3) if device == "gpu" else (frames // 10, 1)
+        most, repeats = (frames, REPEATS) if device == "gpu" else (frames // 10, 1)
         tiny = first_frames(1, device, repeats)
         runs = []
         for count in most // 10, most:

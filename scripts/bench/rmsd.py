@@ -63,9 +63,9 @@ def mixed_tolerance(rmsd: float) -> float:
     return max(1e-3, 2e-4 * rmsd)
 
 
-def resident(bench: Bench, x: Array, device: str, threads: int) -> Record:
+def resident(bench: Bench, x: Array, device: str, threads: int, **variables: str) -> Record:
     """Mixed precision is checked against double on every pair, and both against an SVD on a sample."""
-    ours = bench.json("resident_rmsd", device, threads, save(bench, x))
+    ours = bench.json("resident_rmsd", device, threads, save(bench, x), **variables)
     checked = [(svd_rmsd(x[i], x[j]), mixed, double) for i, j, mixed, double in ours["samples"]]
     return {
         "device": ours["device"],
@@ -115,6 +115,18 @@ def gpu(bench: Bench) -> Iterator[Record]:
             yield record
             bench.module("torch").cuda.empty_cache()
         cupy.get_default_memory_pool().free_all_blocks()
+
+
+def without_hopper(bench: Bench) -> Iterator[Record]:
+    """The kernels that other cards run, on this one."""
+    bench.require_gpu()
+    for atoms in GPU_TARGETS:
+        x = make_frames(bench.module("cupy"), "protein", 16384, atoms)
+        baseline = dgemm_qcp_rate(bench, x)
+        record = resident(bench, x.get(), "gpu", 16, TRAJFIELD_KERNELS="baseline")
+        yield record | {"dgemm_qcp_pairs_per_s": baseline, "mixed_ratio": record["mixed_pairs_per_s"] / baseline}
+    bench.module("torch").cuda.empty_cache()
+    bench.module("cupy").get_default_memory_pool().free_all_blocks()
 
 
 def mdtraj_rate(bench: Bench, x: Array) -> float:
@@ -173,4 +185,4 @@ def command(bench: Bench) -> Iterator[Record]:
     }
 
 
-PARTS: dict[str, Part] = {"rmsd-gpu": gpu, "rmsd-command": command, "rmsd-cpu": cpu}
+PARTS: dict[str, Part] = {"rmsd-gpu": gpu, "rmsd-older": without_hopper, "rmsd-command": command, "rmsd-cpu": cpu}

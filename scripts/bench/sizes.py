@@ -9,6 +9,9 @@ SIZES = ("small", "large")
 # No budget is smaller: the threads and a few grids take the first, and CUDA half of the second.
 LEAST_MEMORY = {"cpu": 256 << 20, "gpu": 512 << 20}
 
+# Of a command that is held against reading. CUDA's start varies by a good part of what the reading takes.
+REPEATS = 5
+
 
 @dataclass
 class Sized:
@@ -39,6 +42,7 @@ def against_reading(whole: Sized, tiny: Sized, reading_seconds: float, is_target
         "start_up_seconds": tiny.timed.seconds,
         "reading_seconds": reading_seconds,
         "share_of_reading": share,
+        "stages": whole.timed.stages,
         **({"target": 0.6, "target_met": share >= 0.6} if is_target else {}),
     }
 

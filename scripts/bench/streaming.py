@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .common import THREADS, Bench, Record, median_seconds, read_seconds
-from .sizes import Sized, against_reading, devices, in_a_tenth, two_sizes
+from .sizes import REPEATS, Sized, against_reading, devices, in_a_tenth, two_sizes
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Case:
     input_bytes: int
     is_right: Callable[[], bool]
 
-    def run(self, bench: Bench, device: str, repeats: int = 3) -> Sized:
+    def run(self, bench: Bench, device: str, repeats: int = REPEATS) -> Sized:
         """The median run. None has an older output to remove."""
         runs = []
         for _ in range(repeats):
