@@ -11,14 +11,13 @@ namespace {
 /// Enough to keep all threads reading. Pinning more would only take longer.
 constexpr std::int64_t most_batch_bytes = 32 * MiB;
 
-/// Enough to outweigh the call that sends a piece, and little enough to stay in its reader's cache.
-constexpr std::int64_t most_piece_bytes = 2 * MiB;
-
 constexpr std::int64_t decoded_site_bytes = io::reals_per_site * bytes_of<double>;
 
+/// A piece is to outweigh the call that sends it and stay in its reader's cache, and a batch to have one for many.
 PieceInflow::Shape shape_of(const io::GaugeReader& reader, std::int64_t sites) {
     const std::int64_t site_bytes = reader.header().site_bytes();
-    const std::int64_t piece_sites = std::min(most_piece_bytes / site_bytes, sites);
+    const std::int64_t piece_bytes = std::clamp(sites * site_bytes / 11, 256 * KiB, 2 * MiB);
+    const std::int64_t piece_sites = std::min(piece_bytes / site_bytes, sites);
     const std::int64_t pieces_in_flight = (PieceInflow::slot_count - 1) * sites / piece_sites;
     const auto readers = static_cast<int>(
         std::min<std::int64_t>(reader.thread_count(), pieces_in_flight / PieceInflow::rooms_per_reader));
@@ -30,18 +29,25 @@ PieceInflow::Shape shape_of(const io::GaugeReader& reader, std::int64_t sites) {
 LinkFeed::Plan LinkFeed::plan(const io::GaugeReader& reader, Budget& budget) {
     budget.take_host(reader.buffer_bytes());
     const auto& dims = reader.lattice().dims;
-    const std::int64_t bytes = std::min(most_batch_bytes, budget.mirrored() / 16);
-    const std::int64_t lines =
-        std::clamp<std::int64_t>(bytes / (dims[0] * decoded_site_bytes), 1, std::int64_t{dims[1]} * dims[2]);
-    const std::int64_t sites = lines * dims[0];
-    if (budget.is_one_account() || !reader.may_be_checked_elsewhere()) {
-        budget.take_mirrored(Inflow::slot_count * sites * decoded_site_bytes);
-        return {lines, false};
+    const std::int64_t line_bytes = dims[0] * decoded_site_bytes;
+    const std::int64_t most_lines =
+        std::clamp<std::int64_t>(most_batch_bytes / line_bytes, 1, std::int64_t{dims[1]} * dims[2]);
+    const std::int64_t share = budget.mirrored() / 16 * 3;
+
+    const auto stored_bytes = [&](std::int64_t sites) {
+        return PieceInflow::slot_count * sites * reader.header().site_bytes() + SiteDecoder::bytes(sites);
+    };
+    const std::int64_t stored_lines =
+        std::min(most_lines, (share - stored_bytes(0)) / (stored_bytes(dims[0]) - stored_bytes(0)));
+    if (stored_lines > 0 && !budget.is_one_account() && reader.may_be_checked_elsewhere()) {
+        const std::int64_t sites = stored_lines * dims[0];
+        budget.take_host(shape_of(reader, sites).room_bytes() + SiteDecoder::sum_bytes(sites));
+        budget.take_device(stored_bytes(sites));
+        return {stored_lines, true};
     }
-    const PieceInflow::Shape shape = shape_of(reader, sites);
-    budget.take_host(shape.room_bytes() + SiteDecoder::sum_bytes(sites));
-    budget.take_device(PieceInflow::slot_count * shape.slot_bytes + SiteDecoder::bytes(sites));
-    return {lines, true};
+    const std::int64_t lines = std::clamp<std::int64_t>(share / Inflow::slot_count / line_bytes, 1, most_lines);
+    budget.take_mirrored(Inflow::slot_count * lines * line_bytes);
+    return {lines, false};
 }
 
 LinkFeed::LinkFeed(io::GaugeReader& reader, Plan plan, Stream& stream, Timings& timings)

@@ -156,6 +156,10 @@ def test_slices_larger_than_the_budget_stream_to_the_same_bits_but_do_not_flow(d
     assert device == "gpu" or peak_memory_bytes(result) < 60 << 20
     for name, values in read_hdf5("cut.h5").items():
         assert_array_equal(values, whole[name])
+    if device == "gpu":  # It decodes such a file itself.
+        run("convert-gauge", "big.npy", "-o", "big.ildg")
+        for name, values in compute(MEASURE, "big.ildg", "--device", device, budget, "60M").items():
+            assert_array_equal(values, whole[name])
     refuse(*words, budget, "60M", "--flow", "wilson", saying=["48x48x48x3", "446 MiB", f"raise {budget}"])
     refuse(*words, budget, "8M", saying=["big.npy", f"raise {budget}"])
 

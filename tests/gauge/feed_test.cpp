@@ -127,6 +127,17 @@ TEST_P(GaugeFeed, TakesTheDeviceMemoryThatItPlans) {
     EXPECT_EQ(context.stream().peak_device_bytes(), 4 * MiB - budget.device());
 }
 
+TEST_P(GaugeFeed, LeavesMostOfAnyBudgetToTheField) {
+    Context context(settings());
+    const io::GaugeReader reader(write("ildg", io::ElementType::float64, 3), {}, context.pool());
+    for (std::int64_t bytes = 56 * KiB; bytes < 32 * MiB; bytes += bytes / 8) {
+        Budget budget(GiB, bytes);
+        const bool as_stored = LinkFeed::plan(reader, budget).sends_as_stored;
+        EXPECT_GE(budget.device(), bytes / 16 * 13) << bytes;
+        EXPECT_TRUE(as_stored || bytes < 128 * KiB) << bytes;
+    }
+}
+
 ON_EVERY_BACKEND(GaugeFeed);
 
 }  // namespace
