@@ -7,16 +7,24 @@ Build first, with scripts/test.sh.
 """
 
 import argparse
+import datetime
 import json
+import os
+import re
+import signal
 import sys
 import tempfile
+import textwrap
 import time
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import cluster, fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd, sensors, start_up, xtc
-from bench.common import Bench, Part, Record, Skipped
+try:
+    from bench import cluster, fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd, sensors, start_up, xtc
+    from bench.common import Bench, Part, Record, Skipped
+except ModuleNotFoundError as missing:
+    sys.exit(f"{sys.executable} lacks {missing.name}; use a Python with NumPy and h5py, such as that of the tests")
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS: dict[str, Part] = {
@@ -48,35 +56,85 @@ def run_part(name: str, bench: Bench) -> Iterator[Record]:
         yield {"part": name, "skipped": str(reason)}
     except Exception as error:
         traceback.print_exc()
-        yield {"part": name, "failed": repr(error), "right": False}
+        yield {"part": name, "failed": f"{type(error).__name__}: {error}", "right": False}
     print(f"{name} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} or their start (default: all)")
+def parse_options() -> argparse.Namespace:
+    """Refuses what would otherwise fail after minutes of measuring."""
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=textwrap.fill(f"parts: {', '.join(PARTS)}", 100, break_on_hyphens=False),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="a part, or a prefix such as rmsd (default: all)")
     parser.add_argument("-o", "--output", type=Path, help="a JSON file for the machine's description and all records")
-    parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="the build directory")
-    parser.add_argument("--baselines", type=Path, default=ROOT.parent / "shared/bench", help="the baseline programs")
-    parser.add_argument("--scratch", type=Path, help="a directory with 40 GB free, on the disk to measure")
+    parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="(default: build/release)")
+    parser.add_argument("--baselines", type=Path, help="the directory of the baseline programs")
+    parser.add_argument("--scratch", type=Path, help="40 GB free, on the disk to measure (default: TMPDIR)")
     parser.add_argument("--quick", action="store_true", help="small sizes: to try the benchmark, not to quote")
-    options = parser.parse_args()
-    chosen = [name for name in PARTS if not options.parts or name.startswith(tuple(options.parts))]
-    if not chosen:
-        parser.error(f"the parts are {', '.join(PARTS)}")
+    options = parser.parse_intermixed_args()
+    for word in options.parts:
+        if not any(name.startswith(word) for name in PARTS):
+            parser.error(f"there is no part '{word}'; the parts are {', '.join(PARTS)}")
+    if not (options.build / "bin/trajfield").is_file():
+        parser.error(f"'{options.build}' has no bin/trajfield; run scripts/test.sh, or name a build with --build")
+    for folder in options.scratch, options.baselines, options.output and options.output.parent:
+        if folder and not folder.is_dir():
+            parser.error(f"'{folder}' is not a directory")
+    if options.output and options.output.is_dir():
+        parser.error(f"'{options.output}' is a directory")
+    options.baselines = options.baselines or ROOT.parent / "shared/bench"
+    return options
 
+
+def describe_run(bench: Bench) -> Record:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = bench.json("trajfield", "info", "--json") | {"processor": models[0] if models else os.uname().machine}
+    return {"machine": machine, "date": datetime.date.today().isoformat(), "quick": bench.quick, "complete": False}
+
+
+def verdicts(records: list[Record], quick: bool) -> str:
+    def parts_with(key: str, value: object) -> str:
+        return ", ".join(dict.fromkeys(record["part"] for record in records if record.get(key) == value)) or "none"
+
+    met = [record["target_met"] for record in records if "target_met" in record]
+    targets = f"{sum(met)} of {len(met)} met; parts with a miss: {parts_with('target_met', False)}"
+    return (
+        f"Wrong or failed: {parts_with('right', False)}\n"
+        f"Skipped: {', '.join(record['part'] for record in records if 'skipped' in record) or 'none'}\n"
+        f"Targets: {'they do not apply to --quick' if quick else targets}"
+    )
+
+
+def main() -> int:
+    options = parse_options()
+    chosen = [name for name in PARTS if not options.parts or name.startswith(tuple(options.parts))]
     records: list[Record] = []
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
         bench = Bench(options.build / "bin", options.baselines, Path(scratch), options.quick)
-        summary = {"machine": bench.json("trajfield", "info", "--json"), "quick": options.quick, "records": records}
+        summary = describe_run(bench) | {"records": records}
+
+        def save() -> None:
+            if options.output:
+                options.output.write_text(json.dumps(summary, indent=1) + "\n")
+
         for name in chosen:
             for record in run_part(name, bench):
                 records.append(record)
+                save()
                 print(json.dumps(record), flush=True)
-                if options.output:
-                    options.output.write_text(json.dumps(summary, indent=1) + "\n")
+        summary["complete"] = True
+        save()
+    print(verdicts(records, options.quick), file=sys.stderr)
     return 0 if all("skipped" in record or record["right"] for record in records) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the scratch files go.
+    try:
+        sys.exit(main())
+    except (KeyboardInterrupt, BrokenPipeError):
+        sys.exit("stopped early")
+    except OSError as failure:
+        sys.exit(str(failure))

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Draws the README's chart from what `benchmark.py --output` wrote."""
+"""Draws the README's chart from what `benchmark.py --output` wrote on a GPU. It needs Matplotlib."""
 
 import argparse
 import importlib
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,13 @@ def main() -> None:
     parser.add_argument("picture", type=Path, help="such as docs/speed.png")
     parser.add_argument("--card", help="for the title (default: the one in the file)")
     options = parser.parse_args()
-    figures = json.loads(options.figures.read_text())
-    shown = list(bars(figures["records"]))
+    try:
+        figures = json.loads(options.figures.read_text())
+        shown = list(bars(figures["records"]))
+    except (ValueError, KeyError, TypeError):
+        sys.exit(f"'{options.figures}' is not from benchmark.py --output")
+    if not shown:
+        sys.exit(f"'{options.figures}' has no GPU figures to draw")
 
     figure, axes = importlib.import_module("matplotlib.pyplot").subplots(figsize=(8, 3.6), layout="constrained")
     for baseline in dict.fromkeys(bar[2] for bar in shown):
@@ -42,11 +48,15 @@ def main() -> None:
     axes.invert_yaxis()
     axes.margins(x=0.1)
     card = options.card or figures["machine"]["gpu:0"].split(",")[0]
-    axes.set(xlabel="Times as fast as the baseline, in the same run", title=f"trajfield on {card}")
+    title = f"trajfield on {card}" + (", at trial sizes" if figures.get("quick") else "")
+    axes.set(xlabel="Times as fast as the baseline, in the same run", title=title)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, fontsize="small")
     figure.savefig(options.picture, dpi=110, metadata={"Software": None})
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (OSError, ValueError, ModuleNotFoundError) as failure:
+        sys.exit(str(failure))

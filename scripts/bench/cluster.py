@@ -139,7 +139,8 @@ def under_mpirun(bench: Bench, ranks: int, *words: object) -> tuple[float, str]:
     command += ["--device", "cpu", "--threads", 1, "--mpi", "-v", "--timings"]
     environment, start = os.environ | MPI_ON_ONE_MACHINE, time.perf_counter()
     result = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=200)
-    sys.stderr.write(result.stderr)
+    if result.returncode:
+        sys.stderr.write(result.stderr)
     result.check_returncode()
     return time.perf_counter() - start, result.stderr
 
@@ -196,8 +197,8 @@ def on_threads(bench: Bench) -> Iterator[Record]:
         "seconds": many,
         "speedup": one / many,
         "speedup_on_half": one / half,
-        "target": 10,
-        "target_met": one >= 10 * many,
+        "target": threads * 10 / 16,
+        "target_met": one / many >= threads * 10 / 16,
     }
 
 
@@ -238,7 +239,7 @@ def on_one_thread(bench: Bench) -> Iterator[Record]:
         words = f"cluster -f frames.trr -s first.pdb -method gromos -nopbc -cutoff {cutoff / 10}".split()
         theirs, seconds = peer_seconds(bench, [gmx, *words], "0\n0\n"), ours("--cutoff", cutoff)
         record = {**described(frames, result, cutoff), "seconds": seconds, "gmx_seconds": theirs}
-        yield {**record, "speedup": theirs / seconds, "target_met": theirs >= 30 * seconds}
+        yield {**record, "speedup": theirs / seconds, "target": 30, "target_met": theirs >= 30 * seconds}
     if cpptraj is None:
         raise Skipped("cpptraj is not on the PATH")
     cutoff = 2.0

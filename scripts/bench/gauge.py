@@ -116,6 +116,7 @@ def against_copy(source: Path, timed: Timed) -> Record:
         "cp_and_sync_seconds": baseline_seconds,
         "ratio": timed.seconds / baseline_seconds,
         "peak_gb": timed.peak_bytes / 1e9,
+        "target": 1.5,
         "target_met": timed.seconds <= 1.5 * baseline_seconds and timed.peak_bytes < 2e9,
     }
 

@@ -50,7 +50,7 @@ def flow(bench: Bench) -> Iterator[Record]:
         record = {"dims": [4 * repeats] * 3 + [8 * repeats], **bench.json("resident_flow", device, THREADS, large)}
         record["right"] = all(abs(record.pop(key) - expected[key]) < 1e-13 for key in ("plaquette", "energy"))
         if device == "gpu":
-            record["target_met"] = record["wilson_step_ms"] <= 25
+            record |= {"target": 25, "target_met": record["wilson_step_ms"] <= 25}
         yield record
     large.unlink()
 

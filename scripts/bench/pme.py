@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .common import THREADS, Array, Bench, Part, Record, read_seconds, write_dcd
+from .common import THREADS, Array, Bench, Part, Record, Skipped, read_seconds, write_dcd
 from .sizes import REPEATS, Sized, against_reading, devices, in_a_tenth, two_sizes
 
 ALPHA = 0.31
@@ -147,6 +147,8 @@ def cpu(bench: Bench) -> Iterator[Record]:
 
 
 def scaling(bench: Bench) -> Iterator[Record]:
+    if THREADS < 2:
+        raise Skipped("it takes 2 cores")
     atoms, grid = SIZES[1]
     files = Water(atoms).save(bench, 4 * THREADS)
     one, many = (bench.json("resident_pme", "cpu", count, *files, grid, ALPHA, "forces") for count in (1, THREADS))

@@ -149,7 +149,7 @@ def cpu(bench: Bench) -> Iterator[Record]:
             record = {"case": case, **resident(bench, x, "cpu", 1), "mdtraj_pairs_per_s": baseline}
             record["mixed_ratio"] = record["mixed_pairs_per_s"] / baseline
             if case == "protein":
-                record["target_met"] = record["mixed_ratio"] >= 4
+                record |= {"target": 4, "target_met": record["mixed_ratio"] >= 4}
             yield record
 
 
@@ -181,6 +181,7 @@ def command(bench: Bench) -> Iterator[Record]:
         "ratio": seconds / ceiling,
         "peak_gb": peak / 1e9,
         "right": right,
+        "target": 1.3,
         "target_met": seconds <= 1.3 * ceiling and peak < 2e9,
     }
 

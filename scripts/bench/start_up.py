@@ -38,7 +38,8 @@ def start_up(bench: Bench) -> Iterator[Record]:
         runs = [timed(*command, "cpu") for _ in range(5)]
         seconds = statistics.median(run[0] for run in runs)
         right = all(run[1] == runs[0][1] for run in runs)
-        yield {"command": words[0], "device": "CPU", "seconds": seconds, "right": right, "target_met": seconds <= 0.05}
+        record = {"command": words[0], "device": "CPU", "seconds": seconds}
+        yield record | {"right": right, "target": 0.05, "target_met": seconds <= 0.05}
         if gpu is None:
             continue
         # In turns, since CUDA's own start drifts.
@@ -46,7 +47,7 @@ def start_up(bench: Bench) -> Iterator[Record]:
         bare, seconds = statistics.median(pair[0] for pair in pairs), statistics.median(pair[1][0] for pair in pairs)
         right = all(pair[1][1].count(b"\n") == runs[0][1].count(b"\n") for pair in pairs)
         record = {"command": words[0], "device": gpu, "seconds": seconds, "bare_cuda_seconds": bare}
-        yield record | {"right": right, "target_met": seconds - bare <= 0.2}
+        yield record | {"right": right, "target": 0.2, "target_met": seconds - bare <= 0.2}
 
 
 PARTS: dict[str, Part] = {"start-up": start_up}

@@ -45,6 +45,7 @@ def measure(bench: Bench, case: str, atoms: int) -> Record:
         "ratio": one / baseline,
         "threads": THREADS,
         "all_threads_atoms_per_s": every,
+        "target": TARGET_ATOMS_PER_S,
         "target_met": one >= TARGET_ATOMS_PER_S,
         "right": bool(np.allclose(ours, 10 * read_with_mdtraj()[-1], rtol=1e-6, atol=1e-5)),
     }
