@@ -17,6 +17,7 @@ dependencies:
   - libpng
   - zlib
   - libdeflate
+  - liblzf
   - fftw=*=nompi*
   - openmpi>=5  # Optional, for --mpi.
   # Tests. Not SLURM and munge: their test needs root, and an activated environment would hide the cluster's sbatch.

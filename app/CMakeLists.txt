@@ -1,23 +1,5 @@
-add_executable(trajfield
-  check_and_measure_gauge.cpp
-  cluster.cpp
-  command_line.cpp
-  completion.cpp
-  convert_gauge.cpp
-  dump.cpp
-  field_math.cpp
-  gauge_options.cpp
-  info.cpp
-  main.cpp
-  man_page.cpp
-  merge.cpp
-  options.cpp
-  pack_gauge.cpp
-  pme_grid.cpp
-  rmsd_matrix.cpp
-  sample_sensors.cpp
-  sharing.cpp
-  values.cpp)
+file(GLOB sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp)
+add_executable(trajfield ${sources})
 target_link_libraries(trajfield PRIVATE trajfield_lib CLI11::CLI11)
 # Nothing here is hot, and CLI11 compiles twice as fast so.
 target_compile_options(trajfield PRIVATE -O0)

@@ -13,6 +13,13 @@ if(NOT FFTW_FOUND)
   message(FATAL_ERROR "FFTW 3 was not found in both single and double precision; add its prefix to CMAKE_PREFIX_PATH")
 endif()
 
+# For HDF5 chunks that h5py has compressed with LZF.
+find_path(LZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf REQUIRED)
+find_library(LZF_LIBRARY lzf REQUIRED)
+add_library(trajfield_lzf INTERFACE)
+target_include_directories(trajfield_lzf SYSTEM INTERFACE "${LZF_INCLUDE_DIR}")
+target_link_libraries(trajfield_lzf INTERFACE "${LZF_LIBRARY}")
+
 # libdeflate inflates several times faster than zlib, which stands in where it is missing.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h)
 find_library(LIBDEFLATE_LIBRARY deflate)

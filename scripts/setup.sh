@@ -80,6 +80,7 @@ declare -A requirements=(
     [fmt]="fmt|libfmt-dev"
     [PNG]="libpng|libpng-dev"
     [ZLIB]="zlib|zlib1g-dev"
+    [LZF]="liblzf|liblzf-dev"
     [FFTW]="FFTW 3|libfftw3-dev"
     [GTest]="GoogleTest|libgtest-dev"
     [GMock]="GoogleMock|libgmock-dev"

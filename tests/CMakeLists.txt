@@ -1,100 +1,24 @@
 find_package(GTest REQUIRED)
 
 add_executable(trajfield_tests)
-target_link_libraries(trajfield_tests PRIVATE trajfield_lib GTest::gmock GTest::gtest_main)
+target_link_libraries(trajfield_tests PRIVATE trajfield_lib trajfield_shared PNG::PNG GTest::gmock GTest::gtest_main)
 target_compile_definitions(trajfield_tests PRIVATE TRAJFIELD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Tests spend their time compiling, not running.
 target_compile_options(trajfield_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 
-target_sources(trajfield_tests PRIVATE
-  support/files.cpp
-  support/json.cpp)
+file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "^(fuzz|install)/")
+list(FILTER sources INCLUDE REGEX "${TRAJFIELD_TEST_SOURCES}")
+target_sources(trajfield_tests PRIVATE ${sources})
+compile_by_directory(trajfield_tests)
+precompile_headers(trajfield_tests spdlog/spdlog.h gmock/gmock.h random)
 
-# Text input, topologies and selections
-target_sources(trajfield_tests PRIVATE
-  io/cells_and_points_test.cpp
-  io/charged_topology_test.cpp
-  io/selection_test.cpp
-  io/text_input_test.cpp
-  io/topology_test.cpp)
-
-# HDF5 input and trajectories
-target_sources(trajfield_tests PRIVATE
-  io/hdf5_input_test.cpp
-  io/inspect_test.cpp
-  io/large_files_test.cpp
-  io/trajectory_test.cpp
-  support/dcd_writer.cpp
-  support/hdf5_writer.cpp)
-
-# Outputs
-target_sources(trajfield_tests PRIVATE
-  io/dump_library_test.cpp
-  io/map_test.cpp
-  io/number_text_test.cpp
-  io/output_file_test.cpp
-  io/outputs_test.cpp)
-target_link_libraries(trajfield_tests PRIVATE trajfield_shared)
 if("install/check.cmake" MATCHES "${TRAJFIELD_TEST_SOURCES}")
   add_test(NAME Install.AnotherProjectUsesTheLibrary
     COMMAND "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
             "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
             -P "${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake")
 endif()
-
-# Plots
-target_sources(trajfield_tests PRIVATE
-  io/plot_test.cpp)
-target_link_libraries(trajfield_tests PRIVATE PNG::PNG)
-
-# Runtime and staging
-target_sources(trajfield_tests PRIVATE
-  run/settings_test.cpp
-  run/staging_test.cpp
-  run/threads_test.cpp)
-
-# rmsd-matrix and pme-grid
-target_sources(trajfield_tests PRIVATE
-  pme/stages_test.cpp
-  reference/ewald.cpp
-  reference/rmsd.cpp
-  rmsd/accuracy_test.cpp
-  rmsd/ensembles.cpp
-  rmsd/harness.cpp
-  rmsd/pipeline_test.cpp)
-
-# Clustering
-target_sources(trajfield_tests PRIVATE
-  cluster/methods_test.cpp)
-
-# Sensors
-target_sources(trajfield_tests PRIVATE
-  sensors/kernels_test.cpp)
-
-# Gauge files
-target_sources(trajfield_tests PRIVATE
-  io/gauge_file_test.cpp)
-
-# Gauge packing
-target_sources(trajfield_tests PRIVATE
-  gauge/pack_test.cpp)
-
-# Gauge measurements
-target_sources(trajfield_tests PRIVATE gauge/feed_test.cpp gauge/measure_test.cpp)
-
-# Field inputs and spectral elements
-target_sources(trajfield_tests PRIVATE
-  fields/geometry_test.cpp)
-
-# Field expressions
-target_sources(trajfield_tests PRIVATE
-  fields/kernel_test.cpp)
-
-get_target_property(sources trajfield_tests SOURCES)
-list(FILTER sources INCLUDE REGEX "${TRAJFIELD_TEST_SOURCES}")
-set_property(TARGET trajfield_tests PROPERTY SOURCES ${sources})
-compile_by_directory(trajfield_tests)
-precompile_headers(trajfield_tests spdlog/spdlog.h gmock/gmock.h random)
 
 add_subdirectory(fuzz)
 

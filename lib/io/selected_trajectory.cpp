@@ -28,7 +28,7 @@ void refuse_trajectory_as_topology(const std::string& path) {
 
 /// The coordinates of an MDTraj file are of use even if its topology is not.
 std::optional<Topology> topology_inside(const TrajectorySummary& file, Bonds bonds) {
-    if (is_among(file.format, "PDB PQR") || file.format == gro_format) return read_topology(file.path);
+    if (file.holds_topology) return read_topology(file.path, bonds);
     if (file.format != "MDTraj HDF5" || !has_mdtraj_topology(file.path)) return std::nullopt;
     try {
         Topology topology = read_mdtraj_topology(file.path, bonds);

@@ -66,6 +66,7 @@ struct Settings {
     std::optional<int> threads;
     std::optional<std::int64_t> memory_bytes;
     std::optional<std::int64_t> device_memory_bytes;
+    bool keep_order = false;  ///< Of the inputs, even where their numbers suggest another.
     io::OutputRequest outputs;
     Sharing sharing;
     std::string command_line;

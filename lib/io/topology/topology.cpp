@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "lib/io/text_reader.hpp"
 #include "lib/io/topology/gro.hpp"
@@ -10,6 +11,7 @@
 #include "lib/io/topology/pqr.hpp"
 #include "lib/io/topology/prmtop.hpp"
 #include "lib/io/topology/psf.hpp"
+#include "lib/io/topology/tpr.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -91,6 +93,10 @@ std::vector<double> Topology::masses_dalton(const AtomSet& atoms) const {
 
 Topology read_topology(const std::string& path, Bonds bonds) {
     if (has_mdtraj_topology(path)) return read_mdtraj_topology(path, bonds);
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored) && is_tpr(InputFile(path).head(64))) {
+        return read_tpr_topology(path, bonds);
+    }
     TextReader reader(path);
     const auto [format, gro_atom_count] = recognise(reader);
     if (format == "PSF") return read_psf(reader, bonds);

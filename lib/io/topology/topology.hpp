@@ -42,6 +42,7 @@ struct Residue {
 struct Topology {
     std::string path;
     std::string format;  ///< Such as "PSF" or "Amber prmtop".
+    bool has_names = true;  ///< False if the names of atoms and residues are made up, as from LAMMPS's type numbers.
     bool has_charges = false;
     bool masses_are_guessed = false;
 
@@ -52,6 +53,10 @@ struct Topology {
     std::vector<float> occupancies;  ///< One for each atom, or none if the format has none; so too `betas`.
     std::vector<float> betas;
     std::vector<std::array<std::uint32_t, 2>> bonds;  ///< Only if they were asked for, and the format has them.
+
+    /// Rising: the residues that the file marks as the first of a chain or a molecule, as a TER record does. A chain
+    /// may also start without such a mark.
+    std::vector<std::int64_t> chain_starts;
 
     std::int64_t atom_count() const { return std::ssize(kind_of_atom); }
     std::int64_t residue_count() const { return std::ssize(residues); }
@@ -68,7 +73,7 @@ struct Topology {
     std::vector<double> masses_dalton(const AtomSet& atoms) const;
 };
 
-/// Most runs need no bonds, so they neither wait for them nor fail on them.
+/// Runs that need no bonds neither wait for them nor fail on them.
 enum class Bonds { skip, read };
 
 /// Reads a PSF, prmtop or MDTraj file, or the first model of a PDB, PQR or GRO file. Text is read in one pass, so it

@@ -34,6 +34,7 @@ struct TrajectorySummary {
     std::string dialect;  ///< "CHARMM 36, big-endian"
     std::int64_t frame_count = 0;
     std::int64_t atom_count = 0;
+    bool holds_topology = false;        ///< Whether `read_topology` can read it too.
     std::vector<std::string> warnings;  ///< Not logged by the format, since a file may be opened many times.
 
     /// What is wrong with the frame after the last one counted, if that hides the rest of the file.
@@ -64,6 +65,9 @@ public:
     virtual void read(Steps frames, const AtomSet& atoms, Planes<double> out, Scratch& scratch) const = 0;
 
     virtual std::optional<Cell> cell(std::int64_t frame) const = 0;
+
+    /// Nothing unless the file states times that can be trusted, which it then does for every frame.
+    virtual std::optional<double> time_ps(std::int64_t /*frame*/) const { return std::nullopt; }
 };
 
 /// Opens `FILE` or `FILE.h5:/path` in the format that its content shows. Null if that is none of ours.

@@ -12,6 +12,7 @@ public:
     explicit TextFrames(const std::string& path) : models_(path) {
         summary_.path = path;
         summary_.format = models_.format();
+        summary_.holds_topology = true;
         summary_.frame_count = models_.model_count();
         summary_.atom_count = models_.atom_count();
         summary_.block_atoms = models_.atom_count();  // An atom is found only by reading the lines before it.
