@@ -17,6 +17,7 @@
 #include "lib/io/topology/topology.hpp"
 #include "lib/io/trajectory/format.hpp"
 #include "lib/io/trajectory/hdf5_trajectory.hpp"
+#include "lib/io/trajectory/open.hpp"
 #include "lib/share/journal.hpp"
 
 namespace trajfield::inspect {

@@ -11,6 +11,7 @@
 #include "lib/io/topology/gro.hpp"
 #include "lib/io/topology/mdtraj.hpp"
 #include "lib/io/trajectory/mender.hpp"
+#include "lib/io/trajectory/open.hpp"
 #include "lib/io/trajectory/split_watch.hpp"
 
 namespace trajfield::io {

@@ -9,11 +9,16 @@
 
 #include "kernels/runtime/range.hpp"
 #include "lib/io/atom_set.hpp"
+#include "lib/io/cell.hpp"
 
 namespace trajfield::io {
 
 /// The longest name of an atom, type, residue or segment.
 constexpr std::size_t max_name_length = 31;
+
+/// For messages and help texts.
+constexpr std::string_view topology_formats =
+    "TPR, PSF, prmtop, PDB, PQR, mmCIF, GRO, MOL2, LAMMPS data or dump, or MDTraj HDF5";
 
 /// What many atoms have in common. A system of any size has a few thousand kinds, so an atom costs four bytes.
 struct AtomKind {
@@ -41,7 +46,7 @@ struct Residue {
 /// The atoms of a system, in the order of its trajectory.
 struct Topology {
     std::string path;
-    std::string format;  ///< Such as "PSF" or "Amber prmtop".
+    std::string format;     ///< Such as "PSF" or "Amber prmtop".
     bool has_names = true;  ///< False if the names of atoms and residues are made up, as from LAMMPS's type numbers.
     bool has_charges = false;
     bool masses_are_guessed = false;
@@ -57,6 +62,8 @@ struct Topology {
     /// Rising: the residues that the file marks as the first of a chain or a molecule, as a TER record does. A chain
     /// may also start without such a mark.
     std::vector<std::int64_t> chain_starts;
+
+    std::optional<Cell> box;  ///< That of a prmtop file, whose angles an mdcrd file leaves out.
 
     std::int64_t atom_count() const { return std::ssize(kind_of_atom); }
     std::int64_t residue_count() const { return std::ssize(residues); }

@@ -70,12 +70,6 @@ public:
     virtual std::optional<double> time_ps(std::int64_t /*frame*/) const { return std::nullopt; }
 };
 
-/// Opens `FILE` or `FILE.h5:/path` in the format that its content shows. Null if that is none of ours.
-std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& input);
-
-/// The same, but any other file is an `InputError` that says what it is, where that can be told.
-std::unique_ptr<TrajectoryFile> open_trajectory_file(const std::string& input);
-
 /// The file's own cell, or none if all its edges are zero. Throws `InputError` if its numbers describe no cell.
 std::optional<Cell> checked_cell(const TrajectoryFile& file, std::int64_t frame);
 

@@ -1,3 +1,5 @@
+#include "lib/io/trajectory/open.hpp"
+
 #include <string_view>
 #include <utility>
 
@@ -36,7 +38,8 @@ std::string explain_refusal(std::string_view head) {
 
 }  // namespace
 
-std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& input) {
+std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& input, const FormatHints& /*hints*/,
+                                                         ThreadPool* /*pool*/) {
     const auto [path, object] = hdf5::split_dataset_path(input);
     if (!object.empty()) return open_hdf5_trajectory(hdf5::File(path), object);
     InputFile file(input);
@@ -50,8 +53,9 @@ std::unique_ptr<TrajectoryFile> try_open_trajectory_file(const std::string& inpu
     return try_open_text_frames(input);
 }
 
-std::unique_ptr<TrajectoryFile> open_trajectory_file(const std::string& input) {
-    if (auto file = try_open_trajectory_file(input)) return file;
+std::unique_ptr<TrajectoryFile> open_trajectory_file(const std::string& input, const FormatHints& hints,
+                                                     ThreadPool* pool) {
+    if (auto file = try_open_trajectory_file(input, hints, pool)) return file;
     const std::string head = InputFile(input).head(head_bytes);
     refuse_compressed(input, head);
     throw InputError("'{}' {}", input, explain_refusal(head));

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/trajectory/open.hpp"
 #include "lib/io/trajectory/pieces.hpp"
 #include "lib/io/trajectory/split_watch.hpp"
 #include "lib/run/byte_size.hpp"
