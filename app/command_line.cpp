@@ -6,6 +6,7 @@
 
 #include "app/command.hpp"
 #include "app/generated_help.hpp"
+#include "app/input_order.hpp"
 #include "app/sharing.hpp"
 #include "app/values.hpp"
 #include "kernels/runtime/error.hpp"
@@ -126,6 +127,11 @@ public:
         const auto count = [&](const char* flag) { return static_cast<int>(command->parser->count(flag)); };
         Request request{command->run, {}, common_.settings, count("--verbose") - count("--quiet"), common_.timings};
         request.settings.command_line = shell_line(words_);
+        if (command->run && !common_.settings.keep_order) {
+            const std::vector<std::string> as_listed = job_words(*command->parser);
+            request.notes = order_inputs(*command->parser);
+            if (!request.notes.empty()) request.settings.sharing.job_words_as_listed = as_listed;
+        }
         settle_sharing(*command->parser, request.settings);
         if (const char* isa = std::getenv("TRAJFIELD_KERNELS")) request.settings.isa = parse_isa(isa);
         if (!command->run) become_sharded_command(request, *command->parser);
@@ -149,12 +155,17 @@ private:
         if (command == nullptr || command->parser->get_option_no_throw("--shard") == nullptr) {
             throw InputError("the parts are from '{}', of which this trajfield has no shards", sharded.words.front());
         }
-        parser.parse(sharded.words);
+        // Today's parts list their files in the order in which they were taken.
+        std::vector<std::string> words = sharded.words;
+        if (settings.keep_order || !sharded.is_of_first_release) words.emplace_back("--keep-order");
+        const Request shard = parser.parse(words);
+        request.notes = shard.notes;
         request.run = [run = command->run, devices = sharded.devices](Context& context) {
             context.credit_device(devices);
             run(context);
         };
-        settings.sharing.job_words = sharded.words;
+        settings.sharing.job_words = shard.settings.sharing.job_words;
+        settings.sharing.job_words_as_listed = shard.settings.sharing.job_words_as_listed;
         settings.command_line = fmt::format("{} --shard I/{}; {}", shell_line(sharded.words),
                                             settings.sharing.parts.size(), settings.command_line);
         settings.outputs.as_if_hdf5 = true;

@@ -15,6 +15,7 @@ struct Request {
     Settings settings;
     int verbosity = 0;
     bool timings = false;
+    std::vector<std::string> notes = {};  ///< For the log, which is not yet set up while the words are parsed.
 };
 
 /// `words` leaves out the program's name. Throws `UsageError`.

@@ -97,6 +97,7 @@ void run(Request& request, const std::shared_ptr<Ranks>& ranks) {
         out.commit();
         return;
     }
+    for (const std::string& note : request.notes) spdlog::info("{}", note);
     take_place(*ranks, request.settings);
     Context context(request.settings, ranks);
     try {

@@ -32,6 +32,10 @@ void add_output_option(CLI::App& parser, CommonOptions& common, const std::strin
         ->type_name("FILE")
         ->option_text("FILE")  // The help would say "FILE ...", but each needs its own -o.
         ->group("Output");
+    parser
+        .add_flag("--force", common.settings.outputs.force,
+                  "Replace even simulation data, or files that -o does not name")
+        ->group("Output");
 }
 
 void add_encoding_options(CLI::App& parser, CommonOptions& common) {
@@ -65,6 +69,7 @@ void add_run_options(CLI::App& parser, CommonOptions& common) {
                  "Host memory, such as 8G (default: half of what is allowed)");
     group.parsed("--device-memory", "SIZE", settings.device_memory_bytes, parse_bytes,
                  "GPU memory, such as 2G (default: 90 % of what is free)");
+    group.flag("--keep-order", settings.keep_order, "Take files as listed (default: run2 before a wildcard's run10)");
     group.text("--config", "FILE", common.config_path, "Options from a TOML file; the command line wins");
     group.flag("--timings", common.timings, "Time and throughput of each stage, on stderr");
     // These two are counted later. Some versions of CLI11 would let each other subcommand reset a shared counter.

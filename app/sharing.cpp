@@ -10,13 +10,14 @@ namespace {
 constexpr const char* sharing_heading = "On a cluster";
 
 bool decides_result(const CLI::Option& option) {
-    for (const char* name : {"output", "dump", "dump-exact", "compress"}) {
+    for (const char* name : {"output", "dump", "dump-exact", "compress", "force"}) {
         if (option.check_lname(name)) return false;
     }
     return option.get_group() != "Running" && option.get_group() != sharing_heading;
 }
 
-/// In one spelling and order, however they were typed. The values of one option keep their order.
+}  // namespace
+
 std::vector<std::string> job_words(const CLI::App& parser) {
     std::vector<std::string> words{parser.get_name()};
     std::vector<std::pair<const CLI::Option*, std::string>> given;
@@ -40,6 +41,8 @@ std::vector<std::string> job_words(const CLI::App& parser) {
     }
     return words;
 }
+
+namespace {
 
 void refuse_checkpoint_as_output(const Settings& settings) {
     const auto resolved = [](const std::string& path) {
@@ -103,7 +106,7 @@ void settle_sharing(const CLI::App& parser, Settings& settings) {
         kind != ".h5" && kind != ".hdf5" && kind != ".hdf") {
         throw UsageError("a shard writes its part to an HDF5 file, as in -o part.h5; merge then writes any format");
     }
-    settings.outputs = {.paths = {}, .dumps = {}, .dry = true, .as_if_hdf5 = true};
+    settings.outputs = {.paths = {}, .dumps = {}, .dry = true, .as_if_hdf5 = true, .force = settings.outputs.force};
 }
 
 }  // namespace trajfield::app

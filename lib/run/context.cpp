@@ -151,6 +151,14 @@ io::Attributes Context::provenance() const {
             {"slurm_job_id", job != nullptr ? job : ""}};
 }
 
+std::optional<std::string> Context::change_since_first_release() const {
+    if (!settings_.sharing.job_words_as_listed.empty()) return "the files are now taken in numerical order";
+    for (const ChangeCheck& check : change_checks_) {
+        if (auto reason = check()) return reason;
+    }
+    return std::nullopt;
+}
+
 void Context::succeed() const {
     if (!obsolete_.empty()) remove_checkpoint(obsolete_);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <memory>
 #include <optional>
@@ -49,6 +50,21 @@ public:
     /// What computed the result, where that is not this process's device alone.
     void credit_device(std::string description) { credited_device_ = std::move(description); }
 
+    /// Says how this job's numbers differ from those of release 0.1.0, as a clause such as "molecules are now made
+    /// whole", or gives nothing if they do not.
+    using ChangeCheck = std::function<std::optional<std::string>()>;
+
+    /// Declares that a corrected default may change this job's numbers. Call it, any number of times, before
+    /// `share_out` or before a `Checkpoint` is made. The check runs only there, on the first rank, and only if a
+    /// checkpoint or a part of release 0.1.0 is met, so it may be slow and may refer to the caller's variables.
+    ///
+    /// If it gives a reason, that checkpoint is started afresh, `merge` computes the whole job itself, and the log says
+    /// so. Otherwise the stored work is used.
+    void declare_change(ChangeCheck check) { change_checks_.push_back(std::move(check)); }
+
+    /// The first reason that is found, a changed order of the inputs included.
+    std::optional<std::string> change_since_first_release() const;
+
     /// Names a file that `succeed` is to remove, once the outputs stand: the checkpoint.
     void remove_on_success(std::string path) { obsolete_ = std::move(path); }
     void succeed() const;
@@ -68,6 +84,7 @@ private:
     std::optional<Stream> stream_;
     std::string credited_device_;
     std::string obsolete_;
+    std::vector<ChangeCheck> change_checks_;
 };
 
 }  // namespace trajfield

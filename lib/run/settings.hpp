@@ -50,6 +50,7 @@ struct Sharing {
     std::optional<double> time_limit_seconds;
 
     std::vector<std::string> job_words;  ///< The subcommand, and those of its arguments that decide the result.
+    std::vector<std::string> job_words_as_listed;  ///< Only if putting the files in numerical order changed them.
     int processes = 1;
     int processes_on_node = 1;
     int processes_on_gpu = 1;

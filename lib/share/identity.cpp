@@ -20,6 +20,9 @@
 namespace trajfield {
 namespace {
 
+/// Counts the releases whose defaults give other numbers. Release 0.1.0 wrote no such mark.
+constexpr std::int64_t current_rules = 2;
+
 // Stored checksums depend on these three.
 constexpr std::int64_t sample_bytes = 64 * KiB;
 constexpr std::int64_t most_samples = 1024;
@@ -125,6 +128,7 @@ Identity Identity::of(const std::vector<std::string>& inputs, Context& context) 
 }
 
 void Identity::write(const RecordSink& sink) const {
+    sink({"@rules", {0, current_rules}, {}});
     for (const std::string& word : words) sink(text_record("@word", word));
     for (const Input& input : inputs) {
         sink(text_record("@input", input.path, {input.size, input.checksum}));
@@ -135,9 +139,12 @@ void Identity::write(const RecordSink& sink) const {
 
 Identity Identity::read(RecordReader& reader) {
     Identity job;
+    job.is_of_first_release = true;
     while (const auto record = reader.next()) {
         const auto [first, second] = record->range;
-        if (record->name == "@word") {
+        if (record->name == "@rules" && second == current_rules) {
+            job.is_of_first_release = false;
+        } else if (record->name == "@word") {
             job.words.push_back(text_of(*record));
         } else if (record->name == "@input") {
             job.inputs.push_back({text_of(*record), first, second});

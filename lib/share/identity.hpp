@@ -26,6 +26,7 @@ struct Identity {
     std::vector<Input> inputs;
     std::string outputs;  ///< Their kinds, which decide what is computed.
     Shard shard;
+    bool is_of_first_release = false;  ///< Made by 0.1.0, some of whose defaults have been corrected.
 
     /// Of this run. Reads up to 256 MiB of the inputs.
     static Identity of(const std::vector<std::string>& inputs, Context& context);

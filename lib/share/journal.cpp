@@ -96,7 +96,11 @@ Journal::Journal(Identity job, Context& context)
     if (destination_.existing && destination_.existing->st_size > 0) {
         open();
         try {
-            load();
+            if (is_outdated(context)) {
+                rewrite([](const RecordSink&) {});
+            } else {
+                load();
+            }
         } catch (...) {
             ::close(descriptor_);
             throw;
@@ -124,6 +128,21 @@ void Journal::open() {
     }
     if (descriptor_ >= 0) ::close(descriptor_);
     descriptor_ = opened;
+}
+
+/// Whether the file holds this job as release 0.1.0 did it, with other numbers than it has now.
+bool Journal::is_outdated(const Context& context) const {
+    const Identity stored = read_checkpoint_job(path_);
+    if (!stored.is_of_first_release) return false;
+    if (stored.difference(job_) && stored.words != job_.words &&
+        stored.words != context.settings().sharing.job_words_as_listed) {
+        return false;
+    }
+    const auto reason = context.change_since_first_release();
+    if (reason)
+        spdlog::warn("the checkpoint '{}' is from trajfield 0.1.0, and {}; its work is redone from the start", path_,
+                     *reason);
+    return reason.has_value();
 }
 
 void Journal::load() {

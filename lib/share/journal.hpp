@@ -38,6 +38,7 @@ public:
 
 private:
     void open();
+    bool is_outdated(const Context& context) const;
     void load();
     void rewrite(const RecordSource& body);
     void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;

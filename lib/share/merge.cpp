@@ -51,7 +51,7 @@ ShardedCommand find_sharded_command(const std::vector<std::string>& parts, const
     }
     std::set<std::string> devices;
     for (const PartHeader& header : headers) devices.insert(header.device);
-    return {words, fmt::format("{}", fmt::join(devices, "; "))};
+    return {words, fmt::format("{}", fmt::join(devices, "; ")), first.job.is_of_first_release};
 }
 
 }  // namespace trajfield

@@ -9,6 +9,7 @@ namespace trajfield {
 struct ShardedCommand {
     std::vector<std::string> words;  ///< With the inputs' paths as they are seen from here.
     std::string devices;
+    bool is_of_first_release = false;
 };
 
 /// Looks for the inputs in `input_directory` if there is one, else from where the shards ran, and from here.

@@ -1,5 +1,8 @@
 #include "lib/share/work.hpp"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -44,8 +47,15 @@ private:
     std::jthread limiter_;
 };
 
-void merge(const Work& work, const Identity& now, const std::vector<std::string>& paths) {
-    const std::vector<PartHeader> parts = read_part_headers(paths);
+void merge(const Work& work, const Identity& now, Context& context) {
+    const std::vector<PartHeader> parts = read_part_headers(context.settings().sharing.parts);
+    const auto old = std::ranges::find_if(parts, [](const PartHeader& part) { return part.job.is_of_first_release; });
+    if (const auto reason = old != parts.end() ? context.change_since_first_release() : std::nullopt) {
+        spdlog::warn("'{}' is from trajfield 0.1.0, and {}; the work of all the parts is redone here", old->path,
+                     *reason);
+        context.credit_device({});
+        return work.compute({0, work.units}, work.take);
+    }
     if (const auto difference = parts.front().job.difference(now)) {
         throw InputError("the parts are from {}; merge needs the inputs as the shards read them", *difference);
     }
@@ -67,7 +77,7 @@ bool run_share(const Work& work, const std::vector<std::string>& inputs, Context
         return true;
     }
     if (!sharing.parts.empty()) {
-        merge(work, Identity::of(inputs, context), sharing.parts);
+        merge(work, Identity::of(inputs, context), context);
         return true;
     }
 

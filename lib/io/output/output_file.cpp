@@ -174,8 +174,8 @@ void OutputFile::wait_for_write_back() {
     while (!write_back_ends_within(wait_step)) check_interrupt();
 }
 
-void OutputFile::finish() {
-    if (finished_) return;
+void OutputFile::make_durable() {
+    if (durable_) return;
     wait_for_reader();  // Even of nothing: it must see the end of the file.
     flush();
     if (!destination_.in_place()) {
@@ -188,6 +188,12 @@ void OutputFile::finish() {
         wait_for_write_back();
         if (const int code = sync_result(::fsync(descriptor_))) fail(code);
     }
+    durable_ = true;
+}
+
+void OutputFile::finish() {
+    if (finished_) return;
+    make_durable();
     if (is_nameless(temporary_path_)) {
         // Not yet its target's name: a link replaces nothing, and other outputs may still fail.
         const std::string hidden = hidden_path_beside(destination_.file);

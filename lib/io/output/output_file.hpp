@@ -23,6 +23,7 @@ public:
 /// A file that appears whole at `commit`, or not at all: until then it is a hidden file beside its target, which the
 /// destructor removes. `-` is standard output; that, devices, pipes and /dev/fd/N are written in place.
 /// Failures throw `Error` or `PipeClosed`, and waits throw `Interrupted`. For one thread at a time.
+/// For more than a few files, see `OutputSeries`.
 class OutputFile {
 public:
     explicit OutputFile(const std::string& path) : OutputFile(find_destination(path)) {}
@@ -46,6 +47,12 @@ public:
     /// Counts bytes written through `temporary_path`, so that they too start for the disk early.
     void note_written(std::int64_t bytes);
 
+    /// Writes what has been gathered.
+    void flush();
+
+    /// Puts all on the disk, but leaves the file open, and without a name if it has none.
+    void make_durable();
+
     /// Makes the file durable and closes it. All that is likely to fail is then over.
     void finish();
 
@@ -58,7 +65,6 @@ private:
     void wait_for_reader();
     bool writable_soon() const;
     void send(std::span<const std::byte> bytes);
-    void flush();
     bool write_back_ends_within(std::chrono::milliseconds patience);
     void wait_for_write_back();
     [[noreturn]] void fail(int code = errno) const;
@@ -67,6 +73,7 @@ private:
     std::string temporary_path_;
     int descriptor_ = -1;
     bool may_block_ = false;  ///< A write could sleep for as long as the reader likes.
+    bool durable_ = false;
     bool finished_ = false;
     std::string gathered_;
     std::int64_t dirty_bytes_ = 0;  ///< Written since the last write-back began.

@@ -113,6 +113,19 @@ void refuse_inputs(std::span<const Destination> outputs, const std::vector<std::
     }
 }
 
+bool may_replace_unnamed(const Destination& file, const OutputRequest& request,
+                         const std::function<bool(const std::string& path)>& is_ours) {
+    return request.force || !file.existing || file.in_place() || file.existing->st_size == 0 || is_ours(file.file);
+}
+
+void refuse_unnamed(const Destination& file, const std::string& output, const OutputRequest& request,
+                    const std::function<bool(const std::string& path)>& is_ours) {
+    if (may_replace_unnamed(file, request, is_ours)) return;
+    throw UsageError(
+        "writing '{}' would replace {}, which trajfield did not write; choose another output, or give --force", output,
+        file.name);
+}
+
 std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std::vector<std::string>& inputs,
                                         const ExtraOutputs& extras) {
     if (request.compress < 0 || request.compress > 9) {

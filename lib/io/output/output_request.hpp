@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,8 @@ struct OutputRequest {
     /// For a shard, which cannot know what `merge` will be asked for, and for `merge`, which must plan as the shard
     /// did: there is an HDF5 output besides, which is dry.
     bool as_if_hdf5 = false;
+
+    bool force = false;  ///< `--force`: simulation data, and files that were not named, may be replaced.
 };
 
 /// `own` is any that the subcommand writes itself.
@@ -49,6 +52,16 @@ std::string extension_of(const std::string& path);
 
 /// Throws `UsageError` if an output is one of the inputs under any name, or a file that holds some of their data.
 void refuse_inputs(std::span<const Destination> outputs, const std::vector<std::string>& inputs);
+
+/// For a file that the command line does not name but that an output would replace or remove, such as a snapshot of a
+/// series. Whether nothing is there, `--force` was given, or `is_ours` finds that trajfield wrote it. That gets the
+/// path of a plain file which is not empty.
+bool may_replace_unnamed(const Destination& file, const OutputRequest& request,
+                         const std::function<bool(const std::string& path)>& is_ours);
+
+/// The same, but throws `UsageError` if it may not. `output` is the name that the user gave.
+void refuse_unnamed(const Destination& file, const std::string& output, const OutputRequest& request,
+                    const std::function<bool(const std::string& path)>& is_ours);
 
 /// The outputs that a request comes to, standard output's table among them. Creates nothing.
 /// Throws `UsageError` for an unknown extension, or an output that is named twice or is one of `inputs`.
