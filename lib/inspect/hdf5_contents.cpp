@@ -70,7 +70,7 @@ Value units_among(const std::vector<Attribute>& attributes) {
     return {"null", ""};
 }
 
-Value describe_dataset(const io::hdf5::File& file, const std::string& name) {
+Value describe_dataset(const io::hdf5::File& file, const std::string& name) try {
     const io::hdf5::Dataset dataset(file, name);
     const auto attributes = file.attributes(name);
     const bool chunked = !dataset.chunk_shape().empty();
@@ -93,6 +93,10 @@ Value describe_dataset(const io::hdf5::File& file, const std::string& name) {
     line += ", " + (chunked ? "chunks " + chunks.text : dataset.layout());
     if (!dataset.filters().empty()) line += ", filters " + filters.text;
     return {report.value().json, line};
+} catch (const io::hdf5::NewerFormat& error) {
+    Report report;
+    report.add("error", Value::of_text(error.what()));
+    return {report.value().json, "needs a newer HDF5 library than this build has"};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/hdf5/chunk_index.hpp"
+#include "lib/io/hdf5/lzf_filter.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io::hdf5 {
@@ -57,13 +58,23 @@ std::vector<Filter> list_filters(hid_t creation, const std::string& action) {
     return filters;
 }
 
-/// Whether the filters are shuffle, deflate, both in that order, or none.
+/// Whether the filters are shuffle, deflate or LZF, shuffle and then one of those, or none.
 bool can_decode(std::span<const Filter> filters, std::int64_t value_bytes) {
     if (!filters.empty() && filters.front().id == H5Z_FILTER_SHUFFLE) {
         if (filters.front().settings.size() != 1 || filters.front().settings[0] != value_bytes) return false;
         filters = filters.subspan(1);
     }
-    return filters.empty() || (filters.size() == 1 && filters.front().id == H5Z_FILTER_DEFLATE);
+    if (filters.size() != 1) return filters.empty();
+    return filters.front().id == H5Z_FILTER_DEFLATE || filters.front().id == lzf_filter_id;
+}
+
+std::optional<double> chosen_fill_value(hid_t creation, const std::string& action) {
+    H5D_fill_value_t status{};
+    check(H5Pfill_value_defined(creation, &status), action);
+    if (status != H5D_FILL_VALUE_USER_DEFINED) return std::nullopt;
+    double value = 0;
+    // The library converts no enumeration to a real.
+    return H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &value) < 0 ? std::nullopt : std::optional(value);
 }
 
 std::string file_name(hid_t object, const std::string& action) {
@@ -101,6 +112,7 @@ Dataset::Dataset(const File& file, const std::string& name)
         }
         filters_ = list_filters(creation, action);
     }
+    if (type_.is_number()) fill_value_ = chosen_fill_value(creation, action);
     if (type_.plain && !shape_.empty()) choose_access(space, creation, action);
 
     // The library walks through all chunks to add them up, so it is asked only where the file is suspiciously small.
@@ -167,6 +179,19 @@ bool Dataset::finds_addresses_quickly(hid_t space, hid_t file, const std::string
     if (limits[0] != H5S_UNLIMITED && std::ranges::count(limits, H5S_UNLIMITED) == 1) return false;
 
     return ChunkIndex::is_quick(tile_count(whole_slab(shape_), chunk_shape_), chunk_bytes());
+}
+
+bool Dataset::is_unlimited(std::size_t axis) const {
+    const auto held = lock();
+    const std::string action = "examine " + quoted_;
+    Extents limits{};
+    check(H5Sget_simple_extent_dims(Handle(H5Dget_space(handle_), action), nullptr, limits.data()), action);
+    return limits.at(axis) == H5S_UNLIMITED;
+}
+
+std::optional<Range> Dataset::contiguous_bytes() const {
+    if (access_ != Access::file_offset) return std::nullopt;
+    return Range{offset_, offset_ + value_count(shape_) * type_.bytes};
 }
 
 Shape Dataset::grain() const {

@@ -27,8 +27,8 @@ struct Filter {
 
 /// An array in an HDF5 file, to be read from any thread. It keeps the file open.
 ///
-/// The library serves one thread at a time, so it is only asked where the bytes are. Reading, inflating, unshuffling
-/// and converting happen here, on every thread. Other filters, layouts and types go through `H5Dread`.
+/// The library serves one thread at a time, so it is only asked where the bytes are. Reading, decompressing,
+/// unshuffling and converting happen here, on every thread. Other filters, layouts and types go through `H5Dread`.
 class Dataset {
 public:
     Dataset(const File& file, const std::string& name);
@@ -44,6 +44,19 @@ public:
     const std::string& layout() const { return layout_; }
     const Shape& chunk_shape() const { return chunk_shape_; }
     const std::vector<Filter>& filters() const { return filters_; }
+
+    /// What was never written reads as this. Nothing unless the writer chose a number; it then reads as 0.
+    std::optional<double> fill_value() const { return fill_value_; }
+
+    /// Whether the writer may extend this axis without limit.
+    bool is_unlimited(std::size_t axis) const;
+
+    /// The file that holds the values, and where they are in it if they are plain numbers in one piece.
+    const InputFile& file() const { return *file_; }
+    std::optional<Range> contiguous_bytes() const;
+
+    /// For calls into the library, under `lock()`.
+    hid_t handle() const { return handle_; }
 
     /// What is decoded whole, however little of it is wanted: a chunk, or else one value. Reading in multiples of it
     /// decodes nothing twice.
@@ -95,6 +108,7 @@ private:
     std::string layout_;
     Shape chunk_shape_;
     std::vector<Filter> filters_;
+    std::optional<double> fill_value_;
     Access access_ = Access::library;
     std::shared_ptr<const InputFile> file_;
     std::shared_ptr<ChunkIndex> index_;  ///< If access is by the addresses of chunks.

@@ -9,6 +9,7 @@
 #include "lib/io/hdf5/chunk_index.hpp"
 #include "lib/io/hdf5/dataset.hpp"
 #include "lib/io/hdf5/inflate.hpp"
+#include "lib/io/hdf5/lzf_filter.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io::hdf5 {
@@ -271,6 +272,7 @@ private:
 
     void read_chunk(const StoredChunk& chunk, const Tile& tile, const Placement& placement, Scratch& scratch) const {
         const bool deflated = passed_filter(chunk, H5Z_FILTER_DEFLATE);
+        const bool compressed = deflated || passed_filter(chunk, lzf_filter_id);
         const bool shuffled = passed_filter(chunk, H5Z_FILTER_SHUFFLE);
         const std::int64_t size = dataset_.chunk_bytes();
         const auto require = [&](bool sound) {
@@ -278,13 +280,13 @@ private:
             throw InputError("the chunk at {} of {} is damaged: it does not decode to {} bytes",
                              format_shape(tile.origin), dataset_.quoted_, size);
         };
-        require(deflated ? chunk.size <= dataset_.file_->size() && size / tightest_deflate <= chunk.size
-                         : chunk.size == size);
-        if (chunk.copy.empty() && !deflated && !shuffled) {
+        require(compressed ? chunk.size <= dataset_.file_->size() && size / tightest_deflate <= chunk.size
+                           : chunk.size == size);
+        if (chunk.copy.empty() && !compressed && !shuffled) {
             read_unfiltered(chunk.address, placement, scratch);
             return;
         }
-        if (chunk.copy.empty() && !shuffled && read_level_zero(chunk, placement, scratch)) return;
+        if (chunk.copy.empty() && deflated && !shuffled && read_level_zero(chunk, placement, scratch)) return;
         std::span<std::byte> bytes = chunk.copy;
         if (bytes.empty()) {
             bytes = scratch.get(chunk.size);
@@ -293,13 +295,13 @@ private:
         // The last stage writes straight to the output if that takes the whole chunk.
         const auto direct = landing(placement);
         const bool lands = std::ssize(direct) == size;
-        if (deflated) {
+        if (compressed) {
             const auto inflated = lands && !shuffled ? direct : scratch.next().get(size);
-            require(inflate(bytes, inflated));
+            require(deflated ? inflate(bytes, inflated) : expand_lzf(bytes, inflated));
             bytes = inflated;
         }
         if (shuffled) {
-            const auto ordered = lands ? direct : (deflated ? scratch : scratch.next()).get(size);
+            const auto ordered = lands ? direct : (compressed ? scratch : scratch.next()).get(size);
             unshuffle(bytes, ordered, dataset_.type_.bytes);
             bytes = ordered;
         }

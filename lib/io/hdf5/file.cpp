@@ -9,31 +9,67 @@
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/hdf5/lzf_filter.hpp"
 #include "lib/io/hdf5/stored_type.hpp"
 
 namespace trajfield::io::hdf5 {
 namespace {
 
-Handle open_file(const std::string& path, bool with_lock) {
-    const std::string action = fmt::format("open '{}' as HDF5", path);
+/// Where the superblock starts: at 0, or behind a user block of 512 bytes, 1024 and so on.
+std::optional<std::int64_t> find_superblock(const InputFile& file) {
+    constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+    std::array<char, signature.size()> found{};
+    for (std::int64_t at = 0; at + std::ssize(found) <= file.size(); at = std::max<std::int64_t>(512, 2 * at)) {
+        file.read(at, std::as_writable_bytes(std::span(found)));
+        if (std::ranges::equal(found, signature)) return at;
+    }
+    return std::nullopt;
+}
+
+constexpr unsigned writer_flag = 1;
+constexpr unsigned swmr_flag = 4;
+
+/// The superblock's "file consistency flags", which a writer clears when it closes the file.
+unsigned consistency_flags(const InputFile& file) {
+    std::array<std::uint8_t, 24> head{};
+    const auto start = find_superblock(file);
+    if (!start || *start + std::ssize(head) > file.size()) return 0;
+    file.read(*start, std::as_writable_bytes(std::span(head)));
+    const bool is_old_version = head[8] < 2;
+    return head[is_old_version ? 20 : 11];
+}
+
+Handle open_file(const InputFile& file, bool with_lock) {
+    const std::string action = fmt::format("open '{}' as HDF5", file.path());
     const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
     set_locking(access, with_lock, action);
-    return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), action};
+    if (!was_left_open(file)) return {H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access), action};
+
+    // The property that h5clear uses. As the file is only read, the flags are cleared in memory alone.
+    hbool_t yes = true;
+    check(H5Pset(access, "clear_status_flags", &yes), action);
+    if (!has_swmr_writer(file)) return {H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access), action};
+    // The pause after a wrong checksum starts at 1 ns and doubles, so the default of 100 attempts would never end.
+    check(H5Pset_metadata_read_attempts(access, 30), action);
+    return {H5Fopen(file.path().c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access), action};
 }
 
 /// File systems without locks refuse them in many different words, but a lock that a writer holds always reads the
 /// same.
-Handle open_where_locks_may_fail(const std::string& path) {
+Handle open_where_locks_may_fail(const InputFile& file) {
     const auto held = lock();
     try {
-        return open_file(path, true);
+        return open_file(file, true);
+    } catch (const NewerFormat&) {
+        throw;
     } catch (const Error& error) {
         if (std::string_view(error.what()).ends_with(system_message(EWOULDBLOCK))) {
-            throw InputError("another program has '{}' open for writing; wait until it is done, or read a copy", path);
+            throw InputError("another program has '{}' open for writing; wait until it is done, or read a copy",
+                             file.path());
         }
     }
     try {
-        return open_file(path, false);
+        return open_file(file, false);
     } catch (const Error& error) {
         // Libraries before 1.10.7 cannot be told to do without, and the variable overrides what later ones are told.
         const std::string_view reason = error.what();
@@ -135,18 +171,21 @@ DatasetPath split_dataset_path(const std::string& input) {
 }
 
 bool is_hdf5(const InputFile& file) {
-    constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
-    std::array<char, signature.size()> found{};
-    for (std::int64_t at = 0; at + std::ssize(found) <= file.size(); at = std::max<std::int64_t>(512, 2 * at)) {
-        file.read(at, std::as_writable_bytes(std::span(found)));
-        if (std::ranges::equal(found, signature)) return true;
-    }
-    return false;
+    return find_superblock(file).has_value();
+}
+
+bool was_left_open(const InputFile& file) {
+    return (consistency_flags(file) & (writer_flag | swmr_flag)) != 0;
+}
+
+bool has_swmr_writer(const InputFile& file) {
+    return (consistency_flags(file) & swmr_flag) != 0;
 }
 
 File::File(std::string path) : path_(std::move(path)), bytes_(std::make_shared<InputFile>(path_)) {
     if (!is_hdf5(*bytes_)) throw InputError("'{}' is not an HDF5 file", path_);
-    handle_ = open_where_locks_may_fail(path_);
+    register_lzf();
+    handle_ = open_where_locks_may_fail(*bytes_);
 }
 
 std::string File::quote(const std::string& object) const {
@@ -156,7 +195,9 @@ std::string File::quote(const std::string& object) const {
 H5I_type_t File::kind_of(const std::string& name) const {
     const auto held = lock();
     const hid_t id = H5Oopen(handle_, name.c_str(), H5P_DEFAULT);
-    return id < 0 ? H5I_BADID : H5Iget_type(Handle(id, "open an object"));
+    // Groups have kept their format since HDF5 1.8.
+    if (id < 0) return failed_on_version() ? H5I_DATASET : H5I_BADID;
+    return H5Iget_type(Handle(id, "open an object"));
 }
 
 Handle File::open(const std::string& object) const {
@@ -164,7 +205,7 @@ Handle File::open(const std::string& object) const {
     const std::string action = "open " + quote(object);
     const hid_t id = H5Oopen(handle_, object.c_str(), H5P_DEFAULT);
     if (id >= 0) return {id, action};
-    if (object == "/") fail(action);
+    if (object == "/" || failed_on_version()) fail(action);
     if (H5Lexists(handle_, object.c_str(), H5P_DEFAULT) > 0) {
         throw InputError("{} is damaged, or a link to something that is missing", quote(object));
     }

@@ -24,6 +24,12 @@ DatasetPath split_dataset_path(const std::string& input);
 /// Looks for the signature, at the start and behind a user block of any size.
 bool is_hdf5(const InputFile& file);
 
+/// Whether the file says that a writer has it open: one that is still at work, or one that was killed.
+bool was_left_open(const InputFile& file);
+
+/// Whether that writer lets others read meanwhile (SWMR). It only appends, so the file may grow during a run.
+bool has_swmr_writer(const InputFile& file);
+
 struct Attribute {
     using Value = std::variant<std::string, std::int64_t, std::uint64_t, float, double>;
 
@@ -42,6 +48,7 @@ public:
     /// The file's bytes. Its datasets share them, so that thousands take one descriptor.
     const std::shared_ptr<const InputFile>& bytes() const { return bytes_; }
 
+    /// A dataset that needs a newer library counts too. Opening it throws `NewerFormat`.
     bool has_dataset(const std::string& name) const { return kind_of(name) == H5I_DATASET; }
     bool has_group(const std::string& name) const { return kind_of(name) == H5I_GROUP; }
 

@@ -18,9 +18,27 @@ std::unique_lock<std::recursive_mutex> lock() {
     return held;
 }
 
+bool failed_on_version() {
+    const auto held = lock();
+    const auto look = [](unsigned, const H5E_error2_t* error, void* found) -> herr_t {
+        const std::string_view text = error->desc == nullptr ? "" : error->desc;
+        if (text.find("bad version number") != std::string_view::npos || text.starts_with("bad superblock version"))
+            *static_cast<bool*>(found) = true;
+        return 0;
+    };
+    bool found = false;
+    return H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, look, &found) >= 0 && found;
+}
+
 void fail(std::string_view action) {
     const int code = errno;
     const auto held = lock();
+    if (failed_on_version()) {
+        throw NewerFormat(
+            "cannot {}: unless the file is damaged, it needs a newer HDF5 library than this build's {}.{}.{}; build "
+            "trajfield with a newer one, or write the file in an older format (in h5py, libver=('earliest', 'v110'))",
+            action, H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
+    }
     std::string reason = "the HDF5 library gives no reason";
     const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
         if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;

@@ -8,7 +8,15 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/runtime/error.hpp"
+
 namespace trajfield::io::hdf5 {
+
+/// A file or an object is in a version of the format that the library does not know.
+class NewerFormat : public InputError {
+public:
+    using InputError::InputError;
+};
 
 /// Hold this around every call into HDF5, which is not thread-safe in every build. It may be taken again by the thread
 /// that has it. The first use also stops the library from printing its own errors.
@@ -16,6 +24,9 @@ namespace trajfield::io::hdf5 {
 
 /// Throws `Error` with the words "cannot <action>: <the library's reason>".
 [[noreturn]] void fail(std::string_view action);
+
+/// Whether the call that has just failed met a version of the format that this library does not know.
+bool failed_on_version();
 
 /// Passes on the result of an HDF5 call, unless it is negative. `action` names the file: "read /rmsd of 'a.h5'".
 template <class Result>

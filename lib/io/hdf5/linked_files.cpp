@@ -81,7 +81,12 @@ std::vector<std::string> linked_files(const std::string& path) {
             const bool is_dataset = file.has_dataset(name);
             if (!is_dataset && !file.has_group(name)) continue;
             const std::string action = "examine " + file.quote(name);
-            const Handle object = file.open(name);
+            Handle object;
+            try {
+                object = file.open(name);
+            } catch (const NewerFormat&) {
+                continue;  // The other datasets can still be read.
+            }
             const std::string holder = holder_of(object, action);
             std::error_code ignored;
             if (!std::filesystem::equivalent(holder, path, ignored)) {

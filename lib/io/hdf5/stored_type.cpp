@@ -18,32 +18,32 @@ namespace {
 
 using Kind = StoredType::Kind;
 
-constexpr std::string_view action = "make out an HDF5 data type";
+constexpr std::string_view making_out = "make out an HDF5 data type";
 
 bool is_plain(hid_t type) {
     const std::array plain{H5T_IEEE_F32LE, H5T_IEEE_F64LE, H5T_IEEE_F32BE, H5T_IEEE_F64BE, H5T_STD_I8LE,
                            H5T_STD_I16LE,  H5T_STD_I32LE,  H5T_STD_I64LE,  H5T_STD_U8LE,   H5T_STD_U16LE,
                            H5T_STD_U32LE,  H5T_STD_U64LE,  H5T_STD_I8BE,   H5T_STD_I16BE,  H5T_STD_I32BE,
                            H5T_STD_I64BE,  H5T_STD_U8BE,   H5T_STD_U16BE,  H5T_STD_U32BE,  H5T_STD_U64BE};
-    return std::ranges::any_of(plain, [type](hid_t other) { return check(H5Tequal(type, other), action) > 0; });
+    return std::ranges::any_of(plain, [type](hid_t other) { return check(H5Tequal(type, other), making_out) > 0; });
 }
 
 std::string member_name(hid_t type, unsigned member) {
     const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, member), H5free_memory);
-    if (!name) fail(action);
+    if (!name) fail(making_out);
     return name.get();
 }
 
 bool is_complex(hid_t compound) {
-    return check(H5Tget_nmembers(compound), action) == 2 && H5Tget_member_class(compound, 0) == H5T_FLOAT &&
+    return check(H5Tget_nmembers(compound), making_out) == 2 && H5Tget_member_class(compound, 0) == H5T_FLOAT &&
            H5Tget_member_class(compound, 1) == H5T_FLOAT;
 }
 
 Kind kind_of(hid_t type) {
-    switch (check(H5Tget_class(type), action)) {
+    switch (check(H5Tget_class(type), making_out)) {
         case H5T_INTEGER:
         case H5T_ENUM:
-            return check(H5Tget_sign(type), action) == H5T_SGN_NONE ? Kind::unsigned_integer : Kind::signed_integer;
+            return check(H5Tget_sign(type), making_out) == H5T_SGN_NONE ? Kind::unsigned_integer : Kind::signed_integer;
         case H5T_FLOAT:
             return Kind::real;
         case H5T_STRING:
@@ -110,7 +110,7 @@ StoredType StoredType::of(hid_t type) {
     StoredType found;
     found.kind = kind_of(type);
     found.bytes = static_cast<std::int64_t>(H5Tget_size(type));
-    if (found.bytes == 0) fail(action);
+    if (found.bytes == 0) fail(making_out);
     found.plain = found.is_number() && is_plain(type);
     found.swapped = found.plain && found.bytes > 1 && H5Tget_order(type) != H5Tget_order(H5T_NATIVE_INT);
     found.name = name_of(type, found.kind, found.bytes);
@@ -123,9 +123,9 @@ Handle complex_memory_type(hid_t type) {
     std::array names{member_name(type, 0), member_name(type, 1)};
     const bool imaginary_first = to_upper(names[0]) == "I" || to_upper(names[0]).starts_with("IM");
     if (imaginary_first && to_upper(names[1]).starts_with('R')) std::swap(names[0], names[1]);
-    Handle memory(H5Tcreate(H5T_COMPOUND, 2 * sizeof(double)), action);
-    check(H5Tinsert(memory, names[0].c_str(), 0, H5T_NATIVE_DOUBLE), action);
-    check(H5Tinsert(memory, names[1].c_str(), sizeof(double), H5T_NATIVE_DOUBLE), action);
+    Handle memory(H5Tcreate(H5T_COMPOUND, 2 * sizeof(double)), making_out);
+    check(H5Tinsert(memory, names[0].c_str(), 0, H5T_NATIVE_DOUBLE), making_out);
+    check(H5Tinsert(memory, names[1].c_str(), sizeof(double), H5T_NATIVE_DOUBLE), making_out);
     return memory;
 }
 
