@@ -86,8 +86,8 @@ void reject_unknown_option(const CLI::App& parser) {
 }
 
 /// The subcommands protect their own inputs, but know nothing of the file of --config, or of the parts.
-void reject_overwriting(const std::string& input, const char* role, const io::OutputRequest& request) {
-    for (const std::string& output : files_of(request)) {
+void reject_overwriting(const std::string& input, const char* role, const CLI::App& parser) {
+    for (const auto& [output, option] : named_outputs(parser)) {
         std::error_code ignored;
         if (std::filesystem::is_regular_file(output, ignored) && std::filesystem::equivalent(output, input, ignored)) {
             throw UsageError("writing '{}' would destroy the input, {}; choose another output", output, role);
@@ -126,6 +126,7 @@ public:
 
         const auto count = [&](const char* flag) { return static_cast<int>(command->parser->count(flag)); };
         Request request{command->run, {}, common_.settings, count("--verbose") - count("--quiet"), common_.timings};
+        request.guard = OutputGuard(*command->parser, words_);
         request.settings.command_line = shell_line(words_);
         if (command->run && !common_.settings.keep_order) {
             const std::vector<std::string> as_listed = job_words(*command->parser);
@@ -145,8 +146,7 @@ private:
     static void become_sharded_command(Request& request, const CLI::App& merge) {
         Settings& settings = request.settings;
         if (settings.sharing.parts.empty()) throw UsageError("the parts are needed; see 'trajfield merge --help'");
-        for (const std::string& part : settings.sharing.parts)
-            reject_overwriting(part, "one of the parts", settings.outputs);
+        for (const std::string& part : settings.sharing.parts) reject_overwriting(part, "one of the parts", merge);
         const auto& directory = merge.get_option("--inputs")->results();
         const ShardedCommand sharded =
             find_sharded_command(settings.sharing.parts, directory.empty() ? "" : directory.front());
@@ -216,7 +216,7 @@ private:
             }
             throw;
         }
-        reject_overwriting(path, "the file of --config", common_.settings.outputs);
+        reject_overwriting(path, "the file of --config", parser);
     }
 
     [[noreturn]] void reject_without_subcommand(const std::vector<std::string>& words) {

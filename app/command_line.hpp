@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "app/output_guard.hpp"
 #include "lib/run/context.hpp"
 
 namespace trajfield::app {
@@ -15,6 +16,7 @@ struct Request {
     Settings settings;
     int verbosity = 0;
     bool timings = false;
+    OutputGuard guard = {};
     std::vector<std::string> notes = {};  ///< For the log, which is not yet set up while the words are parsed.
 };
 

@@ -14,13 +14,17 @@ Command add_dump(CLI::App& app, CommonOptions& common) {
     parser.add_flag("--table", options->table, "Keep rows, for plotting");
     add_output_option(parser, common, ".txt, .csv, .npy or .h5; repeatable");
     add_encoding_options(parser, common);
+    auto* exact =
+        parser.get_option("--dump-exact")->description("The shortest text that reads back the same (default)");
+    parser.add_flag("--namd", options->as_namd, "Reals as %f, as NAMD's dumps have them")
+        ->excludes(exact)
+        ->group("Output");
     add_run_options(parser, common);
     parser.footer("Example:\n  trajfield dump rmsd.h5:/rmsd --slice 0:100,0:100 --table");
     return {&parser, [options](Context& context) {
                 if (options->input.empty()) throw UsageError("name a dataset, as FILE.h5:/path");
                 const io::OutputRequest& request = context.settings().outputs;
                 options->outputs = request.paths;
-                options->dump_exact = request.dump_exact;
                 options->compress = request.compress;
                 options->provenance = context.provenance();
                 options->memory_bytes = context.host_budget();

@@ -98,6 +98,7 @@ void run(Request& request, const std::shared_ptr<Ranks>& ranks) {
         return;
     }
     for (const std::string& note : request.notes) spdlog::info("{}", note);
+    if (ranks->is_first() && !request.settings.outputs.force) request.guard.check();
     take_place(*ranks, request.settings);
     Context context(request.settings, ranks);
     try {

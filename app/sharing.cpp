@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "app/output_guard.hpp"
 #include "lib/io/output/output_request.hpp"
 
 namespace trajfield::app {
@@ -44,24 +45,19 @@ std::vector<std::string> job_words(const CLI::App& parser) {
 
 namespace {
 
-void refuse_checkpoint_as_output(const Settings& settings) {
+void refuse_checkpoint_as_output(const CLI::App& parser, const Settings& settings) {
     const auto resolved = [](const std::string& path) {
         std::error_code ignored;
         return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
     };
-    for (const std::string& output : files_of(settings.outputs)) {
-        if (resolved(output) != resolved(settings.sharing.checkpoint_path)) continue;
-        throw UsageError("'{}' is both an output and the checkpoint; give each its own file", output);
+    for (const NamedOutput& output : named_outputs(parser)) {
+        if (output.option != "output" && output.option != "dump") continue;
+        if (resolved(output.path) != resolved(settings.sharing.checkpoint_path)) continue;
+        throw UsageError("'{}' is both an output and the checkpoint; give each its own file", output.path);
     }
 }
 
 }  // namespace
-
-std::vector<std::string> files_of(const io::OutputRequest& request) {
-    std::vector<std::string> outputs = request.paths;
-    for (const std::string& dump : request.dumps) outputs.push_back(dump.substr(dump.find('=') + 1));
-    return outputs;
-}
 
 void add_sharing_options(CLI::App& parser, CommonOptions& common, SharingOffer offer) {
     Sharing& sharing = common.settings.sharing;
@@ -93,7 +89,7 @@ void settle_sharing(const CLI::App& parser, Settings& settings) {
         throw UsageError("{} runs on one device; name one with --device", parser.get_name());
     }
     sharing.job_words = job_words(parser);
-    if (!sharing.checkpoint_path.empty()) refuse_checkpoint_as_output(settings);
+    if (!sharing.checkpoint_path.empty()) refuse_checkpoint_as_output(parser, settings);
     if (!sharing.shard) return;
     if (settings.outputs.paths.size() != 1 || !settings.outputs.dumps.empty() || settings.outputs.compress > 0) {
         throw UsageError(

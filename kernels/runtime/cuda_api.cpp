@@ -2,8 +2,11 @@
 
 #include <cuda_runtime_api.h>
 
+#include <array>
+
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/gpu_address.hpp"
+#include "kernels/runtime/shared_library.hpp"
 
 namespace trajfield::cuda {
 namespace {
@@ -50,7 +53,7 @@ GpuSurvey survey() {
     if (status == cudaErrorInsufficientDriver) {
         int driver = 0;
         check(cudaDriverGetVersion(&driver), "report its driver");
-        if (driver == 0) return {{}, "no NVIDIA driver is installed"};
+        if (driver == 0) return {{}, "no NVIDIA driver is installed", false};
         return {{},
                 fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}", driver / 1000,
                             driver % 1000 / 10, CUDART_VERSION / 1000)};
@@ -61,9 +64,16 @@ GpuSurvey survey() {
     return result;
 }
 
-std::string bus_address(int device) {
-    return fmt::format("{}:{}:{}", attribute(cudaDevAttrPciDomainId, device), attribute(cudaDevAttrPciBusId, device),
-                       attribute(cudaDevAttrPciDeviceId, device));
+std::string address(int device) {
+    // The slices of a card share its bus address. Only this call of the driver is documented to give each its own UUID.
+    const SharedLibrary driver("libcuda.so.1", "/usr/lib");
+    int handle = 0;
+    std::array<char, 16> uuid{};
+    if (driver.find<int(int*, int)>("cuDeviceGet")(&handle, device) != 0 ||
+        driver.find<int(char*, int)>("cuDeviceGetUuid_v2")(uuid.data(), handle) != 0) {
+        throw Error("gpu:{} failed to identify itself; --device cpu runs without it", device);
+    }
+    return {uuid.begin(), uuid.end()};
 }
 
 std::int64_t free_bytes(int device) {

@@ -1,5 +1,7 @@
 #include "kernels/runtime/gpu.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "kernels/runtime/cuda_api.hpp"
@@ -16,11 +18,11 @@ void prefer_one_gpu_queue() {
 
 GpuSurvey survey_gpus() {
     if constexpr (cuda_built) return cuda::survey();
-    return {{}, "this program was built without CUDA"};
+    return {{}, "this program was built without CUDA", ::access("/dev/nvidiactl", F_OK) == 0};
 }
 
-std::string gpu_bus_address(int index) {
-    if constexpr (cuda_built) return cuda::bus_address(index);
+std::string gpu_address(int index) {
+    if constexpr (cuda_built) return cuda::address(index);
     return {};
 }
 

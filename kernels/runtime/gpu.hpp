@@ -19,6 +19,7 @@ struct GpuInfo {
 struct GpuSurvey {
     std::vector<GpuInfo> gpus;
     std::string why_none;
+    bool has_driver = true;  ///< Whether a user has reason to expect a GPU.
 };
 
 /// Asks CUDA for one hardware queue to each engine, unless the environment names a number. Its usual eight take longer

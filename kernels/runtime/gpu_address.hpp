@@ -4,11 +4,11 @@
 
 namespace trajfield {
 
-/// The same in every process of a node, whichever GPUs each may see.
-std::string gpu_bus_address(int index);
+/// The same in every process of a node, whichever GPUs each may see. The MIG slices of one card differ in it.
+std::string gpu_address(int index);
 
 namespace cuda {
-std::string bus_address(int device);
+std::string address(int device);
 }
 
 }  // namespace trajfield

@@ -123,7 +123,7 @@ public:
                 continue;
             }
             const bool table = options.table || format == io::OutputFormat::tsv;
-            const io::NumberStyle style{options.dump_exact ? io::shortest_decimals : io::dump_decimals,
+            const io::NumberStyle style{options.as_namd ? io::dump_decimals : io::shortest_decimals,
                                         table ? source.columns() : source.parts(),
                                         format == io::OutputFormat::tsv ? '\t' : ' '};
             TextOutput& text = texts_.emplace_back(plans[i].destination, pool, style, share);
@@ -147,8 +147,10 @@ public:
 
     void commit() {
         for_each_text([](TextOutput& text) { text.file.finish(); });
-        with_arrays([](io::Outputs& arrays) { arrays.commit(); });
-        for (TextOutput& text : texts_) text.file.commit();
+        std::vector<io::OutputFile*> files;
+        for (TextOutput& text : texts_) files.push_back(&text.file);
+        with_arrays([&](io::Outputs& arrays) { arrays.commit([&] { io::OutputFile::commit_together(files); }); });
+        if (!arrays_) io::OutputFile::commit_together(files);
     }
 
 private:

@@ -14,7 +14,7 @@ struct DumpOptions {
     std::string input;  ///< `FILE.h5:/path`
     std::string slice;
     bool table = false;
-    bool dump_exact = false;
+    bool as_namd = false;              ///< Reals as %f, and not as the shortest text that reads back the same.
     std::vector<std::string> outputs;  ///< `-o`; without any, text goes to standard output.
     int compress = 0;
     io::Attributes provenance;  ///< For HDF5 outputs.

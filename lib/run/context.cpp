@@ -52,7 +52,8 @@ Stream open_gpu_or_cpu(ThreadPool& pool, std::optional<int> index, void (*needs)
     try {
         const GpuSurvey survey = survey_gpus();
         if (!survey.gpus.empty()) return open_gpu(pool, survey, index, needs);
-        spdlog::debug("no GPU: {}", survey.why_none);
+        spdlog::log(survey.has_driver ? spdlog::level::info : spdlog::level::debug, "no GPU is used: {}",
+                    survey.why_none);
     } catch (const Error& error) {
         spdlog::warn("falling back to the CPU, because {}", error.what());
     }
@@ -114,9 +115,11 @@ std::int64_t Context::overhead_bytes() const {
 
 std::int64_t Context::host_budget() const {
     // Half by default: the page cache counts against a job's limit too, and a login node is shared.
-    const std::int64_t limit = settings_.memory_bytes
-                                   ? *settings_.memory_bytes
-                                   : allowed_memory_bytes() / 2 / settings_.sharing.processes_on_node;
+    // The processes of a list of devices are one task, so they divide all that it has.
+    const int processes = settings_.sharing.processes_on_node;
+    const std::int64_t allowed =
+        settings_.sharing.mpi ? allowed_memory_bytes("/", processes) : allowed_memory_bytes() / processes;
+    const std::int64_t limit = settings_.memory_bytes.value_or(allowed / 2);
     const std::int64_t overhead = overhead_bytes();
     const std::int64_t host = std::max(limit - overhead, limit / 8);
     if (const std::int64_t taken = std::max(overhead, peak_resident_bytes());

@@ -11,7 +11,9 @@
 #include <limits>
 #include <string>
 #include <thread>
+#include <vector>
 
+#include "kernels/runtime/range.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/settings.hpp"
 
@@ -54,28 +56,56 @@ std::int64_t affinity_count() {
     return count > 0 ? std::int64_t{count} : std::thread::hardware_concurrency();
 }
 
-/// A limit may be set on any ancestor: SLURM puts it on the job, and the process in a step below.
-std::int64_t cgroup_limit(const std::filesystem::path& root) {
-    std::int64_t limit = std::numeric_limits<std::int64_t>::max();
+/// The directories of the process's cgroups of version 2, and of version 1 for this controller. Their ancestors are
+/// among them: SLURM puts a limit on the job, and the process in a step below.
+std::vector<std::filesystem::path> cgroups_of(const std::string& controller, const std::filesystem::path& root) {
+    std::vector<std::filesystem::path> directories;
     std::ifstream groups(root / "proc/self/cgroup");
     for (std::string line; std::getline(groups, line);) {
-        const bool unified = line.starts_with("0::");
-        if (!unified && line.find(":memory:") == std::string::npos) continue;
-        const auto mount = root / (unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");
-        const char* name = unified ? "memory.max" : "memory.limit_in_bytes";
-        const std::filesystem::path own = line.substr(line.find(':', line.find(':') + 1) + 1);
+        const std::size_t begin = line.find(':') + 1;
+        const std::size_t end = line.find(':', begin);
+        const std::string controllers = line.substr(begin, end - begin);
+        if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
+            continue;
+        const std::filesystem::path own = line.substr(end + 1);
         for (auto group = own.relative_path();; group = group.parent_path()) {
-            limit = std::min(limit, from_file(mount / group / name).value_or(limit));
+            directories.push_back(root / "sys/fs/cgroup" / controllers / group);
             if (group.empty()) break;
         }
+    }
+    return directories;
+}
+
+/// Above `memory.high`, or the soft limit, a process is not killed, but slowed to a crawl.
+std::int64_t cgroup_memory_bytes(const std::filesystem::path& root) {
+    std::int64_t limit = std::numeric_limits<std::int64_t>::max();
+    for (const auto& group : cgroups_of("memory", root)) {
+        for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes", "memory.soft_limit_in_bytes"})
+            limit = std::min(limit, from_file(group / name).value_or(limit));
     }
     return limit;
 }
 
-Amount slurm_mebibytes() {
-    if (const Amount per_node = from_environment("SLURM_MEM_PER_NODE")) return per_node;
+/// A quota is so much CPU time in each period. It is "max" or -1 where there is none.
+std::int64_t cgroup_cpu_count(const std::filesystem::path& root) {
+    std::int64_t limit = std::numeric_limits<std::int64_t>::max();
+    for (const auto& group : cgroups_of("cpu", root)) {
+        std::int64_t quota = from_file(group / "cpu.cfs_quota_us").value_or(0);
+        std::int64_t period = from_file(group / "cpu.cfs_period_us").value_or(0);
+        if (quota == 0) std::ifstream(group / "cpu.max") >> quota >> period;
+        if (quota > 0 && period > 0) limit = std::min(limit, ceil_div(quota, period));
+    }
+    return limit;
+}
+
+/// Of one of so many ranks on this node. Those that mpirun starts within one task divide what the node has.
+Amount slurm_mebibytes(int ranks) {
+    if (const Amount per_node = from_environment("SLURM_MEM_PER_NODE")) return *per_node / ranks;
     const Amount per_cpu = from_environment("SLURM_MEM_PER_CPU");
-    return per_cpu ? Amount(*per_cpu * from_environment("SLURM_CPUS_PER_TASK").value_or(1)) : std::nullopt;
+    if (!per_cpu) return std::nullopt;
+    const std::int64_t of_task = *per_cpu * from_environment("SLURM_CPUS_PER_TASK").value_or(1);
+    const Amount cpus_on_node = from_environment("SLURM_CPUS_ON_NODE");
+    return cpus_on_node ? std::min(of_task, *per_cpu * *cpus_on_node / ranks) : of_task;
 }
 
 }  // namespace
@@ -85,17 +115,17 @@ std::size_t affinity_hash() {
     return std::hash<std::string_view>()({reinterpret_cast<const char*>(masks.data()), sizeof masks});
 }
 
-int default_thread_count(int processes) {
-    const std::int64_t usable =
-        std::min(affinity_count() / processes, from_environment("SLURM_CPUS_PER_TASK").value_or(most_threads));
+int default_thread_count(int on_cores, int on_node, const std::filesystem::path& root) {
+    const std::int64_t usable = std::min({affinity_count() / on_cores, cgroup_cpu_count(root) / on_node,
+                                          from_environment("SLURM_CPUS_PER_TASK").value_or(most_threads)});
     return static_cast<int>(
         std::clamp<std::int64_t>(from_environment("OMP_NUM_THREADS").value_or(usable), 1, most_threads));
 }
 
-std::int64_t allowed_memory_bytes(const std::filesystem::path& root) {
+std::int64_t allowed_memory_bytes(const std::filesystem::path& root, int ranks) {
     const std::int64_t available = from_file(root / "proc/meminfo", "MemAvailable:").value_or(4 * GiB / KiB) * KiB;
-    const std::int64_t slurm = std::min(slurm_mebibytes().value_or(GiB), GiB) * MiB;
-    return std::min({available, cgroup_limit(root), slurm});
+    const std::int64_t slurm = std::min(slurm_mebibytes(ranks).value_or(GiB), GiB) * MiB;
+    return std::min({available / ranks, cgroup_memory_bytes(root) / ranks, slurm});
 }
 
 std::int64_t resident_bytes() {

@@ -7,15 +7,16 @@
 /// What the machine and the batch system allow this process.
 namespace trajfield {
 
-/// `OMP_NUM_THREADS`, else the affinity mask capped by `SLURM_CPUS_PER_TASK`. So many `processes` have that mask.
-int default_thread_count(int processes = 1);
+/// `OMP_NUM_THREADS`, else the affinity mask capped by `SLURM_CPUS_PER_TASK` and by the quota of the process's cgroups.
+/// `on_cores` processes have that mask, and `on_node` share the quota. `root` is where `proc` and `sys` are found.
+int default_thread_count(int on_cores = 1, int on_node = 1, const std::filesystem::path& root = "/");
 
 /// Equal for processes that may run on the same cores.
 std::size_t affinity_hash();
 
 /// The least of the available memory, the limits of the process's cgroups, and its SLURM allocation.
-/// `root` is where `proc` and `sys` are found.
-std::int64_t allowed_memory_bytes(const std::filesystem::path& root = "/");
+/// For one of several `ranks` on a node, its share: an allocation by the CPU is already that of one rank.
+std::int64_t allowed_memory_bytes(const std::filesystem::path& root = "/", int ranks = 1);
 
 /// What the process holds now.
 std::int64_t resident_bytes();

@@ -86,7 +86,7 @@ std::size_t choose_gpu(DeviceChoice& choice, int index_on_node) {
         const std::vector<GpuInfo> gpus = survey_gpus().gpus;
         if (gpus.empty()) return 0;
         if (!choice.gpu_index) choice.gpu_index = index_on_node % static_cast<int>(gpus.size());
-        return *choice.gpu_index < std::ssize(gpus) ? std::hash<std::string>()(gpu_bus_address(*choice.gpu_index)) : 0;
+        return *choice.gpu_index < std::ssize(gpus) ? std::hash<std::string>()(gpu_address(*choice.gpu_index)) : 0;
     } catch (const Error&) {
         return 0;
     }
@@ -140,7 +140,8 @@ void take_place(Ranks& ranks, Settings& settings) {
     settings.sharing.processes_on_node = static_cast<int>(claims.size());
     settings.sharing.processes_on_gpu = static_cast<int>(std::ranges::count(claims, own.gpu, &Claim::gpu));
     if (!settings.threads)
-        settings.threads = default_thread_count(static_cast<int>(std::ranges::count(claims, own.cores, &Claim::cores)));
+        settings.threads = default_thread_count(static_cast<int>(std::ranges::count(claims, own.cores, &Claim::cores)),
+                                                settings.sharing.processes_on_node);
 }
 
 }  // namespace trajfield

@@ -38,7 +38,7 @@ def test_info_reads_a_stored_result():
 
 def test_dump_reads_a_stored_result():
     assert run("dump", f"{STORED_RESULT}:/frames").stdout == "0\n50\n100\n"
-    assert run("dump", f"{STORED_RESULT}:/rmsd", "--table").stdout.splitlines()[-3:] == [
+    assert run("dump", f"{STORED_RESULT}:/rmsd", "--table", "--namd").stdout.splitlines()[-3:] == [
         "0.000000 5.423331 4.765938",
         "5.423331 0.000000 4.619446",
         "4.765938 4.619446 0.000000",
@@ -70,15 +70,27 @@ def test_info_alone_lists_the_build_and_the_devices():
 
 def test_dump_a_slice(cube):
     words = ("dump", "a.h5:/group/cube", "--slice", "3,:,0:10")
-    assert run(*words).stdout == "".join(f"{value:f}\n" for value in cube[3, :, :10].ravel())
+    assert np.array_equal(np.loadtxt(run(*words).stdout.splitlines()), cube[3, :, :10].ravel())
+    assert run(*words, "--namd").stdout == "".join(f"{value:f}\n" for value in cube[3, :, :10].ravel())
     assert np.array_equal(np.loadtxt(run(*words, "--table", "--dump-exact").stdout.splitlines()), cube[3, :, :10])
     run(*words, "-o", "a.npy")
     assert np.array_equal(np.load("a.npy"), cube[3, :, :10])
 
 
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+def test_dump_reads_back_exactly(kind):
+    random = np.random.default_rng(3)
+    values = np.append(1e-7, random.normal(size=500) * 10.0 ** random.integers(-30, 30, 500)).astype(kind)
+    with h5py.File("small.h5", "w") as file:
+        file["x"] = values
+    lines = run("dump", "small.h5:/x").stdout.splitlines()
+    assert lines[0] == "1e-07"
+    assert np.array_equal(np.loadtxt(lines, dtype=kind), values)
+
+
 def test_dump_into_a_closed_pipe(cube):
     process = start("dump", "a.h5:/group/cube")
-    assert process.stdout.readline() == f"{cube[0, 0, 0]:f}\n"
+    assert float(process.stdout.readline()) == cube[0, 0, 0]
     process.stdout.close()
     assert not finish(process).stderr
 

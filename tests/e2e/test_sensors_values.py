@@ -92,7 +92,7 @@ def test_plain_datasets_and_series_of_snapshots(device):
     result = sense(*files, "--field", "p,other", "-s", 2, "--stride", 3, "--device", device)
     assert_same_bits(result["other/1"], -field[1::3])
     assert_same_bits(sense(files[0] + ":/other", *files[1:], "--p_max_all")["p_max_all"], -field.min(axis=0))
-    assert "'snap10.h5' comes before 'snap2.h5'" in run("sample-sensors", *sorted(files)).stderr
+    assert_same_bits(sense(*sorted(files))["p/1"], field)
     halves = [write_plain("a.h5", p=field[:4]), write_plain("b.h5", p=field[4:])]
     assert_same_bits(sense(*halves, "-s", 3, "--stride", 2)["p/1"], field[2::2])
 

@@ -88,32 +88,39 @@ TEST(CellOption, ReadsXscFilesByTheirLabels) {
 }
 
 TEST(Points, ObeyTheirHeading) {
-    for (const char* content : {"5 20 -30\n40 50 60\n", "# along z, at x = 5\n5,20,-30 # first\n\n40,50,60\n",
-                                "Probes\nZ;X;Y\n-30,0;5,0;20\n60;40;50\n",
-                                "# Made by a script\n# columns: id z y x\n1 -30 20 5\n2 60 50 40\n",
-                                "label x (Å) y (Å) z (Å)\nO1 5 20 -30\n\"site B\" 40 50 60\n",
-                                "label\tx (A)\ty (A)\tz (A)\tE_x\nsite 1\t5\t20\t-30\tNaN\nB\t40\t50\t60\t1\n",
-                                ",x_nm,y [nm],z / nm,note\n0,0.5,2,-3,\n1,4,5,6,\"a, b\"\n",
-                                "posZ posY posX\n---- ---- ----\n-30 20 5\n60 50 40\n",
-                                "# 2 nm from the membrane\nx/A y/A z/A\n5 20 -30\n40 50 60\n"}) {
+    for (const char* content :
+         {"5 20 -30\n40 50 60\n", "# along z, at x = 5\n5,20,-30 # first\n\n40,50,60\n",
+          "Probes\nZ;X;Y\n-30,0;5,0;20\n60;40;50\n",
+          "# Made by a script\n# columns: id z y x\n1 -30 20 5\n2 60 50 40\n",
+          "label x (Å) y (Å) z (Å)\nO1 5 20 -30\n\"site B\" 40 50 60\n",
+          "label\tx (A)\ty (A)\tz (A)\tE_x\nsite 1\t5\t20\t-30\tNaN\nB\t40\t50\t60\t1\n",
+          ",x_nm,y [nm],z / nm,note\n0,0.5,2,-3,\n1,4,5,6,\"a, b\"\n",
+          "label,x,y,z\nsite #1,5,20,–30\nsite #2,40,50,60 # last\n", "probe #,x,y,z\n1,5,20,-30\n2,40,50,60\n",
+          "Probe set 1\nx y z # in Å\n5 20 -30\n40 50 60\n", "label x y z\nsite#1 5 20 -30\n#B 1 2 3\nC 40 50 60\n",
+          "posZ posY posX\n---- ---- ----\n-30 20 5\n60 50 40\n",
+          "# 2 nm from the membrane\nx/A y/A z/A\n5 20 -30\n40 50 60\n"}) {
         EXPECT_THAT(points_in(content), testing::ElementsAre(Point{5, 20, -30}, Point{40, 50, 60})) << content;
     }
 }
 
 TEST(Points, AreNeverGuessed) {
-    for (const auto& refusal : Refusals{{"x y z\n", "none follows"},
-                                        {"1 2 3 4\n", "found 4 columns"},
-                                        {"O1 2 3 4\n", "found 4 columns"},
-                                        {"1 2 3\n1 2\n", "line 2: '1 2' does not line up"},
-                                        {"id,x,y,z\nA,1,two,3\nB,1,2,3\n", "line 2: 'two' is not a finite number"},
-                                        {"x,y,z\n1,,3\n", "empty cell"},
-                                        {"id x y\n1 2 3\n", "does not name the three columns"},
-                                        {"# in the order z y x\n1 2 3\n", "does not name the three columns"},
-                                        {"# lengths in nm\nx y z\n1 2 3\n", "line 1: 'lengths in nm' mentions a unit"},
-                                        {"x y z (nm)\n1 2 3\n", "some axes only"},
-                                        {"x (in),y (in),z (in)\n1,2,3\n", "a unit other than Å and nm"},
-                                        {"x_km y_km z_km\n1 2 3\n", "a unit other than Å and nm"},
-                                        {"x(bohr) y(bohr) z(bohr)\n1 2 3\n", "a unit other than Å and nm"}}) {
+    for (const auto& refusal :
+         Refusals{{"x y z\n", "none follows"},
+                  {"l7 2 3\n4 5 6\n", "line 1: 'l7' is not a finite number"},
+                  {"x 2 3\n4 5 6\n", "line 1: 'x 2 3' is not a row of numbers"},
+                  {"id,x,y,z\nA,1,2,3\nTotal,1,2,3\n", "line 3: 'Total,1,2,3' looks like a spreadsheet's sum"},
+                  {"1 2 3 4\n", "found 4 columns"},
+                  {"O1 2 3 4\n", "found 4 columns"},
+                  {"1 2 3\n1 2\n", "line 2: '1 2' does not line up"},
+                  {"id,x,y,z\nA,1,two,3\nB,1,2,3\n", "line 2: 'two' is not a finite number"},
+                  {"x,y,z\n1,,3\n", "empty cell"},
+                  {"id x y\n1 2 3\n", "does not name the three columns"},
+                  {"# in the order z y x\n1 2 3\n", "does not name the three columns"},
+                  {"# lengths in nm\nx y z\n1 2 3\n", "line 1: 'lengths in nm' mentions a unit"},
+                  {"x y z (nm)\n1 2 3\n", "some axes only"},
+                  {"x (in),y (in),z (in)\n1,2,3\n", "a unit other than Å and nm"},
+                  {"x_km y_km z_km\n1 2 3\n", "a unit other than Å and nm"},
+                  {"x(bohr) y(bohr) z(bohr)\n1 2 3\n", "a unit other than Å and nm"}}) {
         EXPECT_THAT(error_of<InputError>([&] { points_in(refusal.first); }), HasSubstr(refusal.second));
     }
 }

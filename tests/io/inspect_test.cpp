@@ -73,12 +73,13 @@ protected:
 };
 
 TEST_F(Inspect, DumpsEveryKindOfNumber) {
+    options.as_namd = true;
     EXPECT_EQ(dump(":/x"), "0.100000\n-2.500000\n0.000000\n4.000000\n");
     EXPECT_EQ(dump(":/one"), "0.100000\n");
     EXPECT_EQ(dump(":/none"), "");
     EXPECT_EQ(dump(":/huge"), "7\n18446744073709551615\n");
     EXPECT_EQ(dump(":/z"), "1.000000 0.100000\n3.000000 -4.000000\n");
-    options.dump_exact = true;
+    options.as_namd = false;
     EXPECT_EQ(dump(":/x"), "0.1\n-2.5\n1e-09\n4\n");
     EXPECT_EQ(dump(":/z", "0,::-1"), "3 -4\n1 0.1\n");
 }
@@ -106,7 +107,7 @@ TEST_F(Inspect, SlicesAsPythonDoesInAnyBudget) {
 
 TEST_F(Inspect, DumpsTablesAndArrays) {
     options.table = true;
-    EXPECT_EQ(dump(":/x"), "# " + h5 + ":/x\n# shape [2, 2], in Pa\n# 0 1\n0.100000 -2.500000\n0.000000 4.000000\n");
+    EXPECT_EQ(dump(":/x"), "# " + h5 + ":/x\n# shape [2, 2], in Pa\n# 0 1\n0.1 -2.5\n1e-09 4\n");
     EXPECT_THAT(dump(":/g/n", ":,:2,3:1:-1"), EndsWith("\n# 3 2\n3 2\n7 6\n15 14\n19 18\n"));
     EXPECT_THAT(dump(":/huge"), EndsWith("\n# value\n7\n18446744073709551615\n"));
     EXPECT_THAT(dump(":/none"), EndsWith("\n# 0 1 2 3\n"));

@@ -124,10 +124,14 @@ TEST(NumberTable, NamesTheLineAndValueThatItRefuses) {
     }
 }
 
-TEST(NumberTable, WarnsOfATitleThatMayBeARow) {
-    const test::CapturedLog log;
-    EXPECT_THAT(list_of("about 12.0\n1\n"), ElementsAre(1));
-    EXPECT_THAT(log.text(), HasSubstr("line 1: skipped 'about 12.0'"));
+TEST(NumberTable, NeverTakesARowWithASlipForATitle) {
+    for (const char* content : {"about 12.0\n1\n", "l7\n18\n", "O.5\n1\n", "q7\n8\n", "l\n2\n", "~3\n4\n",
+                                "l7 2 3\n4 5 6\n", "l7\nweights\n18\n", "site#1 5\n6\n", "x 2 3\n4 5 6\n"}) {
+        EXPECT_THAT(error_of<InputError>([&] { list_of(content); }), HasSubstr("line 1: ")) << content;
+    }
+    EXPECT_THAT(list_of("–1.5\n—2\n"), ElementsAre(-1.5, -2));
+    for (const char* title : {"V1", "x", "Weights for 214 atoms", "weights # of 3 atoms", "col1"})
+        EXPECT_THAT(list_of(title + std::string("\n1\n2\n")), ElementsAre(1, 2)) << title;
 }
 
 TEST(NumberTable, ReadsAPipe) {

@@ -64,6 +64,10 @@ TEST(Machine, MemoryIsTheLeastOfAllItsLimits) {
     root.write("sys/fs/cgroup/job/memory.max", "8589934592\n");
     EXPECT_EQ(allowed_memory_bytes(root.path("")), 8 * GiB);
 
+    root.write("sys/fs/cgroup/job/step/memory.high", "6442450944\n");
+    EXPECT_EQ(allowed_memory_bytes(root.path("")), 6 * GiB);
+    EXPECT_EQ(allowed_memory_bytes(root.path(""), 2), 3 * GiB);
+
     root.write("proc/self/cgroup", "5:cpuset:/job\n4:memory:/old\n");
     root.write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "4294967296\n");
     EXPECT_EQ(allowed_memory_bytes(root.path("")), 4 * GiB);
@@ -71,7 +75,32 @@ TEST(Machine, MemoryIsTheLeastOfAllItsLimits) {
     ::setenv("SLURM_MEM_PER_CPU", "500", 1);
     ::setenv("SLURM_CPUS_PER_TASK", "4", 1);
     EXPECT_EQ(allowed_memory_bytes(root.path("")), 2000 * MiB);
-    for (const char* name : {"SLURM_MEM_PER_CPU", "SLURM_CPUS_PER_TASK"}) ::unsetenv(name);
+    EXPECT_EQ(allowed_memory_bytes(root.path(""), 2), 2000 * MiB);
+    ::setenv("SLURM_CPUS_ON_NODE", "4", 1);  // mpirun has started both ranks within one task.
+    EXPECT_EQ(allowed_memory_bytes(root.path(""), 2), 1000 * MiB);
+    for (const char* name : {"SLURM_MEM_PER_CPU", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}) ::unsetenv(name);
+}
+
+TEST(Machine, StartsNoMoreThreadsThanTheCgroupHasTimeFor) {
+    for (const char* name : {"OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"}) ::unsetenv(name);
+    const TempDir root;
+    for (const char* directory : {"proc/self", "sys/fs/cgroup/job/step", "sys/fs/cgroup/cpu,cpuacct/old"}) {
+        std::filesystem::create_directories(root.path(directory));
+    }
+    const int cores = default_thread_count(1, 1, root.path(""));
+    root.write("proc/self/cgroup", "0::/job/step\n");
+    root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+    EXPECT_EQ(default_thread_count(1, 1, root.path("")), cores);
+    root.write("sys/fs/cgroup/job/cpu.max", "150000 100000\n");
+    EXPECT_EQ(default_thread_count(1, 1, root.path("")), std::min(cores, 2));
+    EXPECT_EQ(default_thread_count(1, 2, root.path("")), 1);
+
+    root.write("proc/self/cgroup", "5:cpuset:/job\n3:cpu,cpuacct:/old\n");
+    root.write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_period_us", "100000\n");
+    root.write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_quota_us", "-1\n");
+    EXPECT_EQ(default_thread_count(1, 1, root.path("")), cores);
+    root.write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_quota_us", "50000\n");
+    EXPECT_EQ(default_thread_count(1, 1, root.path("")), 1);
 }
 
 TEST(Progress, GivesShareRateAndTimeLeft) {

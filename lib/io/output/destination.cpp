@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <cstdint>
 #include <cstdlib>
 
 #include "kernels/runtime/error.hpp"
@@ -55,7 +56,39 @@ void examine_descriptor(Destination& destination) {
     destination.existing = status;
 }
 
+bool has_attribute(const fs::path& path, std::uint64_t attribute) {
+    struct statx status{};
+    return ::statx(AT_FDCWD, path.c_str(), 0, 0, &status) == 0 && (status.stx_attributes & attribute) != 0;
+}
+
+/// Only its owner, or one who may act for any owner, can open a file with O_NOATIME.
+bool acts_as_owner_of(const fs::path& file) {
+    const int descriptor = ::open(file.c_str(), O_WRONLY | O_NOATIME | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) return errno != EPERM;
+    ::close(descriptor);
+    return true;
+}
+
+/// A file may be writable, and yet the rename at the end of the run would fail.
+void refuse_unreplaceable(const Destination& destination) {
+    constexpr std::uint64_t mount_point = 0x2000;  // STATX_ATTR_MOUNT_ROOT, which older headers lack.
+    const auto refuse = [&](const char* cause) {
+        throw Error("cannot write {}: {}, so it cannot be replaced; choose another output", destination.name, cause);
+    };
+    if (has_attribute(destination.file, mount_point)) refuse("the file is a mount point");
+    if (has_attribute(destination.file, STATX_ATTR_APPEND)) refuse("the file is append-only");
+    struct stat folder{};
+    if (::stat(destination.file.parent_path().c_str(), &folder) != 0) fail_to_write(destination, errno);
+    if ((folder.st_mode & S_ISVTX) != 0 && folder.st_uid != ::geteuid() &&
+        destination.existing->st_uid != ::geteuid() && !acts_as_owner_of(destination.file)) {
+        refuse("it is another user's file in a sticky directory");
+    }
+}
+
 void examine_file(Destination& destination) {
+    if (has_attribute(destination.file.parent_path(), STATX_ATTR_APPEND)) {
+        throw Error("cannot write {}: its directory is append-only; choose another output", destination.name);
+    }
     struct stat status{};
     if (::stat(destination.file.c_str(), &status) != 0) {
         if (errno != ENOENT) fail_to_write(destination, errno);
@@ -65,6 +98,7 @@ void examine_file(Destination& destination) {
     // A rename would go through regardless, but the file was protected for a reason.
     if (::access(destination.file.c_str(), W_OK) != 0) fail_to_write(destination, errno);
     destination.existing = status;
+    if (S_ISREG(status.st_mode)) refuse_unreplaceable(destination);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Destination {
     }
 };
 
-/// Throws `Error` for a directory, a missing parent, a write-protected file or a descriptor that is not open.
+/// Throws `Error` for a directory, a missing parent, a file that cannot be replaced or a descriptor that is not open.
 Destination find_destination(const std::string& path);
 
 /// For a private copy of `what` in TMPDIR. It is never to be committed, so its name is only a prefix.

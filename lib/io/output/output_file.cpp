@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <list>
 #include <random>
 #include <thread>
 #include <utility>
@@ -41,6 +42,35 @@ int sync_directory(const std::filesystem::path& directory) {
     ::close(descriptor);
     return code;
 }
+
+/// Keeps what is at a path under a second name, and puts it back unless it is released. As far as the file system
+/// allows: without hard links, a file that has been replaced stays replaced.
+class OlderFile {
+public:
+    explicit OlderFile(std::filesystem::path file) : file_(std::move(file)), copy_(hidden_path_beside(file_)) {
+        if (::link(file_.c_str(), copy_.c_str()) == 0) return;
+        was_absent_ = errno == ENOENT;
+        copy_.clear();
+    }
+
+    ~OlderFile() {
+        if (!released_ && was_absent_) ::unlink(file_.c_str());
+        if (copy_.empty()) return;
+        // If the two names still lead to one file, the rename leaves both.
+        if (released_ || ::rename(copy_.c_str(), file_.c_str()) == 0) ::unlink(copy_.c_str());
+    }
+
+    OlderFile(const OlderFile&) = delete;
+    OlderFile& operator=(const OlderFile&) = delete;
+
+    void release() { released_ = true; }
+
+private:
+    std::filesystem::path file_;
+    std::string copy_;
+    bool was_absent_ = false;
+    bool released_ = false;
+};
 
 }  // namespace
 
@@ -210,6 +240,18 @@ void OutputFile::commit() {
     if (::rename(temporary_path_.c_str(), destination_.file.c_str()) != 0) fail();
     temporary_path_.clear();
     if (const int code = sync_directory(destination_.file.parent_path())) fail(code);
+}
+
+void OutputFile::commit_together(std::span<OutputFile* const> files, const std::function<void()>& then) {
+    for (OutputFile* file : files) file->finish();
+    std::list<OlderFile> older;
+    for (OutputFile* file : files) {
+        const bool is_last_step = file == files.back() && !then;
+        if (!is_last_step && !file->temporary_path_.empty()) older.emplace_back(file->destination_.file);
+        file->commit();
+    }
+    if (then) then();
+    for (OlderFile& file : older) file.release();
 }
 
 void OutputFile::fail(int code) const {

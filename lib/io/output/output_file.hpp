@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <future>
 #include <span>
 #include <stdexcept>
@@ -58,6 +59,9 @@ public:
 
     /// Finishes, if that is still to do, and moves the file into place.
     void commit();
+
+    /// Commits all the files, and then calls `then`. If any of that fails, the older files are put back.
+    static void commit_together(std::span<OutputFile* const> files, const std::function<void()>& then = {});
 
 private:
     void create_temporary();

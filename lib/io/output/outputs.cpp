@@ -279,8 +279,8 @@ void Outputs::check_complete() const {
     if (has_map() && !map_written_) throw UsageError("this result has no map; leave out the OpenDX or MRC output");
 }
 
-void Outputs::commit() {
-    if (std::ranges::all_of(outputs_, &Output::dry)) return;
+void Outputs::commit(const std::function<void()>& then) {
+    if (std::ranges::all_of(outputs_, &Output::dry)) return OutputFile::commit_together({}, then);
     check_complete();
     replay_spools();
     for_each_output([](Output& output) {
@@ -289,7 +289,9 @@ void Outputs::commit() {
         output.file.finish();
     });
     check_interrupt();
-    for (Output& output : outputs_) output.file.commit();
+    std::vector<OutputFile*> files;
+    for (Output& output : outputs_) files.push_back(&output.file);
+    OutputFile::commit_together(files, then);
 }
 
 /// An output whose reader has gone is dropped; the others are still wanted.

@@ -75,8 +75,9 @@ public:
     /// results. Each name may be given once.
     void add_attributes(const std::string& object, const Attributes& attributes);
 
-    /// Checks that every array is complete, makes all files durable, and only then moves them into place.
-    void commit();
+    /// Checks that every array is complete, makes all files durable, and only then moves them into place. `then`
+    /// may commit further files. If any step fails, the older files are put back.
+    void commit(const std::function<void()>& then = {});
 
 private:
     struct Output;
