@@ -50,7 +50,7 @@ Command add_measure_gauge(CLI::App& app, CommonOptions& common) {
         .parsed("--flow-time", "T", options->flow_time, parse_positive,
                 "End, in a² (default: the first whole number past t0 and w0², or L²/32)")
         ->needs(flow);
-    group.count("--flow-every", "N", options->flow_every, "Measure after every N-th step (default: 1)")->needs(flow);
+    group.count("--flow-every", "N", options->flow_every, "Write a row for every N-th step (default: 1)")->needs(flow);
 
     add_gauge_input_options(parser, options->reading);
     add_damage_option(parser, options->reading.ignore_damage);

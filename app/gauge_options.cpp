@@ -52,7 +52,7 @@ void add_gauge_input_options(CLI::App& parser, io::GaugeInputOptions& options, c
 
 void add_damage_option(CLI::App& parser, bool& ignore_damage) {
     OptionGroup{parser, "Input"}.flag("--ignore-damage", ignore_damage,
-                                      "Only warn of a wrong length or checksum, and of NaN or infinity");
+                                      "Only warn of a wrong length, checksum or plaquette, and of NaN or infinity");
 }
 
 void add_gauge_output_options(CLI::App& parser, CommonOptions& common, io::GaugeOutputOptions& options) {

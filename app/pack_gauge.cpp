@@ -41,7 +41,7 @@ Command add_pack_gauge(CLI::App& app, CommonOptions& common) {
         ->type_name("IN");
     add_gauge_input_options(parser, options->reading);
     add_damage_option(parser, options->reading.ignore_damage);
-    parser.get_option("--ignore-damage")->description("Only warn of a wrong length or checksum");
+    parser.get_option("--ignore-damage")->description("Only warn of a wrong length, checksum or plaquette");
     add_format_options(parser, *options);
     add_output_option(parser, common,
                       ".h5, which unpack-gauge reads; .npy or .bin for the bare array; .txt or .csv for the largest "

@@ -32,27 +32,42 @@ public:
         if (file_ == std::ssize(inputs_)) record.refuse();
         if (log_if_warning(record, file_)) return;
         const std::string text = text_of(record, file_);
-        if (record.name == wanted_) write_line(out_, text);
+        if (record.name == wanted_) write(text);
         if (record.name != "faults") return;
         if (!text.empty() && failed_++ == 0) first_failure_ = fmt::format("'{}' fails in {}", inputs_[file_], text);
         ++file_;
+        if (closed_ && failed_ > 0) throw InputError("{}", first_failure_);
     }
 
     /// Throws afterwards if any file has failed.
     void commit() {
-        out_.commit();
+        try {
+            if (!closed_) out_.commit();
+        } catch (const io::PipeClosed&) {
+            if (failed_ == 0) throw;
+        }
         if (failed_ == 1) throw InputError("{}", first_failure_);
         if (failed_ > 1)
             throw InputError("{} of {} files fail; the first, {}", failed_, inputs_.size(), first_failure_);
     }
 
 private:
+    /// When the report's reader has gone, the exit code is still wanted, so checking goes on until a file fails.
+    void write(const std::string& text) {
+        try {
+            if (!closed_) write_line(out_, text);
+        } catch (const io::PipeClosed&) {
+            closed_ = true;
+        }
+    }
+
     const std::vector<std::string>& inputs_;
     io::OutputFile out_;
     std::string_view wanted_;
     std::int64_t file_ = 0;
     std::int64_t failed_ = 0;
     std::string first_failure_;
+    bool closed_ = false;
 };
 
 std::vector<double> costs_by_length(const std::vector<std::string>& inputs) {

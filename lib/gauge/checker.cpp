@@ -58,7 +58,6 @@ void add_checksum(Findings& findings, const io::GaugeHeader& header, const io::G
     if (found.posix_cksum) findings.report.add("payload_posix_cksum", "", Value::of_integer(*found.posix_cksum));
 }
 
-/// A printed number may be cut short, or stem from single precision. openQCD's binary one is all the checksum it has.
 void add_average(Findings& findings, const std::string& key, std::string_view label,
                  const std::optional<io::StatedValue>& stated, double measured) {
     std::optional<bool> good;
@@ -66,8 +65,7 @@ void add_average(Findings& findings, const std::string& key, std::string_view la
     if (stated && !std::isfinite(measured)) {
         detail = "not checked: the links give no finite number";
     } else if (stated) {
-        const double tolerance = stated->last_digit > 0 ? std::clamp(stated->last_digit, 1e-6, 1e-4) : 1e-10;
-        good = std::abs(stated->value - measured) <= tolerance;
+        good = stated->agrees_with(measured);
         detail = fmt::format("the file says {}, the links give {}", stated->value, measured);
     }
     findings.add("header_" + key + "_ok", label, good, detail);

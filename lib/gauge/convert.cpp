@@ -14,8 +14,7 @@ constexpr std::int64_t least_batch_sites = 512;
 constexpr std::int64_t most_batch_sites = 32768;
 
 std::int64_t plan_batch_sites(const io::GaugeReader& reader, const io::GaugeWriter& writer, std::int64_t site_bytes,
-                              const Context& context) {
-    Budget budget = context.budget_without_device();
+                              Budget budget) {
     budget.take_host(reader.buffer_bytes() + writer.buffer_bytes());
     const auto fitting = [&](const Budget& left) { return left.host() / (Outflow::slot_count * site_bytes); };
     const auto suffices = [&](const Budget& left) { return fitting(left) >= least_batch_sites; };
@@ -30,10 +29,12 @@ std::int64_t plan_batch_sites(const io::GaugeReader& reader, const io::GaugeWrit
 template <class Real>
 void copy_links(io::GaugeReader& reader, io::GaugeWriter& writer, Context& context) {
     constexpr std::int64_t site_bytes = io::reals_per_site * bytes_of<Real>;
-    const std::int64_t batch_sites = plan_batch_sites(reader, writer, site_bytes, context);
+    const Budget budget = context.budget_without_device();
+    const std::int64_t batch_sites = plan_batch_sites(reader, writer, site_bytes, budget);
     const io::GaugeHeader& header = reader.header();
-    Progress progress = context.progress("converting", static_cast<double>(header.bytes()), "B");
     Stream stream = Stream::cpu(context.pool());
+    check_by_averages(reader, stream, budget, context);
+    Progress progress = context.progress("converting", static_cast<double>(header.bytes()), "B");
     Outflow outflow(stream, batch_sites * site_bytes, context.timings());
     for_each_piece({0, header.lattice.volume()}, batch_sites, [&](Range sites) {
         const auto bytes = static_cast<double>(sites.size() * header.site_bytes());

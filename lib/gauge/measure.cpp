@@ -1,5 +1,6 @@
 #include "lib/gauge/measure.hpp"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -16,9 +17,8 @@ namespace {
 constexpr double least_step = 1e-4;
 constexpr double largest_step = 0.15;
 
-/// The scheme damps a mode while its rate times the step is under 2.51. The fastest rate is 16, or 80/3 with
-/// rectangles.
-constexpr double largest_stable_symanzik_step = 0.094;
+/// MILC's own example has this step. It lasts for some twenty steps, and a larger one not for ten.
+constexpr double largest_symanzik_step = 0.1;
 
 void check_options(const MeasureOptions& options) {
     if (options.inputs.empty()) throw UsageError("there is no input; name one gauge file or more");
@@ -30,8 +30,9 @@ void check_options(const MeasureOptions& options) {
         throw UsageError("--flow-time {} takes more than {} steps of {}; lower it, or raise --flow-step",
                          *options.flow_time, most_flow_steps, options.flow_step);
     }
-    if (options.flow == FlowAction::symanzik && options.flow_step > largest_stable_symanzik_step) {
-        spdlog::warn("a long Symanzik flow is unstable with steps above {}", largest_stable_symanzik_step);
+    if (options.flow == FlowAction::symanzik && options.flow_step > largest_symanzik_step) {
+        throw UsageError("the Symanzik flow is unstable with --flow-step {}; take {} or less", options.flow_step,
+                         largest_stable_symanzik_step);
     }
 }
 
@@ -43,6 +44,7 @@ public:
         : options_(options), context_(context), outputs_(options, headers_, context) {
         if (context.settings().sharing.parts.empty()) budget_ = context.budget();
         warnings_of([this] { read_headers(); });  // Each file's come in its turn.
+        outputs_.check_lattices();
     }
 
     void run() {
@@ -61,46 +63,73 @@ public:
                         .take = [this](const Record& record) { take(record); },
                         .give_totals = [this](const RecordSink& sink) { give_flow(sink); },
                         .add_totals = [this](const Record& record) { resume_flow(record); }};
-        if (share_out(work, options_.inputs, context_)) outputs_.commit();
+        context_.declare_change([this] { return changed_rules(); });
+        try {
+            if (share_out(work, options_.inputs, context_) && failures_ < std::ssize(headers_)) outputs_.commit();
+        } catch (const io::PipeClosed&) {
+            if (failures_ == 0) throw;
+        }
+        if (failures_ == 0) return;
+        if (failures_ == std::ssize(headers_)) throw InputError("{}", first_failure_);
+        throw InputError("{} of {} files failed, and the results are those of the others; the first: {}", failures_,
+                         headers_.size(), first_failure_);
     }
 
 private:
+    std::optional<std::string> changed_rules() const {
+        if (!options_.flow || options_.flow_every == 1) return std::nullopt;
+        return "t0 and w0 now come from every step of a flow";
+    }
+
     /// What a later file's header shows must not end a run after hours.
     void read_headers() {
+        io::GaugeInputOptions reading = options_.reading;
+        reading.ignore_damage |=
+            options_.flow.has_value();  // A file of the wrong length then fails alone, in its turn.
         for (const std::string& input : options_.inputs) {
-            const io::GaugeReader reader(input, options_.reading, context_.pool());
+            const io::GaugeReader reader(input, reading, context_.pool());
             if (options_.flow && budget_) FlowingField::require_room(reader, *budget_);
             headers_.push_back(reader.header());
         }
     }
 
     void compute(Range units, const RecordSink& sink) {
-        for (std::int64_t file = units.begin / units_each_; file * units_each_ < units.end && !failed_; ++file) {
-            if (file * units_each_ >= units.begin) start(file, sink);
-            if (!current_) continue;
-            current_->flow_to(units.end - file * units_each_);
-            if (!current_->is_done()) continue;
+        for (std::int64_t file = units.begin / units_each_; file * units_each_ < units.end && !stopped_; ++file) {
+            if (file * units_each_ >= units.begin) {
+                attempt(file, sink, [&] { current_.emplace(options_.inputs[file], options_, *budget_, context_); });
+                current_file_ = file;
+            }
+            if (current_) attempt(file, sink, [&] { current_->flow_to(units.end - file * units_each_); });
+            if (!current_ || !current_->is_done()) continue;
             emit_measurement(sink, "measurement", file);
             current_.reset();
         }
     }
 
-    /// A damaged file ends the run. A later rank leaves that to the first, which may meet an earlier one, unless the
-    /// word of it would wait in a stored file.
-    void start(std::int64_t file, const RecordSink& sink) {
+    /// Flows take long, so a file that fails does not stop the others. Without a flow it ends the run. A later rank
+    /// leaves that to the first, which may meet an earlier one, unless the word of it would wait in a stored file.
+    void attempt(std::int64_t file, const RecordSink& sink, const std::function<void()>& work) {
         const Sharing& sharing = context_.settings().sharing;
-        std::string damage;
+        std::optional<std::string> damage;
         relay_warnings(sink, file, context_, [&] {
             try {
-                current_.emplace(options_.inputs[file], options_, *budget_, context_);
-                current_file_ = file;
+                work();
             } catch (const InputError& error) {
-                if (sharing.shard || !sharing.checkpoint_path.empty()) throw;
+                if (!options_.flow && (sharing.shard || !sharing.checkpoint_path.empty())) throw;
                 damage = error.what();
-                failed_ = true;
             }
         });
-        if (failed_) emit_text(sink, "damage", file, damage);
+        if (!damage) return;
+        current_.reset();
+        stopped_ = !options_.flow;
+        emit_text(sink, "damage", file, *damage);
+    }
+
+    void take_failure(const std::string& message) {
+        if (!options_.flow) throw InputError("{}", message);
+        if (failures_++ == 0) first_failure_ = message;
+        if (headers_.size() > 1) spdlog::warn("{}", message);
+        outputs_.add(Measurement::failed());
     }
 
     void emit_measurement(const RecordSink& sink, std::string_view name, std::int64_t place) const {
@@ -112,9 +141,27 @@ private:
         const std::int64_t file = outputs_.next_file();
         if (file == std::ssize(headers_) || record.range != Range{file, file + 1}) record.refuse();
         if (log_if_warning(record, file)) return;
-        if (record.name == "damage") throw InputError("{}", text_of(record, file));
+        if (record.name == "damage") return take_failure(text_of(record, file));
         if (record.name != "measurement") record.refuse();
-        outputs_.add(Measurement::from(record));
+        Measurement measurement = Measurement::from(record);
+        try {
+            check_stored(measurement, file);
+        } catch (const InputError& error) {
+            return take_failure(error.what());
+        }
+        outputs_.add(std::move(measurement));
+    }
+
+    /// Parts and checkpoints of release 0.1.0 can hold measurements that would not pass today.
+    void check_stored(const Measurement& measurement, std::int64_t file) const {
+        const Observables& found = measurement.unflowed();
+        const std::string fault = io::contradiction_of(headers_[file], {found.plaquette(), found.link_trace});
+        if (!fault.empty() && headers_[file].is_checked_by_averages() && !options_.reading.ignore_damage) {
+            io::report_damage(options_.inputs[file], false, fault);
+        }
+        for (std::size_t row = 1; row < measurement.rows.size(); ++row) {
+            require_stable(measurement, row, options_.inputs[file], options_);
+        }
     }
 
     void give_flow(const RecordSink& sink) {
@@ -148,7 +195,9 @@ private:
     std::int64_t units_each_ = 1;
     std::optional<Measurer> current_;
     std::int64_t current_file_ = 0;
-    bool failed_ = false;
+    bool stopped_ = false;
+    std::int64_t failures_ = 0;
+    std::string first_failure_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct MeasureOptions {
     std::optional<FlowAction> flow;
     double flow_step = 0.02;
     std::optional<double> flow_time;  ///< Without it, a flow ends once it has given t0 and w0.
-    std::int64_t flow_every = 1;      ///< Steps between measurements.
+    std::int64_t flow_every = 1;      ///< Steps between the rows that are written.
 };
 
 void run(const MeasureOptions& options, Context& context);

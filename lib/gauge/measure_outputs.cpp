@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/gauge/measure_plots.hpp"
@@ -43,22 +44,29 @@ Columns file_columns(const Measurement& measurement, bool flowed) {
     return columns;
 }
 
-/// A row for each flow time.
-Columns flow_columns(const Measurement& measurement) {
+/// A row for every few steps, and for the last.
+Columns flow_columns(const Measurement& measurement, std::size_t every) {
     const auto along = [&](const auto& quantity) {
         std::vector<double> values(measurement.rows.size());
         std::ranges::transform(measurement.rows, values.begin(), quantity);
         return values;
     };
-    return {{"t", measurement.curve.times()},
-            {"plaquette", along(std::mem_fn(&Observables::plaquette))},
-            {"E_plaquette", along([](const Observables& found) { return 36 * (1 - found.plaquette()); })},
-            {"E_clover", along(std::mem_fn(&Observables::energy))},
-            {"E_clover_spatial", along(std::mem_fn(&Observables::energy_spatial))},
-            {"E_clover_temporal", along(std::mem_fn(&Observables::energy_temporal))},
-            {"Q_clover", along(std::mem_fn(&Observables::charge))},
-            {"t2E", measurement.curve.t2e()},
-            {"W", measurement.curve.w()}};
+    Columns columns{{"t", measurement.curve.times()},
+                    {"plaquette", along(std::mem_fn(&Observables::plaquette))},
+                    {"E_plaquette", along([](const Observables& found) { return 36 * (1 - found.plaquette()); })},
+                    {"E_clover", along(std::mem_fn(&Observables::energy))},
+                    {"E_clover_spatial", along(std::mem_fn(&Observables::energy_spatial))},
+                    {"E_clover_temporal", along(std::mem_fn(&Observables::energy_temporal))},
+                    {"Q_clover", along(std::mem_fn(&Observables::charge))},
+                    {"t2E", measurement.curve.t2e()},
+                    {"W", measurement.curve.w()}};
+    for (Column& column : columns) {
+        const std::vector<double> all = std::exchange(column.values, {});
+        for (std::size_t step = 0; step < all.size(); ++step) {
+            if (step % every == 0 || step + 1 == all.size()) column.values.push_back(all[step]);
+        }
+    }
+    return columns;
 }
 
 std::string name_of(FlowAction action) {
@@ -84,8 +92,8 @@ std::string json_of(const Measurement& measurement, const std::string& input, co
     add_row(report, file_columns(measurement, options.flow.has_value()), 0);
     if (!options.flow) return report.value().json;
 
-    const Columns columns = flow_columns(measurement);
-    std::vector<Value> rows(measurement.rows.size());
+    const Columns columns = flow_columns(measurement, options.flow_every);
+    std::vector<Value> rows(columns.front().values.size());
     for (std::size_t n = 0; n < rows.size(); ++n) {
         inspect::Report row;
         add_row(row, columns, n);
@@ -166,7 +174,7 @@ void check_dump_names(const std::vector<std::string>& asked, bool flowed) {
     for (const Column& column : file_columns(blank, flowed)) known.push_back(column.name);
     if (flowed) {
         known.emplace_back("flow/input");
-        for (const Column& column : flow_columns(blank)) known.push_back("flow/" + column.name);
+        for (const Column& column : flow_columns(blank, 1)) known.push_back("flow/" + column.name);
     }
     for (const std::string& name : asked) {
         if (std::ranges::count(known, name) + std::ranges::count(known, "flow/" + name) > 0) continue;
@@ -188,7 +196,20 @@ MeasureOutputs::MeasureOutputs(const MeasureOptions& options, const std::vector<
     if (options.json) printed_.emplace("-");
 }
 
+void MeasureOutputs::check_lattices() const {
+    if (!options_.flow || !outputs_.has(io::OutputFormat::png)) return;
+    for (std::size_t n = 1; n < headers_.size(); ++n) {
+        if (headers_[n].lattice == headers_[0].lattice) continue;
+        throw InputError(
+            "the picture of several flows shows their mean, but '{}' has {} sites and '{}' has {}; draw each ensemble "
+            "in a run of its own, or leave out the .png",
+            options_.inputs[0], io::format_dims(headers_[0].lattice), options_.inputs[n],
+            io::format_dims(headers_[n].lattice));
+    }
+}
+
 void MeasureOutputs::add(Measurement measurement) {
+    if (measurement.has_failed) return measurements_.push_back(std::move(measurement));
     const std::string& input = options_.inputs[measurements_.size()];
     const io::GaugeHeader& header = headers_[measurements_.size()];
     if (options_.flow) spdlog::info("'{}': {}", input, describe_scales(measurement.curve));
@@ -226,12 +247,14 @@ void MeasureOutputs::commit() {
     for (std::int64_t n = 0; n < std::ssize(measurements_); ++n) {
         const Measurement& each = measurements_[n];
         files.append(n, file_columns(each, options_.flow.has_value()));
-        if (options_.flow) flows.append(n, flow_columns(each));
+        if (options_.flow && !each.has_failed) flows.append(n, flow_columns(each, options_.flow_every));
         dims.insert(dims.end(), headers_[n].lattice.dims.begin(), headers_[n].lattice.dims.end());
         layout.table.comments.push_back(fmt::format("input {}: {}, {}{}{}", n, options_.inputs[n],
                                                     io::format_dims(headers_[n].lattice),
                                                     each.unflowed().open_boundary ? ", open boundary" : "",
-                                                    options_.flow ? ", " + describe_scales(each.curve) : ""));
+                                                    each.has_failed ? ", failed"
+                                                    : options_.flow ? ", " + describe_scales(each.curve)
+                                                                    : ""));
     }
     layout.arrays.push_back({"dims", io::ElementType::int64, {std::ssize(measurements_), directions}, "1"});
     files.add_to(layout);

@@ -16,6 +16,9 @@ public:
     /// Refuses at once what it could not write at the end. The inputs' headers are needed from the first `add` on.
     MeasureOutputs(const MeasureOptions& options, const std::vector<io::GaugeHeader>& headers, Context& context);
 
+    /// Once the headers are there: refuses to average the flows of different lattices.
+    void check_lattices() const;
+
     /// The number of the file that `add` takes next.
     std::int64_t next_file() const { return std::ssize(measurements_); }
 

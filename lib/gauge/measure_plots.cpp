@@ -28,10 +28,12 @@ std::pair<std::vector<double>, std::vector<double>> spread(const std::vector<std
 }  // namespace
 
 std::vector<std::byte> draw_flow(const std::vector<Measurement>& measurements, const MeasureOptions& options) {
-    std::vector<double> times = measurements[0].curve.times();
+    const auto first = std::ranges::find(measurements, false, &Measurement::has_failed);
+    std::vector<double> times = first->curve.times();
     std::vector<std::vector<double>> t2e;
     std::vector<std::vector<double>> w;
     for (const Measurement& each : measurements) {
+        if (each.has_failed) continue;
         times.erase(std::ranges::mismatch(times, each.curve.times()).in1, times.end());
         t2e.push_back(each.curve.t2e());
         w.push_back(each.curve.w());
@@ -39,9 +41,9 @@ std::vector<std::byte> draw_flow(const std::vector<Measurement>& measurements, c
     const auto [t2e_mean, t2e_deviation] = spread(t2e, times.size());
     const auto [w_mean, w_deviation] = spread(w, times.size());
     const std::vector<double> reference(times.size(), scale_reference);
-    const std::string subject = measurements.size() == 1
-                                    ? fmt::format("{}: {}", options.inputs[0], describe_scales(measurements[0].curve))
-                                    : fmt::format("{} files: mean and standard deviation", measurements.size());
+    const std::string subject = t2e.size() == 1 ? fmt::format("{}: {}", options.inputs[first - measurements.begin()],
+                                                              describe_scales(first->curve))
+                                                : fmt::format("{} files: mean and standard deviation", t2e.size());
     return io::draw_line_plot(
         times, {{"t^2 E", t2e_mean, t2e_deviation}, {"W = t d(t^2 E)/dt", w_mean, w_deviation}, {"0.3", reference}},
         {fmt::format("{} flow of {}", options.flow == FlowAction::wilson ? "Wilson" : "Symanzik", subject),

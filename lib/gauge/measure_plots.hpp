@@ -7,7 +7,7 @@
 
 namespace trajfield::gauge {
 
-/// The contents of PNG files. There is a measurement for each of the inputs.
+/// The contents of PNG files. There is a measurement for each of the inputs, and not all have failed.
 std::vector<std::byte> draw_flow(const std::vector<Measurement>& measurements, const MeasureOptions& options);
 std::vector<std::byte> draw_plaquettes(const std::vector<Measurement>& measurements);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace trajfield::gauge {
 namespace {
@@ -28,6 +29,15 @@ std::vector<double> Measurement::numbers() const {
         for (const double* number : stored_numbers(rows[n])) all.push_back(*number);
     }
     return all;
+}
+
+Measurement Measurement::failed() {
+    Observables unknown;
+    for (double* number : stored_numbers(unknown)) *number = std::numeric_limits<double>::quiet_NaN();
+    Measurement measurement;
+    measurement.add(0, unknown);
+    measurement.has_failed = true;
+    return measurement;
 }
 
 Measurement Measurement::from(const Record& record) {

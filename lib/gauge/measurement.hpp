@@ -14,6 +14,7 @@ struct Measurement {
     io::Checksum checksum{};        ///< As its links give it.
     std::vector<Observables> rows;  ///< At the times of the curve.
     EnergyCurve curve;
+    bool has_failed = false;
 
     void add(double time, const Observables& found) {
         rows.push_back(found);
@@ -21,6 +22,9 @@ struct Measurement {
     }
 
     const Observables& unflowed() const { return rows.front(); }
+
+    /// Stands in the outputs for a file that has failed: all its numbers are NaN.
+    static Measurement failed();
 
     /// As a record has it, and back.
     std::vector<double> numbers() const;

@@ -96,6 +96,7 @@ void run(const PackOptions& options, Context& context) {
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();
+    input.check_by_averages(budget, context);
     const std::int64_t scratch_bytes = budget.scratch_share();
     budget.take_host(scratch_bytes + input.buffer_bytes());
     Packer packer(input, context, budget);

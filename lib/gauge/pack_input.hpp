@@ -7,6 +7,7 @@
 
 #include "kernels/gauge/su3.hpp"
 #include "lib/gauge/pack.hpp"
+#include "lib/gauge/survey.hpp"
 #include "lib/io/gauge/packed_header.hpp"
 #include "lib/io/gauge/parity_array.hpp"
 
@@ -38,7 +39,10 @@ public:
         links_ ? links_->read({2 * pairs.begin, 2 * pairs.end}, out) : others_->read(pairs, out, pool_);
     }
 
-    /// Throws `InputError` if the file is damaged.
+    /// Both throw `InputError` if the file is damaged. The first comes before the links are read, and the second after.
+    void check_by_averages(const Budget& budget, Context& context) {
+        if (links_) gauge::check_by_averages(*links_, context.stream(), budget, context);
+    }
     void verify() {
         if (links_) links_->verify();
     }

@@ -162,4 +162,11 @@ io::GaugeAverages averages(io::GaugeReader& reader, Context& context) {
     return {found.plaquette(), found.link_trace};
 }
 
+void check_by_averages(io::GaugeReader& reader, Stream& stream, const Budget& budget, Context& context) {
+    if (!reader.header().is_checked_by_averages()) return;
+    const Observables found = survey(reader, SurveyOf::links, stream, budget, context);
+    reader.verify_averages({found.plaquette(), found.link_trace});
+    release_freed_memory();
+}
+
 }  // namespace trajfield::gauge

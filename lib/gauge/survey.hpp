@@ -17,4 +17,8 @@ Observables survey(io::GaugeReader& reader, SurveyOf what, Stream& stream, const
 /// For the header of a file. Runs on the CPU, so that no device need be started.
 io::GaugeAverages averages(io::GaugeReader& reader, Context& context);
 
+/// For a command that does not measure the field anyway: reads a file that has no better check than the averages in its
+/// header, and reports damage if they are wrong.
+void check_by_averages(io::GaugeReader& reader, Stream& stream, const Budget& budget, Context& context);
+
 }  // namespace trajfield::gauge

@@ -177,12 +177,12 @@ def test_arrays_that_are_not_what_they_should_be(array, options, saying):
     refuse("convert-gauge", "in.h5", *options, "-o", "out.ildg", saying=["in.h5:/links", saying])
 
 
-def test_links_in_another_order_under_an_openqcd_header_get_a_warning():
+def test_links_in_another_order_under_an_openqcd_header_are_refused():
     links = random_links((6, 6, 6, 4), spread=0.2)
     smooth = write_gauge("smooth.oqcd", links).read_bytes()
     assert "another order" not in run("convert-gauge", "smooth.oqcd", "-o", "out.h5").stderr
     Path("other.oqcd").write_bytes(smooth[:24] + payload_of(random_links((6, 6, 6, 4)), "<"))
-    assert "another order" in run("convert-gauge", "other.oqcd", "-o", "out.h5").stderr
+    refuse("convert-gauge", "other.oqcd", "-o", "out.h5", saying=["another order", "DDalphaAMG"])
 
 
 def test_a_huge_field_is_described_and_refused_without_being_read():
@@ -243,11 +243,12 @@ def test_the_case_of_a_nersc_key_changes_no_output():
 
 
 @pytest.mark.parametrize(("stored", "dims"), [(np.complex128, "4,2,6,6"), (np.complex64, "4,2,6,2")])
-def test_wrong_extents_that_fit_the_length_of_bare_links_get_a_warning(stored, dims):
+def test_wrong_extents_that_fit_the_length_of_bare_links_are_refused(stored, dims):
     Path("bare").write_bytes(payload_of(LINKS.astype(stored)))
     assert "warning" not in run("info", "bare", *DIMS).stderr
-    assert "check --dims" in run("info", "bare", "--dims", dims).stderr
-    assert "check --dims" in run("convert-gauge", "bare", "--dims", dims, "--ignore-damage", "-o", "out.ildg").stderr
+    refuse("convert-gauge", "bare", "--dims", dims, "-o", "out.ildg", saying=["not unitary", "check --dims"])
+    Path("fat").write_bytes(payload_of(1.3 * LINKS.astype(stored)))
+    assert "used as they are" in run("convert-gauge", "fat", *DIMS, "-o", "out.ildg").stderr
 
 
 def test_convert_names_its_own_flag_for_the_order_of_an_input():

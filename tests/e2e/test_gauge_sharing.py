@@ -52,9 +52,10 @@ def test_more_processes_than_files_and_a_report_that_merge_chooses():
 
 
 def measured(result):
-    found = said(result), read_hdf5("all.h5"), Path("all.json").read_text(), Path("all.png").read_bytes()
-    for name in "all.h5", "all.json", "all.png":
-        Path(name).unlink()
+    pictures = [path.read_bytes() for path in Path().glob("all.png")]
+    found = said(result), read_hdf5("all.h5"), Path("all.json").read_text(), pictures
+    for path in Path().glob("all.*"):
+        path.unlink()
     return found
 
 
@@ -62,7 +63,7 @@ def measured(result):
 @pytest.mark.parametrize(("ranks", "count", "options"), [(4, 3, ()), (2, 5, FLOW)])
 def test_measuring(device, ranks, count, options):
     words = ("measure-gauge", *ensemble()[-count:], *options, "--json", "--device", device)
-    outputs = ("-o", "all.h5", "-o", "all.json", "-o", "all.png")
+    outputs = ("-o", "all.h5", "-o", "all.json", *(() if options else ("-o", "all.png")))
     expected = measured(run(*words, *outputs))
     assert sum("warning" in line for line in expected[0][1]) == 2
     assert_equal(measured(run_ranks(ranks, *words, *outputs)), expected)

@@ -118,7 +118,7 @@ def test_a_flow_ends_once_it_has_both_scales_and_an_open_lattice_sets_them_in_it
 
 
 def test_all_outputs_hold_the_same_numbers():
-    other = write_gauge('a "b".ildg', random_links((2, 2, 2, 2), spread=0.1))
+    other = write_gauge('a "b".ildg', random_links((6, 6, 6, 8), spread=0.05))
     names = ["f.h5", "f.npy", "f.txt", "f.csv", "f.png", "f.json"]
     words = MEASURE, SAMPLE, other, "--device", "cpu", *(word for name in names for word in ("-o", name))
     for group, flow in ("", []), ("flow/", ["--flow", "wilson", "--flow-time", 0.09, "--flow-every", 2]):

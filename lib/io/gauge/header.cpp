@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 namespace trajfield::io {
 
 std::string_view name_of(GaugeFormat format) {
@@ -34,6 +37,10 @@ std::string describe_link(const gauge::Lattice& lattice, std::int64_t link) {
     const auto [x, y, z, t] = lattice.site(link / gauge::directions);
     return fmt::format("the link in direction {} at x, y, z, t = {}, {}, {}, {}", "xyzt"[link % gauge::directions], x,
                        y, z, t);
+}
+
+bool StatedValue::agrees_with(double measured) const {
+    return std::abs(value - measured) <= (last_digit > 0 ? std::clamp(last_digit, 1e-6, 1e-4) : 1e-10);
 }
 
 std::string format_checksum(ChecksumKind kind, const Checksum& checksum) {

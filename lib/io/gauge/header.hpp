@@ -59,6 +59,9 @@ std::string format_checksum(ChecksumKind kind, const Checksum& checksum);
 struct StatedValue {
     double value;       ///< Need not be finite.
     double last_digit;  ///< The value of one unit in its last printed place; 0 if it is stored in binary.
+
+    /// A printed number may be cut short, or stem from single precision.
+    bool agrees_with(double measured) const;
 };
 
 /// All that a file says of itself.
@@ -78,6 +81,9 @@ struct GaugeHeader : GaugeField {
     bool links_missing = false;  ///< The fault is that the file ends before its links do.
 
     std::vector<std::string> warnings;
+
+    /// Whether only the stated plaquette or link trace can show damage to the links.
+    bool is_checked_by_averages() const { return !checksum && (plaquette || link_trace); }
 };
 
 }  // namespace trajfield::io

@@ -70,8 +70,10 @@ void refuse_other_fields(const LimeFile& lime) {
     if (lime.text("ildg-format").empty()) {
         const std::string xml = lime.text("scidac-private-record-xml");
         const std::string type = element(xml, "datatype");
+        // Grid's name for the four links of a site is GRID_D_LorentzVector4_ColourMatrix3.
+        const bool is_grids_links = type.ends_with("_LorentzVector4_ColourMatrix3");
         for (const char* word : {"PROP", "FERM", "VECTOR", "SPIN"}) {
-            if (to_upper(type).find(word) != std::string::npos) refuse("SciDAC datatype", type);
+            if (!is_grids_links && to_upper(type).find(word) != std::string::npos) refuse("SciDAC datatype", type);
         }
         if (const std::string colours = element(xml, "colors"); parse_integer(colours).value_or(3) != 3) {
             refuse("number of colours", colours);
@@ -89,11 +91,23 @@ void refuse_other_fields(const LimeFile& lime) {
     }
 }
 
+/// Grid's SciDAC writer states them nowhere else: <dimension><elem>8</elem>...</dimension>.
+std::string extents_in_grid_format(std::string_view xml) {
+    xml = xml.substr(0, xml.find("</dimension>"));
+    std::string extents;
+    for (std::size_t at = xml.find("<dimension>"); (at = xml.find("<elem>", at)) != std::string_view::npos; ++at) {
+        extents += element(xml.substr(at), "elem") + ' ';
+    }
+    return extents;
+}
+
 gauge::Lattice lattice_of(const LimeFile& lime, const GaugeInputOptions& options) {
     const std::string format = lime.text("ildg-format");
     std::string extents;
     for (const char* name : {"lx", "ly", "lz", "lt"}) extents += element(format, name) + ' ';
     if (trim(extents).empty()) extents = element(lime.text("scidac-private-file-xml"), "dims");
+    if (extents.empty()) extents = extents_in_grid_format(lime.text("grid-format"));
+    std::ranges::replace(extents, '\n', ' ');  // Grid puts each of its dims on a line.
     std::vector<std::string_view> words;
     split_blanks(extents, words);
     const std::string& path = lime.file().path();
@@ -140,11 +154,15 @@ void read_averages(const LimeFile& lime, GaugeHeader& header) {
     std::string usqcd = lime.text("scidac-record-xml");
     if (usqcd.find("<usqcdInfo") == std::string::npos) usqcd.clear();
     const std::string xlf = GaugeMetadata::from_lines(lime.text("xlf-info")).find("plaquette").value_or("");
+    const auto take = [](std::optional<StatedValue>& stated, const std::string& text) {
+        // Grid leaves 0 in place of what it has not measured.
+        if (!stated && parse_real(text) != 0.0) stated = parse_stated(text);
+    };
     for (const std::string& text : {element(grid, "plaquette"), xlf, element(usqcd, "plaq")}) {
-        if (!header.plaquette) header.plaquette = parse_stated(text);
+        take(header.plaquette, text);
     }
     for (const std::string& text : {element(grid, "link_trace"), element(usqcd, "linktr")}) {
-        if (!header.link_trace) header.link_trace = parse_stated(text);
+        take(header.link_trace, text);
     }
 }
 

@@ -1,8 +1,6 @@
 // openQCD's exported fields: the extents t, x, y, z, three times the plaquette, and the eight links that touch each odd
 // site, with z fastest and t slowest. So a time slice is reordered in memory.
 
-#include <spdlog/spdlog.h>
-
 #include <cmath>
 #include <cstring>
 
@@ -83,10 +81,7 @@ public:
     Range prepare(Range sites, ThreadPool& pool) override {
         const std::int64_t slice_volume = header_.lattice.slice_volume();
         const std::int64_t t = sites.begin / slice_volume;
-        if (const auto before = std::exchange(loaded_, std::nullopt); before != t) {
-            read_slice(t, pool);
-            if (!before) warn_of_another_order(t);
-        }
+        if (std::exchange(loaded_, std::nullopt) != t) read_slice(t, pool);
         loaded_ = t;
         return {sites.begin, std::min(sites.end, (t + 1) * slice_volume)};
     }
@@ -113,30 +108,6 @@ private:
                 }
             });
         });
-    }
-
-    /// Files of DDalphaAMG have the same header and size. Read as ours, their plaquettes would be near zero.
-    void warn_of_another_order(std::int64_t t) const {
-        const gauge::Lattice& lattice = header_.lattice;
-        const std::int64_t count = std::min<std::int64_t>(lattice.slice_volume(), 1024);
-        double sum = 0;
-        for (std::int64_t i = 0; i < count; ++i) {
-            const auto link = [&](int direction, int after) {
-                gauge::Site site = lattice.site(t * lattice.slice_volume() + i);
-                if (after >= 0) site[after] = (site[after] + 1) % lattice.dims[after];
-                Link matrix;
-                std::memcpy(&matrix, &slice_[layout_.offset_of(site, direction)], link_bytes);
-                return matrix;
-            };
-            sum += trace(link(0, -1) * link(1, 0) * adjoint(link(1, -1) * link(0, 1))).re / 3;
-        }
-        const double mean = sum / static_cast<double>(count);
-        if (count >= 64 && !header_.links_missing && std::abs(mean) < 0.1 && header_.plaquette->value > 0.3) {
-            spdlog::warn(
-                "'{}' states the plaquette {:.3f}, but its first sites give {:.3f}; its links may be in another "
-                "order than openQCD's, as DDalphaAMG's are",
-                file_.path(), header_.plaquette->value, mean);
-        }
     }
 
     InputFile file_;

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
@@ -195,6 +196,28 @@ void report_damage(const std::string& input, bool ignore_damage, const std::stri
                          fault);
     }
     spdlog::warn("'{}' is damaged: {}", input, fault);
+}
+
+std::string contradiction_of(const GaugeHeader& header, const GaugeAverages& measured) {
+    const auto contradicts = [](const std::optional<StatedValue>& stated, double value) {
+        return stated && std::isfinite(value) && !stated->agrees_with(value);
+    };
+    if (contradicts(header.plaquette, measured.plaquette)) {
+        const bool is_scrambled = header.format == GaugeFormat::openqcd && std::abs(measured.plaquette) < 0.1;
+        return fmt::format("its header's plaquette is {}, but its links give {}{}", header.plaquette->value,
+                           measured.plaquette,
+                           is_scrambled ? ", as if they were in another order, such as DDalphaAMG's" : "");
+    }
+    if (!contradicts(header.link_trace, measured.link_trace)) return "";
+    return fmt::format("its header's link trace is {}, but its links give {}", header.link_trace->value,
+                       measured.link_trace);
+}
+
+void GaugeReader::verify_averages(const GaugeAverages& measured) const {
+    const std::string fault = contradiction_of(header(), measured);
+    if (fault.empty()) return;
+    if (header().is_checked_by_averages()) return report_damage(fault);
+    spdlog::warn("'{}' is used on the word of its checksum: {}", input_, fault);
 }
 
 template void GaugeReader::read(Range, float*);

@@ -21,6 +21,15 @@ struct GaugeIntegrity {
     std::int64_t first_non_finite_link = -1;  ///< Site * 4 + direction.
 };
 
+/// What the headers of NERSC and openQCD files state: the means of Re tr / 3.
+struct GaugeAverages {
+    double plaquette;
+    double link_trace;
+};
+
+/// "its header's plaquette is 0.55, but its links give 0.49". Empty if the header agrees, or states nothing.
+std::string contradiction_of(const GaugeHeader& header, const GaugeAverages& measured);
+
 /// Throws `InputError`, or only warns if damage is to be ignored.
 void report_damage(const std::string& input, bool ignore_damage, const std::string& fault);
 
@@ -80,6 +89,9 @@ public:
     /// Call this before any result is given out. Throws `InputError` if the file is damaged, or only warns if damage is
     /// to be ignored. Warns of a missing checksum.
     void verify();
+
+    /// In a file without a checksum, averages that contradict the header are damage too.
+    void verify_averages(const GaugeAverages& measured) const;
 
 private:
     template <class Real>

@@ -24,8 +24,8 @@ Open opener_for(const InputFile& file) {
 /// Whether the first two rows are orthonormal in nearly all of the first links. Wrong extents can give the length of
 /// another precision or number of rows, and then they are not.
 bool starts_with_unitary_links(const InputFile& file, const GaugeHeader& header) {
-    const std::int64_t links = std::min<std::int64_t>(60, header.lattice.volume() * gauge::directions);
     const std::int64_t stride = header.site_bytes() / gauge::directions;
+    const std::int64_t links = std::min<std::int64_t>(60, file.size() / stride);
     const std::string bytes = file.head(links * stride);
     const std::endian order = header.big_endian ? std::endian::big : std::endian::little;
     std::int64_t faults = 0;
@@ -48,6 +48,19 @@ bool starts_with_unitary_links(const InputFile& file, const GaugeHeader& header)
     return faults <= links / 10;
 }
 
+/// Tells wrong extents from fat links, which are unitary in no precision and with no number of rows.
+bool is_unitary_in_some_layout(const InputFile& file, GaugeHeader header) {
+    for (const ElementType precision : {ElementType::float64, ElementType::float32}) {
+        for (const int rows : {3, 2}) {
+            header.precision = precision;
+            header.rows = rows;
+            header.big_endian = looks_big_endian(file, header);
+            if (starts_with_unitary_links(file, header)) return true;
+        }
+    }
+    return false;
+}
+
 std::unique_ptr<GaugeSource> open_raw(InputFile file, const gauge::Lattice& lattice) {
     GaugeHeader header;
     header.lattice = lattice;
@@ -55,10 +68,13 @@ std::unique_ptr<GaugeSource> open_raw(InputFile file, const gauge::Lattice& latt
     fit_payload(file, {0, bytes}, header);
     header.big_endian = looks_big_endian(file, header);
     if (!starts_with_unitary_links(file, header)) {
-        header.warnings.push_back(
-            fmt::format("'{}' has the length of {} sites with {} rows of float{}, but its links are then not unitary; "
-                        "check --dims",
-                        file.path(), format_dims(lattice), header.rows, 8 * size_of(header.precision)));
+        const std::string doubt =
+            fmt::format("'{}' has the length of {} sites with {} rows of float{}, but its links are then not unitary",
+                        file.path(), format_dims(lattice), header.rows, 8 * size_of(header.precision));
+        if (is_unitary_in_some_layout(file, header)) {
+            throw InputError("{}, as they are with another precision or number of rows; check --dims", doubt);
+        }
+        header.warnings.push_back(doubt + "; they are used as they are");
     }
     return make_payload_source(std::move(file), std::move(header), bytes);
 }

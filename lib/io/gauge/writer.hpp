@@ -27,12 +27,6 @@ struct GaugeOutputOptions {
     bool already_rounded = false;
 };
 
-/// What the headers of NERSC and openQCD files state: the means of Re tr / 3.
-struct GaugeAverages {
-    double plaquette;
-    double link_trace;
-};
-
 class GaugeSink;
 
 /// Streams a field into every `-o` and `--dump` of a run. They appear together at `commit`; without it, none does.
