@@ -20,6 +20,15 @@ add_library(trajfield_lzf INTERFACE)
 target_include_directories(trajfield_lzf SYSTEM INTERFACE "${LZF_INCLUDE_DIR}")
 target_link_libraries(trajfield_lzf INTERFACE "${LZF_LIBRARY}")
 
+# gemmi parses mmCIF. Only its headers are used; Debian's take PEGTL from a package of its own.
+find_path(GEMMI_INCLUDE_DIR gemmi/cif.hpp REQUIRED)
+add_library(trajfield_gemmi INTERFACE)
+target_include_directories(trajfield_gemmi SYSTEM INTERFACE "${GEMMI_INCLUDE_DIR}")
+if(NOT EXISTS "${GEMMI_INCLUDE_DIR}/gemmi/third_party/tao/pegtl.hpp")
+  find_path(PEGTL_INCLUDE_DIR tao/pegtl.hpp REQUIRED)
+  target_include_directories(trajfield_gemmi SYSTEM INTERFACE "${PEGTL_INCLUDE_DIR}")
+endif()
+
 # libdeflate inflates several times faster than zlib, which stands in where it is missing.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h)
 find_library(LIBDEFLATE_LIBRARY deflate)

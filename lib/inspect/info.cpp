@@ -54,8 +54,17 @@ void add_trajectory(Report& report, const io::TrajectoryFile& file, Warnings& wa
     report.add("frames", Value::of_integer(summary.frame_count));
     report.add("atoms", Value::of_integer(summary.atom_count));
     warnings = summary.warnings;
+    if (!summary.damage.empty() && warnings.empty()) warnings.push_back(summary.damage);
+    if (summary.frame_count == 0) return;
     try {
-        if (summary.frame_count > 0) add_cell(report, io::checked_cell(file, 0));
+        const auto first_ps = file.time_ps(0);
+        const auto last_ps = file.time_ps(summary.frame_count - 1);
+        if (first_ps && last_ps) {
+            report.add("time", {reals({*first_ps, *last_ps}).json,
+                                summary.frame_count == 1 ? fmt::format("{:.9g} ps", *first_ps)
+                                                         : fmt::format("{:.9g} to {:.9g} ps", *first_ps, *last_ps)});
+        }
+        add_cell(report, io::checked_cell(file, 0));
     } catch (const InputError& error) {
         warnings.emplace_back(error.what());
     }
@@ -76,7 +85,9 @@ void add_residues_and_sums(Report& report, const io::Topology& topology) {
     };
     report.add("residues", Value::of_integer(topology.residue_count()));
     report.add("net_charge", "net charge",
-               topology.has_charges ? sum(charge_e, "e") : Value{"null", "not in the file"});
+               topology.has_charges
+                   ? sum(charge_e, "e")
+                   : Value{"null", topology.charges_vary ? "changes from frame to frame" : "not in the file"});
     report.add("mass", sum(mass_dalton, topology.masses_are_guessed ? "Da, guessed from the elements" : "Da"));
 }
 
@@ -117,9 +128,16 @@ void add_hdf5(Report& report, const io::hdf5::DatasetPath& path, Warnings& warni
     add_hdf5_contents(report, file, path.object.empty() ? "/" : path.object);
 }
 
-void add_other(Report& report, const std::string& path, Warnings& warnings) {
+void add_other(Report& report, const std::string& path, ThreadPool& pool, Warnings& warnings) {
     if (add_field_file(report, path, warnings)) return;
-    auto trajectory = io::try_open_trajectory_file(path);
+    std::unique_ptr<io::TrajectoryFile> trajectory;
+    try {
+        trajectory = io::try_open_trajectory_file(path, {}, &pool);
+    } catch (const io::NeedsTopology& error) {
+        report.add("format", Value::of_text(std::string(io::topology_format(path).value_or(""))));
+        warnings.emplace_back(error.what());
+        return;
+    }
     if (!trajectory && io::topology_format(path)) {
         const io::Topology topology = io::read_topology(path);
         report.add("format", Value::of_text(topology.format));
@@ -129,7 +147,7 @@ void add_other(Report& report, const std::string& path, Warnings& warnings) {
     }
     if (!trajectory) trajectory = io::open_trajectory_file(path);  // To be told what else the file is.
     add_trajectory(report, *trajectory, warnings);
-    if (io::topology_format(path)) add_residues_and_sums(report, io::read_topology(path));
+    if (trajectory->summary().holds_topology) add_residues_and_sums(report, io::read_topology(path));
 }
 
 void add_gauge(Report& report, const std::string& path, const io::GaugeInputOptions& options, Warnings& warnings) {
@@ -154,7 +172,7 @@ struct Description {
     std::optional<std::string> error;
 };
 
-Description describe(const std::string& input, const InfoOptions& options) {
+Description describe(const std::string& input, const InfoOptions& options, ThreadPool& pool) {
     Description found;
     try {
         Report report;
@@ -167,7 +185,7 @@ Description describe(const std::string& input, const InfoOptions& options) {
         } else if (io::is_gauge_file(io::InputFile(input)) || options.gauge.dims || options.gauge.order) {
             add_gauge(report, input, options.gauge, found.warnings);
         } else {
-            add_other(report, input, found.warnings);
+            add_other(report, input, pool, found.warnings);
         }
         std::vector<Value> warnings;
         for (const std::string& warning : found.warnings) warnings.push_back(Value::of_text(warning));
@@ -192,7 +210,8 @@ void run_info(const InfoOptions& options, ThreadPool& pool) {
     }
     std::vector<Description> descriptions(options.inputs.size());
     pool.parallel_for(std::ssize(descriptions), [&](std::int64_t i) {
-        descriptions[static_cast<std::size_t>(i)] = describe(options.inputs[static_cast<std::size_t>(i)], options);
+        descriptions[static_cast<std::size_t>(i)] =
+            describe(options.inputs[static_cast<std::size_t>(i)], options, pool);
     });
     std::optional<std::string> last_error;
     for (const Description& description : descriptions) {

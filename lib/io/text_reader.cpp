@@ -4,35 +4,11 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-
-#include "kernels/runtime/interrupt.hpp"
+#include <limits>
+#include <memory>
 
 namespace trajfield::io {
 namespace {
-
-using namespace std::string_view_literals;
-
-constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
-/// No format gives meaning to characters beyond 16 bits, so each half of one becomes a replacement character.
-void append_utf8(std::string& text, char32_t unit) {
-    if (unit >= 0xD800 && unit <= 0xDFFF) unit = 0xFFFD;
-    if (unit < 0x80) {
-        text += static_cast<char>(unit);
-        return;
-    }
-    if (unit < 0x800) {
-        text += static_cast<char>(0xC0 | (unit >> 6));
-    } else {
-        text += static_cast<char>(0xE0 | (unit >> 12));
-        text += static_cast<char>(0x80 | ((unit >> 6) & 0x3F));
-    }
-    text += static_cast<char>(0x80 | (unit & 0x3F));
-}
-
-constexpr bool is_line_end(char32_t unit) {
-    return unit == '\n' || unit == '\r';
-}
 
 std::string_view without_plus(std::string_view text) {
     return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
@@ -40,87 +16,66 @@ std::string_view without_plus(std::string_view text) {
 
 }  // namespace
 
+bool Lines::next_filled() {
+    while (next()) {
+        if (!std::ranges::all_of(line_, is_blank)) return true;
+    }
+    return false;
+}
+
+InputError Lines::binary_data_error() const {
+    return error("expected text but found binary data; the file is of another kind, or damaged");
+}
+
+InputError Lines::long_line_error(std::size_t max_line_bytes) const {
+    return error("the line is longer than the limit of {} bytes; are its line breaks missing?", max_line_bytes);
+}
+
 TextReader::TextReader(std::string path, std::size_t max_line_bytes)
-    : path_(std::move(path)), max_line_bytes_(max_line_bytes), file_(std::fopen(path_.c_str(), "rbe")) {
-    if (!file_) throw InputError("cannot open '{}': {}", path_, system_message());
-    if (!has_data()) return;
-    refuse_compressed(path_, block_);
-    if (block_.starts_with("\xFF\xFE")) encoding_ = Encoding::utf16_little;
-    if (block_.starts_with("\xFE\xFF")) encoding_ = Encoding::utf16_big;
+    : Lines(std::move(path)), max_line_bytes_(max_line_bytes) {
+    read_block_ = [this, source = std::make_shared<TextSource>(path_)](std::string& block) {
+        source->read(block);
+        if (block.empty() && source->is_cut_short()) {
+            throw InputError("'{}' is compressed with gzip and cut short; copy it again", path_);
+        }
+    };
+    refill();
 }
 
-bool TextReader::has_data() {
-    if (used_ + unit_bytes() <= block_.size()) return true;
-    block_offset_ += std::ssize(block_);
-    block_.resize(block_bytes);
-    used_ = 0;
-    std::size_t filled = 0;
-    while (filled < block_bytes && std::feof(file_.get()) == 0) {
-        check_interrupt();
-        filled += std::fread(block_.data() + filled, 1, block_bytes - filled, file_.get());
-        if (std::ferror(file_.get()) == 0) continue;
-        if (errno == EISDIR) throw InputError("'{}' is a directory; name a file", path_);
-        if (errno != EINTR) throw InputError("cannot read '{}': {}", path_, system_message());
-        std::clearerr(file_.get());
+TextReader::TextReader(std::string path, ReadBlock read_block, std::int64_t lines_before)
+    : Lines(std::move(path)), read_block_(std::move(read_block)) {
+    line_number_ = lines_before;
+}
+
+bool TextReader::refill() {
+    const bool ended_with_cr = block_.ends_with('\r');
+    splitter_ = LineSplitter();
+    read_block_(block_);
+    block_has_zeros_ = block_.find('\0') != npos;
+    splitter_ = LineSplitter(std::string_view(block_).substr(ended_with_cr && block_.starts_with('\n') ? 1 : 0));
+    return !block_.empty();
+}
+
+bool TextReader::advance() {
+    line_ = {};
+    while (splitter_.at_end()) {
+        if (!refill()) return false;
     }
-    block_.resize(filled);
-    return filled >= unit_bytes();
-}
-
-char32_t TextReader::peek_unit() const {
-    const auto byte = [&](std::size_t i) -> char32_t { return static_cast<unsigned char>(block_[used_ + i]); };
-    if (encoding_ == Encoding::bytes) return byte(0);
-    return encoding_ == Encoding::utf16_little ? byte(0) | (byte(1) << 8) : (byte(0) << 8) | byte(1);
-}
-
-/// Stops at the end of the block too, and may stop earlier.
-void TextReader::append_until_line_end() {
-    if (encoding_ == Encoding::bytes) {
-        // Two library searches beat one loop. The window keeps the first short in a file whose lines end in CR.
-        constexpr std::size_t window_bytes = 256;
-        std::string_view rest = std::string_view(block_).substr(used_, window_bytes);
-        rest = rest.substr(0, rest.find('\n'));
-        rest = rest.substr(0, rest.find('\r'));
-        line_.append(rest);
-        used_ += rest.size();
-        return;
-    }
-    for (; used_ + 2 <= block_.size() && !is_line_end(peek_unit()); used_ += 2) append_utf8(line_, peek_unit());
-}
-
-bool TextReader::next() {
-    if (std::exchange(is_put_back_, false)) return true;
-    line_.clear();
-    if (!has_data()) return false;
-    line_offset_ = block_offset_ + static_cast<std::int64_t>(used_);
     ++line_number_;
-    while (has_data() && !is_line_end(peek_unit())) {
-        const std::size_t checked = line_.size();
-        append_until_line_end();
-        if (line_.find('\0', checked) != std::string::npos) {
-            throw error("expected text but found binary data; the file is of another kind, or damaged");
-        }
-        if (line_.size() > max_line_bytes_) {
-            throw error("the line is longer than the limit of {} bytes; are its line breaks missing?", max_line_bytes_);
-        }
+    const auto next_part = [this](std::size_t bytes_before) {
+        const std::string_view part = splitter_.next();
+        if (block_has_zeros_ && part.find('\0') != npos) throw binary_data_error();
+        if (bytes_before + part.size() > max_line_bytes_) throw long_line_error(max_line_bytes_);
+        return part;
+    };
+    std::string_view line = next_part(0);
+    if (!splitter_.had_ending()) {
+        own_line_ = line;
+        while (!splitter_.had_ending() && refill()) own_line_ += next_part(own_line_.size());
+        line = own_line_;
     }
-    for (const char32_t ending : U"\r\n"sv) {
-        if (has_data() && peek_unit() == ending) used_ += unit_bytes();
-    }
-    if (line_.starts_with(utf8_mark)) line_.erase(0, utf8_mark.size());  // On any line, since files get joined.
-    if (line_.ends_with('\x1A')) line_.pop_back();                       // DOS's end-of-file mark.
+    line_ = without_file_marks(line);
     return true;
-}
-
-void TextReader::seek(Position position) {
-    if (::fseeko(file_.get(), position.offset, SEEK_SET) != 0) {
-        throw InputError("cannot read '{}' at byte {}: {}", path_, position.offset, system_message());
-    }
-    block_.clear();
-    block_offset_ = position.offset;
-    used_ = 0;
-    line_number_ = position.lines_before;
-    is_put_back_ = false;
 }
 
 std::string to_upper(std::string_view text) {
@@ -133,6 +88,10 @@ std::string to_upper(std::string_view text) {
 
 std::string_view trim(std::string_view text) {
     while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+    return trim_end(text);
+}
+
+std::string_view trim_end(std::string_view text) {
     while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
     return text;
 }
@@ -186,6 +145,34 @@ std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
     return value;
 }
 
+double parse_fixed_point(std::string_view field, std::size_t point) {
+    constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
+    constexpr std::size_t max_exact_digits = 15;  // The quotient of two exact numbers is rounded rightly.
+    if (field.size() > max_exact_digits || point + 1 >= field.size() || field[point] != '.') return no_number;
+    // Without branches, which would be mispredicted at every change of sign or of the number of digits.
+    std::int64_t digits = 0;
+    std::int64_t divisor = 1;
+    unsigned has_begun = 0;
+    unsigned is_negative = 0;
+    unsigned is_wrong = 0;
+    for (std::size_t i = 0; i < point; ++i) {
+        const auto digit = static_cast<unsigned>(is_digit(field[i]));
+        const auto minus = static_cast<unsigned>(field[i] == '-');
+        const auto blank = static_cast<unsigned>(field[i] == ' ');
+        is_wrong |= (digit ^ 1) & (has_begun | ((minus | blank) ^ 1));
+        has_begun |= blank ^ 1;
+        is_negative |= minus;
+        digits = 10 * digits + std::int64_t{digit} * (field[i] - '0');
+    }
+    for (std::size_t i = point + 1; i < field.size(); ++i) {
+        is_wrong |= static_cast<unsigned>(!is_digit(field[i]));
+        digits = 10 * digits + (field[i] - '0');
+        divisor *= 10;
+    }
+    if (is_wrong != 0) return no_number;
+    return static_cast<double>(digits) / static_cast<double>(divisor * (1 - 2 * std::int64_t{is_negative}));
+}
+
 std::vector<double> parse_reals(const std::vector<std::string_view>& words) {
     std::vector<double> numbers;
     for (const std::string_view word : words) {
@@ -198,9 +185,9 @@ std::vector<double> parse_reals(const std::vector<std::string_view>& words) {
 
 void refuse_compressed(const std::string& path, std::string_view head) {
     constexpr std::array<std::pair<std::string_view, std::string_view>, 4> compressors{
-        {{"\x1F\x8B", "gzip"}, {"BZh91AY", "bzip2"}, {"\xFD\x37zXZ", "xz"}, {"\x28\xB5\x2F\xFD", "zstd"}}};
+        {{"\x1F\x8B", "gzip"}, {"BZh", "bzip2"}, {"\xFD\x37zXZ", "xz"}, {"\x28\xB5\x2F\xFD", "zstd"}}};
     for (const auto& [magic, tool] : compressors) {
-        if (head.starts_with(magic)) {
+        if (head.starts_with(magic) && (tool != "bzip2" || head.find("1AY") == 4)) {
             throw InputError("'{}' is compressed with {}; unpack it first with '{} -dk'", path, tool, tool);
         }
     }

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "lib/io/selected_trajectory.hpp"
-#include "lib/io/topology/pdb.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/frames.hpp"
 #include "tests/support/log.hpp"
 
 namespace trajfield::io {
@@ -23,9 +23,8 @@ std::string summary_of(const std::string& line) {
     const std::string path = dir.write("system", line);
     const Topology topology = read_topology(path);
     std::string text = topology.describe_atom(0).substr(7) + topology.residue_kind(0).chain;
-    PdbModels(path).read(0, AtomSet::all(1), [&](std::int64_t, const std::array<double, 3>& xyz) {
-        text += fmt::format(" {:.9g} {:.9g} {:.9g} {:g}", xyz[0], xyz[1], xyz[2], topology.atom(0).charge_e);
-    });
+    const Point xyz = test::positions_in(*open_trajectory_file(path)).at(0);
+    text += fmt::format(" {:.9g} {:.9g} {:.9g} {:g}", xyz[0], xyz[1], xyz[2], topology.atom(0).charge_e);
     return text;
 }
 
@@ -47,6 +46,7 @@ TEST(Pqr, ReadsWhatProgramsAndPeopleWrite) {
          "(OH2 of TIP3 9999)X 5.709 10.231 2.51 -0.83"},
         {"ATOM      1  N   LYS     1       5.70900  10.23100   2.51000 -0.3000  1.8500     N",
          "(N of LYS 1)X 5.709 10.231 2.51 -0.3"},
+        {"ATOM 1 N LYS   1    5.709   10.231    2.510  -0.30   1.85", "(N of LYS 1)X 5.709 10.231 2.51 -0.3"},
         // VMD
         {"ATOM      1 OH2  TIP3 10000       5.709  10.231   2.510 -0.834 1.768",
          "(OH2 of TIP3 10000)X 5.709 10.231 2.51 -0.834"},
@@ -90,6 +90,10 @@ TEST(Pqr, SaysWhatIsWrongAndWhere) {
         {atom + line + "     nan 1.8500\n", "line 2: expected a PQR atom"},
         {atom + line + " -0.3000 1.8500 0.5\n", "line 2: expected a PQR atom"},
         {atom + "atom" + atom.substr(4), "line 2: expected ATOM or HETATM in capitals"},
+        {line + " 1.8500 0.3000\n" + line + " 1.2000 -0.3000\n",
+         "line 2: the radius is negative, so the radii seem to stand in the charges' column"},
+        {line + "  1.85  0.30\n" + line + "  1.20 -0.30\n", "as gmx editconf -grasp writes"},
+        {line + " 1.8500 0.3000\n" + line + " 1.2000 0.0000\n", "seems to hold radii in the charges' column"},
         {line + "  0.50  2.00\n" + line + "  1.00  3.00\n", "seems to hold a PDB file's occupancies"}};
     for (const auto& refusal : refusals) {
         EXPECT_THAT(error_of<InputError>([&] { charged_topology_of(refusal.first, "a.pqr"); }),
@@ -138,9 +142,8 @@ TEST(Pqr, AgreesWithTheOtherFilesOfTheEwaldReference) {
         if (topology.format == "PSF") continue;
         std::vector<double> planes(3 * count);
         dcd.read({0, 1}, AtomSet::all(count), Planes<double>{planes.data(), count});
-        PdbModels(topology.path).read(0, AtomSet::all(count), [&](std::int64_t atom, const std::array<double, 3>& xyz) {
-            for (int axis = 0; axis < 3; ++axis) EXPECT_NEAR(xyz[axis], planes[axis * count + atom], 5.1e-4);
-        });
+        const std::vector<Point> xyz = test::positions_in(*open_trajectory_file(topology.path));
+        for (std::int64_t i = 0; i < 3 * count; ++i) EXPECT_NEAR(xyz[i % count][i / count], planes[i], 5.1e-4);
     }
 }
 
@@ -176,6 +179,25 @@ TEST(Prmtop, ReadsFieldsOfFixedWidth) {
     EXPECT_EQ(topology.atom(3).charge_e, 0.417);
     EXPECT_NEAR(charged_topology_of(prmtop_with("TITLE", "CTITLE")).atom(0).charge_e, 36.4446 / std::sqrt(332.0716),
                 1e-12);
+}
+
+TEST(Prmtop, HasChainsMoleculesAndABoxButKeepsItsOwnResidueNumbers) {
+    const auto with_sections = [](std::string_view molecules, std::string_view beta) {
+        return charged_topology_of(
+            prmtop_with() +
+            fmt::format("%FLAG RESIDUE_CHAINID\n%FORMAT(20a4)\nB\n%FLAG RESIDUE_NUMBER\n%FORMAT(20I4)\n  17 301\n"
+                        "%FLAG ATOMS_PER_MOLECULE\n%FORMAT(10I3)\n{}\n"
+                        "%FLAG BOX_DIMENSIONS\n%FORMAT(4F7.2)\n{}  30.00  31.00  32.00\n",
+                        molecules, beta));
+    };
+    const Topology topology = with_sections("  1  3", " 109.47");
+    EXPECT_EQ(topology.residue_kind(0).chain, "B");
+    EXPECT_EQ(topology.residue_kind(1).chain, "X");
+    EXPECT_EQ(topology.residues[1].number, 2);
+    EXPECT_THAT(topology.chain_starts, ElementsAre(1));
+    EXPECT_NEAR(topology.box.value().angles_degrees()[2], 109.4712206, 1e-6);
+    EXPECT_THAT(with_sections("  1  2", "  90.00").chain_starts, ElementsAre());
+    EXPECT_TRUE(std::isnan(with_sections("  4", "  60.00").box.value().angles_degrees()[0]));
 }
 
 TEST(Prmtop, SaysWhatIsWrongAndWhere) {

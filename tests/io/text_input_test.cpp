@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <cmath>
+#include <random>
+
 #include "lib/io/number_table.hpp"
 #include "lib/io/text_reader.hpp"
 #include "tests/support/files.hpp"
@@ -51,16 +54,17 @@ TEST(TextReader, JoinsWhatBlocksSplit) {
     }
 }
 
-TEST(TextReader, ComesBackToALine) {
-    const test::TempDir dir;
-    TextReader reader(dir.write("text", as_utf16(u"\uFEFFa\r\nb\r\nc", false)));
-    ASSERT_TRUE(reader.next() && reader.next());
-    const auto second = reader.position();
-    while (reader.next()) EXPECT_EQ(reader.line(), "c");
-    reader.seek(second);
-    ASSERT_TRUE(reader.next());
-    EXPECT_EQ(reader.line(), "b");
-    EXPECT_EQ(reader.line_number(), 2);
+TEST(TextReader, ParsesFixedFieldsAsItDoesAnyNumber) {
+    std::mt19937 random(1);
+    for (int i = 0; i < 2000; ++i) {
+        const double value = std::uniform_real_distribution<>(-1, 10)(random) * std::pow(10, i % 3);
+        const std::string field = fmt::format("{:{}.{}f}", value, i % 2 == 0 ? 8 : 12, i % 2 == 0 ? 3 : 7);
+        EXPECT_EQ(parse_fixed_point(field, 4), parse_real(trim(field))) << field;
+    }
+    for (const char* field :
+         {"  1 .000", " 1-1.000", " --1.000", " - 1.000", "   1.00 ", "   1,000", "********", "   1.", ""}) {
+        EXPECT_TRUE(std::isnan(parse_fixed_point(field, 4))) << field;
+    }
 }
 
 TEST(TextReader, SaysWhatIsNotText) {

@@ -1,10 +1,9 @@
 #include "lib/io/topology/topology.hpp"
 
 #include "lib/io/topology/elements.hpp"
-#include "lib/io/topology/gro.hpp"
-#include "lib/io/topology/pdb.hpp"
 #include "lib/io/trajectory/trajectory.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/frames.hpp"
 #include "tests/support/json.hpp"
 #include "tests/support/log.hpp"
 
@@ -62,13 +61,11 @@ void expect_totals(const Topology& topology, const test::Json& expected) {
     EXPECT_NEAR(charge, expected["total_charge"].number, 1e-4);
 }
 
-template <class Models>
-void expect_models(const Models& models, const test::Json& expected, double cell_tolerance) {
-    EXPECT_EQ(models.model_count(), expected["frames"].integer());
-    EXPECT_EQ(models.atom_count(), expected["atoms"].integer());
-    models.read(0, AtomSet::all(1), [&](std::int64_t, const std::array<double, 3>& xyz) {
-        for (int axis = 0; axis < 3; ++axis) EXPECT_NEAR(xyz[axis], expected["first_xyz"].at(axis).number, 1e-9);
-    });
+void expect_models(const TrajectoryFile& models, const test::Json& expected, double cell_tolerance) {
+    EXPECT_EQ(models.summary().frame_count, expected["frames"].integer());
+    EXPECT_EQ(models.summary().atom_count, expected["atoms"].integer());
+    const Point xyz = test::positions_in(models).at(0);
+    for (int axis = 0; axis < 3; ++axis) EXPECT_NEAR(xyz[axis], expected["first_xyz"].at(axis).number, 1e-9);
     ASSERT_EQ(!models.cell(0), expected["cell"].is_null);
     for (int axis = 0; axis < 3 && models.cell(0); ++axis) {
         EXPECT_NEAR(models.cell(0)->lengths_angstrom()[axis], expected["cell"].at(axis).number, cell_tolerance);
@@ -83,15 +80,15 @@ TEST(Topology, ReadsEveryReferenceFile) {
         SCOPED_TRACE(expected.key);
         const std::string path = test::reference_path("trajectory/" + expected.key);
         const Topology topology = read_topology(path, Bonds::read);
-        EXPECT_EQ(std::ssize(topology.bonds), expected.has("bonds") ? expected["bonds"].integer() : 0);
+        EXPECT_TRUE(!expected.has("bonds") || std::ssize(topology.bonds) == expected["bonds"].integer());
         EXPECT_EQ(topology_format(path), topology.format);
         ASSERT_EQ(topology.atom_count(), expected["atoms"].integer());
         EXPECT_TRUE(!expected.has("residues") || topology.residue_count() == expected["residues"].integer());
         if (expected.has("first_atom")) expect_atom(topology, 0, expected["first_atom"]);
         if (expected.has("last_atom")) expect_atom(topology, topology.atom_count() - 1, expected["last_atom"]);
         if (expected.has("total_mass")) expect_totals(topology, expected);
-        if (path.ends_with(".pdb")) expect_models(PdbModels(path), expected, 1e-9);
-        if (path.ends_with(".gro")) expect_models(GroModels(path), expected, 1e-4);  // It stores vectors.
+        if (path.ends_with(".pdb")) expect_models(*open_trajectory_file(path), expected, 1e-9);
+        if (path.ends_with(".gro")) expect_models(*open_trajectory_file(path), expected, 1e-4);  // It stores vectors.
     }
 }
 
@@ -125,7 +122,7 @@ TEST(Topology, SaysWhatIsWrongAndWhere) {
     const std::vector<std::pair<std::string, const char*>> refusals{
         {"", "is empty"},
         {"hello\n", "is not a topology"},
-        {"data_1ABC\n_entry.id 1ABC\nATOM 1 N N\n", "mmCIF"},
+        {"data_1ABC\n_entry.id 1ABC\nATOM 1 N N\n", "line 3: this is not valid CIF"},
         {"PSF\n", "no atom count"},
         {psf(0, ""), "declares 0 atoms"},
         {psf(2'000'000'000, atom), "the atoms end after 1 of the 2000000000"},
@@ -174,6 +171,72 @@ TEST(Pdb, PrefersTheElementColumnAndNamesAFailedGuess) {
                 HasSubstr("the element of atom 2 (QQ of LIG 1) cannot be guessed"));
 }
 
+/// An atom whose columns 17 to 21 are `middle`.
+std::string pdb_site(std::string_view middle, int number, double occupancy = 1, int serial = 1) {
+    return fmt::format("ATOM  {:5}  CA {:5}A{:4}       1.000   2.000   3.000{:6.2f}  0.00\n", serial, middle, number,
+                       occupancy);
+}
+
+/// "ALA(,A,B)" for each residue, with the alternate location of each atom.
+std::string residues_of(const std::string& content) {
+    const Topology topology = topology_of(content);
+    std::string text;
+    for (std::int64_t residue = 0; residue < topology.residue_count(); ++residue) {
+        text += topology.residue_kind(residue).name;
+        const Range atoms = topology.atoms_of(residue);
+        for (std::int64_t atom = atoms.begin; atom < atoms.end; ++atom)
+            text += (atom == atoms.begin ? "(" : ",") + topology.atom(atom).altloc;
+        text += ')';
+    }
+    return text;
+}
+
+TEST(Pdb, TellsAFourLetterNameFromAnAlternateLocation) {
+    for (const std::string name : {"NALA", "CALA", "CTER", "TIP3", "POPC", "DPPC", "BGLC"}) {
+        EXPECT_EQ(residues_of(pdb_site(name, 1) + pdb_site(name, 1, 0)), name + "(,)");
+        EXPECT_EQ(residues_of(pdb_site(" " + name, 1)), name + "()");
+    }
+    EXPECT_EQ(residues_of(pdb_site("NTER", 1) + pdb_site(" ALA", 1)), "NTER()ALA()");
+    EXPECT_EQ(residues_of(pdb_site("AALA", 1) + pdb_site("BLIG", 2) + pdb_site("ATIP3", 3)), "ALA(A)LIG(B)TIP3(A)");
+    EXPECT_EQ(residues_of(pdb_site("CALA", 1, 0.3) + pdb_site("EHOH", 2)), "ALA(C)HOH(E)");
+    EXPECT_EQ(residues_of(pdb_site(" SER", 1) + pdb_site("CSER", 1) + pdb_site("DSER", 1)), "SER(,C,D)");
+    EXPECT_EQ(residues_of(pdb_site("AGLC", 1) + pdb_site("BGLC", 1)), "GLC(A,B)");
+}
+
+TEST(Pdb, MakesOneResidueOfTwoIdentities) {
+    const std::string ala = pdb_site("AALA", 5);
+    const std::string ser = pdb_site("BSER", 5);
+    EXPECT_EQ(residues_of(pdb_site(" ALA", 5) + ala + ala + ser + ser + pdb_site(" SER", 5) + pdb_site(" GLY", 6)),
+              "ALA(,A,A,B,B,)GLY()");
+    EXPECT_EQ(residues_of(ala + ser + pdb_site("CTHR", 5) + ala + ser), "ALA(A,B,C,A,B)");
+}
+
+TEST(Pdb, StartsAChainAfterTer) {
+    const std::string water = pdb_site(" HOH", 1);
+    const Topology topology = topology_of(pdb_site(" ALA", 1) + pdb_site(" ALA", 2) + "TER       3      ALA A   2\n" +
+                                          water + "TER\nTER\n" + water + "TER\n");
+    EXPECT_EQ(topology.residue_count(), 4);
+    EXPECT_THAT(topology.chain_starts, ElementsAre(2, 3));
+    const std::string ion = "ATOM 1 NA NA 1 0 0 0 0.75 1.8\n";
+    EXPECT_THAT(topology_of(ion + "TER\n" + ion).chain_starts, ElementsAre(1));
+}
+
+TEST(Pdb, TakesConectRecordsOnlyIfTheyBondTheWholeSystem) {
+    const auto bonds_of = [](int last_serial, const std::string& records) {
+        const test::TempDir dir;
+        const std::string atoms = pdb_site(" ALA", 1, 1, 10) + pdb_site(" ALA", 2, 1, 11) + pdb_site(" ALA", 3, 1, 12) +
+                                  pdb_site(" HOH", 4, 1, last_serial);
+        return read_topology(dir.write("system", atoms + records), Bonds::read).bonds;
+    };
+    const std::string all = "CONECT   10   11\nCONECT   11   10   12\n";
+    using Bond = std::array<std::uint32_t, 2>;
+    EXPECT_THAT(bonds_of(13, all), ElementsAre(Bond{0, 1}, Bond{1, 2}));
+    EXPECT_THAT(bonds_of(13, "ENDMDL\n" + all + "END\n"), ElementsAre(Bond{0, 1}, Bond{1, 2}));
+    EXPECT_THAT(bonds_of(13, "CONECT   10   12\n"), ElementsAre());
+    EXPECT_THAT(bonds_of(10, all), ElementsAre());
+    EXPECT_THAT(bonds_of(13, all + "CONECT   12   99\n"), ElementsAre());
+}
+
 std::string pdb_model(double x) {
     return pdb_atom("N", "ALA", "1", x) + "TER\n" + pdb_atom("CA", "ALA", "1", x + 0.125);
 }
@@ -202,7 +265,7 @@ TEST(Pdb, DropsACutModelButRefusesAnUnequalOne) {
     const std::string whole = pdb_model(1) + "END\n" + pdb_model(2);
     EXPECT_EQ(Trajectory({dir.write("cut", whole.substr(0, whole.size() - 30))}, {}, pool).frame_count(), 1);
     EXPECT_THAT(log.text(), HasSubstr("cut short within frame 1"));
-    EXPECT_THAT(error_of<InputError>([&] { return PdbModels(dir.write("unequal", whole + pdb_model(3))); }),
+    EXPECT_THAT(error_of<InputError>([&] { open_trajectory_file(dir.write("unequal", whole + pdb_model(3))); }),
                 HasSubstr("model 1 has 4 atoms but model 0 has 2"));
 }
 

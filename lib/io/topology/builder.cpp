@@ -12,17 +12,25 @@ std::uint32_t TopologyBuilder::id_of(std::initializer_list<std::string_view> fie
     return ids.try_emplace(key_, static_cast<std::uint32_t>(ids.size())).first->second;
 }
 
-void TopologyBuilder::enter_residue(const ResidueFields& residue) {
+void TopologyBuilder::enter_residue(const ResidueFields& residue, std::string_view altloc) {
     const std::string_view chain = residue.chain.empty() ? "X" : residue.chain;  // As in VMD.
     std::vector<Residue>& residues = topology_.residues;
     std::vector<ResidueKind>& kinds = topology_.residue_kinds;
+    const bool starts_chain = std::exchange(has_ended_chain_, false);
+    const bool had_two_identities = std::exchange(has_two_identities_, false);
     if (!residues.empty()) {
+        if (starts_chain) topology_.chain_starts.push_back(topology_.residue_count());
         const Residue last = residues.back();
         const ResidueKind& kind = kinds[last.kind];
-        if (kind.name == residue.name && kind.segment == residue.segment && kind.chain == chain &&
-            kind.insertion == residue.insertion) {
-            if (last.number != residue.number) residues.push_back({topology_.atom_count(), residue.number, last.kind});
-            return;
+        if (kind.segment == residue.segment && kind.chain == chain && kind.insertion == residue.insertion) {
+            const bool is_same_place = last.number == residue.number && !starts_chain;
+            if (kind.name == residue.name) {
+                if (!is_same_place) residues.push_back({topology_.atom_count(), residue.number, last.kind});
+                has_two_identities_ = had_two_identities && is_same_place;
+                return;
+            }
+            has_two_identities_ = is_same_place && (!altloc.empty() || had_two_identities);
+            if (has_two_identities_) return;
         }
     }
     const std::uint32_t id = id_of({residue.name, residue.segment, chain, residue.insertion}, residue_kind_ids_);
@@ -42,7 +50,7 @@ bool TopologyBuilder::add_bond(std::int64_t a, std::int64_t b) {
     return true;
 }
 
-void check_name_length(const TextReader& reader, std::string_view name) {
+void check_name_length(const Lines& reader, std::string_view name) {
     if (name.size() > max_name_length) {
         throw reader.error("'{}' is longer than the limit of {} characters", excerpt(name), max_name_length);
     }

@@ -25,8 +25,12 @@ class TopologyBuilder {
 public:
     explicit TopologyBuilder(Topology& topology) : topology_(topology) {}
 
-    /// Starts a residue, unless the last one has these fields.
-    void enter_residue(const ResidueFields& residue);
+    /// Starts a residue, unless the last one has these fields. For an atom with an alternate location the name may
+    /// differ too, so that a residue with two identities is one, named after the first.
+    void enter_residue(const ResidueFields& residue, std::string_view altloc = {});
+
+    /// Makes the next atom the first of a residue and of a chain.
+    void end_chain() { has_ended_chain_ = true; }
 
     /// Adds an atom to the residue last entered. `fields` are all that its kind depends on, so `make_kind`, with its
     /// parsing and guessing, is called only when they are new.
@@ -49,11 +53,13 @@ private:
     Topology& topology_;
     Ids atom_kind_ids_;
     Ids residue_kind_ids_;
-    std::string key_;  ///< Kept for its memory.
+    bool has_ended_chain_ = false;
+    bool has_two_identities_ = false;  ///< Of the last residue.
+    std::string key_;                  ///< Kept for its memory.
 };
 
 /// Refuses a name longer than `max_name_length`.
-void check_name_length(const TextReader& reader, std::string_view name);
+void check_name_length(const Lines& reader, std::string_view name);
 
 /// Sets the number and the insertion code from text such as 14 or 14A. False if it is of another form.
 bool parse_resid(std::string_view text, ResidueFields& residue);

@@ -1,11 +1,12 @@
 #include "lib/io/topology/gro.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <cmath>
 
-#include "lib/io/input_file.hpp"
 #include "lib/io/plain_text.hpp"
 #include "lib/io/topology/builder.hpp"
+#include "lib/io/topology/file_formats.hpp"
+#include "lib/io/topology/pdb.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -52,16 +53,25 @@ std::string in_gro_columns(std::string_view typed) {
                        v[3]);
 }
 
-/// Skips blank lines.
-bool next_gro_line(TextReader& reader) {
+}  // namespace
+
+bool next_gro_line(Lines& reader) {
     while (reader.next()) {
-        if (reader.line().find_first_not_of(" \t,;") != npos) return true;
+        const auto is_filler = [](char c) { return is_blank(c) || c == ',' || c == ';'; };
+        if (!std::all_of(reader.line().rbegin(), reader.line().rend(), is_filler)) return true;
     }
     return false;
 }
 
-/// Puts the line into columns if it is not.
-std::array<double, 3> parse_gro_atom(TextReader& reader, std::int64_t frame) {
+Point parse_gro_atom(Lines& reader, std::int64_t frame) {
+    // Nearly all files have three decimals. Velocities, if any follow, start with a blank.
+    if (const std::string_view line = reader.line(); line.size() == 44 || (line.size() > 44 && line[44] == ' ')) {
+        const auto field = [&](std::size_t axis) {
+            return parse_fixed_point(line.substr(gro_label_columns + 8 * axis, 8), 4);
+        };
+        const Point xyz = angstroms_per_gro_unit * Point{field(0), field(1), field(2)};
+        if (!std::isnan(xyz[0] + xyz[1] + xyz[2])) return xyz;
+    }
     if (!is_plain_line(reader.line())) reader.replace_line(in_gro_columns(reader.line()));
     if (const auto xyz = gro_coordinates(reader.line())) return *xyz;
     throw reader.error(
@@ -69,7 +79,6 @@ std::array<double, 3> parse_gro_atom(TextReader& reader, std::int64_t frame) {
         excerpt(reader.line()));
 }
 
-/// The three lengths along the axes come first, and then, unless the cell is rectangular, ay az bx bz cx cy.
 std::optional<Cell> parse_gro_box(std::string_view typed) {
     const std::string line = with_plain_separators(typed);
     std::vector<std::string_view> words;
@@ -85,8 +94,6 @@ std::optional<Cell> parse_gro_box(std::string_view typed) {
     return Cell{{{{v[0], v[3], v[4]}, {v[5], v[1], v[6]}, {v[7], v[8], v[2]}}}};
 }
 
-}  // namespace
-
 std::optional<std::int64_t> parse_gro_count(std::string_view line) {
     return parse_integer(trim(with_plain_separators(line)));
 }
@@ -98,7 +105,7 @@ bool is_gro_atom(std::string_view line) {
 Topology read_gro_topology(TextReader& reader, std::int64_t atom_count) {
     Topology topology;
     topology.path = reader.path();
-    topology.format = gro_format;
+    topology.format = name_of(FileFormat::gro);
     topology.masses_are_guessed = true;
     TopologyBuilder builder(topology);
     while (topology.atom_count() < atom_count) {
@@ -106,6 +113,7 @@ Topology read_gro_topology(TextReader& reader, std::int64_t atom_count) {
             throw reader.error("the atoms end after {} of the {} that the file declares; it is cut short or edited",
                                topology.atom_count(), atom_count);
         }
+        if (!is_plain_line(reader.line())) reader.replace_line(in_gro_columns(reader.line()));
         parse_gro_atom(reader, 0);  // Shows that the columns are in place.
         const std::string_view name = pdb_columns(reader.line(), 11, 15);
         ResidueFields residue{.name = pdb_columns(reader.line(), 6, 10), .segment = "", .chain = "", .insertion = ""};
@@ -115,72 +123,12 @@ Topology read_gro_topology(TextReader& reader, std::int64_t atom_count) {
         builder.enter_residue(residue);
         builder.add_atom({name, residue.name}, [&] { return guess_atom_kind(name, residue.name, ""); });
     }
-    if (next_gro_line(reader) && !parse_gro_box(reader.line()) && is_gro_atom(reader.line())) {
+    if (!next_gro_line(reader)) return topology;
+    topology.box = parse_gro_box(reader.line());
+    if (!topology.box && is_gro_atom(reader.line())) {
         throw reader.error("there are more atoms than the {} that the file declares; correct that count", atom_count);
     }
     return topology;
-}
-
-GroModels::GroModels(std::string path) : path_(std::move(path)) {
-    TextReader reader(path_);
-    while (!is_cut_short_ && reader.next()) {
-        // A blank line is the end of the file, or else a title.
-        if (reader.line().find_first_not_of(" \t,;") == npos) {
-            if (!next_gro_line(reader)) break;
-            if (parse_gro_count(reader.line())) reader.put_back();
-        }
-        is_cut_short_ = !add_model(reader);
-    }
-    if (models_.empty()) {
-        throw reader.error("the file ends before the {} atoms and the box of frame 0 do; it is cut short", atom_count_);
-    }
-}
-
-bool GroModels::add_model(TextReader& reader) {
-    // What is wrong in the last line is put down to the file being cut there.
-    const auto refuse_unless_last = [&](const std::string& expected) {
-        const std::string message =
-            reader.error("expected {} of frame {}, but found '{}'", expected, model_count(), excerpt(reader.line()))
-                .what();
-        if (models_.empty() || next_gro_line(reader)) throw InputError("{}", message);
-        return false;
-    };
-    do {  // The first title may have several lines.
-        if (!next_gro_line(reader)) return false;
-    } while (models_.empty() && !parse_gro_count(reader.line()));
-    const std::int64_t count = parse_gro_count(reader.line()).value_or(0);
-    if (models_.empty()) atom_count_ = count;
-    if (count < 1 || count != atom_count_) return refuse_unless_last(fmt::format("{} as the atom count", atom_count_));
-    Model model;
-    for (std::int64_t line = 0; line <= count; ++line) {
-        if (!next_gro_line(reader)) return false;
-        if (line == 0) model.first_atom = reader.position();
-    }
-    const auto cell = parse_gro_box(reader.line());
-    if (!cell) return refuse_unless_last("3 or 9 numbers as the box");
-    // A box that is cut may still be numbers. It shows in being shorter than the one before, with no line break.
-    const std::size_t length = reader.line().size();
-    if (length < std::exchange(box_line_length_, length) &&
-        reader.position().offset + std::ssize(reader.line()) == InputFile(path_).size()) {
-        return false;
-    }
-    model.cell = *cell;
-    models_.push_back(model);
-    return true;
-}
-
-void GroModels::read(std::int64_t model, const AtomSet& atoms, const PdbModels::Visit& visit) const {
-    TextReader reader(path_);
-    reader.seek(models_.at(model).first_atom);
-    std::int64_t lines_read = 0;
-    std::int64_t place = 0;
-    atoms.for_each([&](std::int64_t atom) {
-        for (; lines_read <= atom; ++lines_read) {
-            if (!next_gro_line(reader))
-                throw reader.error("frame {} ends early; the file changed while it was read", model);
-        }
-        visit(place++, parse_gro_atom(reader, model));
-    });
 }
 
 }  // namespace trajfield::io

@@ -22,11 +22,6 @@ struct PqrAtom {
     std::string_view element;
 };
 
-std::string_view trim_end(std::string_view text) {
-    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-    return text;
-}
-
 std::string_view last_word(std::string_view text) {
     return {std::find_if(text.rbegin(), text.rend(), is_blank).base(), text.end()};
 }
@@ -112,7 +107,8 @@ std::optional<PqrAtom> parse_atom(std::string_view line) {
     return atom;
 }
 
-PqrAtom read_atom(const TextReader& reader) {
+PqrAtom read_atom(Lines& reader) {
+    make_pdb_line_plain(reader);
     if (const auto atom = parse_atom(reader.line())) return *atom;
     throw reader.error(
         "expected a PQR atom: serial, name, residue name, chain or none, residue number, x, y, z, charge and radius; "
@@ -132,9 +128,10 @@ bool has_pdb_coordinates(std::string_view line) {
 
 }  // namespace
 
-bool is_pqr(const TextReader& reader) {
+bool is_pqr(const Lines& reader) {
     const std::string_view line = reader.line();
-    const std::string path = to_upper(reader.path());
+    std::string path = to_upper(reader.path());
+    if (path.ends_with(".GZ")) path.resize(path.size() - 3);
     const auto atom = parse_atom(line);
     if (!atom) return path.ends_with(".PQR") && !has_pdb_coordinates(line);  // Damaged, so this only picks the message.
 
@@ -176,7 +173,7 @@ std::optional<std::string> separated_atom_in_pdb_columns(std::string_view line) 
     return columns.size() == full_length ? std::optional(std::move(columns)) : std::nullopt;
 }
 
-std::array<double, 3> parse_pqr_coordinates(const TextReader& reader) {
+std::array<double, 3> parse_pqr_coordinates(Lines& reader) {
     return read_atom(reader).xyz_angstrom;
 }
 
@@ -188,8 +185,21 @@ Topology read_pqr_topology(TextReader& reader) {
     topology.masses_are_guessed = true;
     TopologyBuilder builder(topology);
     bool may_be_occupancies = true;
-    while (next_pdb_atom(reader)) {
+    double least_charge_e = 0;
+    double net_charge_e = 0;
+    const auto note_record = [&](std::string_view line) {
+        if (is_pdb_ter(line)) builder.end_chain();
+    };
+    while (next_pdb_atom(reader, note_record)) {
         const PqrAtom atom = read_atom(reader);
+        if (atom.radius_angstrom < 0) {
+            throw reader.error(
+                "the radius is negative, so the radii seem to stand in the charges' column, as gmx editconf -grasp "
+                "writes "
+                "them; swap the last two numbers of each atom, or use the run's TPR, PSF or prmtop file");
+        }
+        least_charge_e = std::min(least_charge_e, atom.charge_e);
+        net_charge_e += atom.charge_e;
         for (const std::string_view name : {atom.name, atom.residue.name, atom.residue.chain}) {
             check_name_length(reader, name);
         }
@@ -206,6 +216,13 @@ Topology read_pqr_topology(TextReader& reader) {
         throw InputError(
             "'{}' seems to hold a PDB file's occupancies where a PQR file has charges, as all lie between 0.00 and "
             "1.00; name it .pdb, or write them with more decimals if they are charges",
+            topology.path);
+    }
+    if (least_charge_e == 0 && net_charge_e > static_cast<double>(topology.atom_count()) &&
+        topology.atom_count() > topology.residue_count()) {
+        throw InputError(
+            "'{}' seems to hold radii in the charges' column, as none is negative and their mean is over 1; a PQR atom "
+            "ends with its charge and then its radius",
             topology.path);
     }
     return topology;

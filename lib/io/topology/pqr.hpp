@@ -12,7 +12,7 @@ namespace trajfield::io {
 
 /// Whether the reader's line, the first atom of its file, is one of a PQR file and not of a PDB file. The extension
 /// decides only if the line could be either.
-bool is_pqr(const TextReader& reader);
+bool is_pqr(const Lines& reader);
 
 /// Whether an atom's line has all its fields.
 bool is_whole_pqr_atom(std::string_view line);
@@ -22,7 +22,7 @@ bool is_whole_pqr_atom(std::string_view line);
 std::optional<std::string> separated_atom_in_pdb_columns(std::string_view line);
 
 /// Those of the reader's line, in Å.
-std::array<double, 3> parse_pqr_coordinates(const TextReader& reader);
+std::array<double, 3> parse_pqr_coordinates(Lines& reader);
 
 /// Reads the atoms of the first model. Masses are guessed as for a PDB file, and the radii are not kept.
 Topology read_pqr_topology(TextReader& reader);

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "lib/io/topology/builder.hpp"
@@ -12,8 +13,9 @@
 namespace trajfield::io {
 namespace {
 
-constexpr std::string_view name_flags = "ATOM_NAME AMBER_ATOM_TYPE RESIDUE_LABEL";
-constexpr std::string_view number_flags = "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER";
+constexpr std::string_view name_flags = "ATOM_NAME AMBER_ATOM_TYPE RESIDUE_LABEL RESIDUE_CHAINID";
+constexpr std::string_view number_flags =
+    "POINTERS CHARGE MASS ATOMIC_NUMBER RESIDUE_POINTER ATOMS_PER_MOLECULE BOX_DIMENSIONS";
 constexpr std::string_view bond_flags = "BONDS_INC_HYDROGEN BONDS_WITHOUT_HYDROGEN";
 
 /// Charges are stored times the root of Coulomb's constant, as Amber or as CHARMM rounds it.
@@ -84,8 +86,17 @@ void add_numbers(const TextReader& reader, std::string_view line, Section& secti
 Section read_section(TextReader& reader, std::string_view flag) {
     Section section = start_section(reader, flag);
     const bool holds_names = is_among(flag, name_flags);
-    while (next_line(reader)) {
+    // Twenty residues without a chain make a line of blanks.
+    const auto is_blank_chains = [&] {
+        return flag == "RESIDUE_CHAINID" && reader.line().size() == section.per_line * section.width;
+    };
+    while (reader.next()) {
         std::string_view line = reader.line();
+        if (line.starts_with("%COMMENT")) continue;
+        if (trim(line).empty()) {
+            if (is_blank_chains()) add_names(line, section);
+            continue;
+        }
         if (line.starts_with("%FLAG")) {
             reader.put_back();
             break;
@@ -199,6 +210,34 @@ void add_prmtop_bonds(const Sections& sections, const std::string& flag, std::si
     }
 }
 
+/// The first atom of each molecule, from 0. None if the counts do not add up, as after some edits.
+std::vector<std::size_t> molecule_starts(const Sections& sections, std::size_t atom_count) {
+    if (!sections.has("ATOMS_PER_MOLECULE")) return {};
+    std::vector<std::size_t> starts;
+    double total = 0;
+    for (const double count : sections.get("ATOMS_PER_MOLECULE").numbers) {
+        if (count < 1 || total > static_cast<double>(atom_count)) return {};
+        starts.push_back(static_cast<std::size_t>(total));
+        total += count;
+    }
+    return total == static_cast<double>(atom_count) ? starts : std::vector<std::size_t>();
+}
+
+/// The file has the angle beta alone. That tells the others only in a rectangular box and a truncated octahedron.
+std::optional<Cell> prmtop_box(const Sections& sections) {
+    constexpr std::size_t place_of_box_kind = 27;
+    if (!sections.has("BOX_DIMENSIONS")) return std::nullopt;
+    const std::vector<double>& v = sections.get("BOX_DIMENSIONS").numbers;
+    if (v.size() != 4 || std::min({v[1], v[2], v[3]}) <= 0) return std::nullopt;
+    const std::vector<double>& counts = sections.get("POINTERS").numbers;
+    const bool is_triclinic = counts.size() > place_of_box_kind && counts[place_of_box_kind] == 3;
+    constexpr double octahedral_degrees = 109.47122063449069;
+    double angle = std::numeric_limits<double>::quiet_NaN();
+    if (std::abs(v[0] - 90) < 1e-3 && !is_triclinic) angle = 90;
+    if (std::abs(v[0] - octahedral_degrees) < 1e-2) angle = octahedral_degrees;
+    return Cell::from_lengths_and_angles({v[1], v[2], v[3]}, {angle, angle, angle});
+}
+
 }  // namespace
 
 Topology read_prmtop(TextReader& reader, Bonds bonds) {
@@ -216,10 +255,16 @@ Topology read_prmtop(TextReader& reader, Bonds bonds) {
     topology.path = reader.path();
     topology.format = "Amber prmtop";
     topology.has_charges = true;
+    topology.box = prmtop_box(sections);
     TopologyBuilder builder(topology);
+    const Section* const chains = sections.has("RESIDUE_CHAINID") ? &sections.get("RESIDUE_CHAINID") : nullptr;
+    const std::vector<std::size_t> molecules = molecule_starts(sections, names.size());
     for (std::size_t residue = 0; residue < labels.size(); ++residue) {
         const std::string_view label = labels.name(residue);
-        builder.enter_residue({label, "", "", "", static_cast<std::int32_t>(residue + 1)});
+        if (std::ranges::binary_search(molecules, starts[residue])) builder.end_chain();
+        // Solvent that was added later may have no entry, or blanks that have been stripped.
+        const std::string_view chain = chains != nullptr && residue < chains->size() ? chains->name(residue) : "";
+        builder.enter_residue({label, "", chain, "", static_cast<std::int32_t>(residue + 1)});
         for (std::size_t atom = starts[residue]; atom < starts[residue + 1]; ++atom) {
             const double atomic_number = protons != nullptr ? protons->numbers[atom] : 0;
             const auto bytes =

@@ -5,57 +5,18 @@
 #include <filesystem>
 
 #include "lib/io/text_reader.hpp"
+#include "lib/io/topology/file_formats.hpp"
 #include "lib/io/topology/gro.hpp"
+#include "lib/io/topology/lammps_dump.hpp"
 #include "lib/io/topology/mdtraj.hpp"
 #include "lib/io/topology/pdb.hpp"
 #include "lib/io/topology/pqr.hpp"
 #include "lib/io/topology/prmtop.hpp"
 #include "lib/io/topology/psf.hpp"
+#include "lib/io/topology/structure.hpp"
 #include "lib/io/topology/tpr.hpp"
 
 namespace trajfield::io {
-namespace {
-
-std::optional<std::string_view> format_shown_by(const TextReader& reader) {
-    const std::string_view line = trim(reader.line());
-    if (line.substr(0, line.find_first_of(" \t")) == "PSF") return "PSF";
-    if (is_pdb_atom(line)) return is_pqr(reader) ? "PQR" : "PDB";
-    if (line.starts_with("%VERSION") || line.starts_with("%FLAG")) return "Amber prmtop";
-    if (line.starts_with("[ moleculetype") || line.starts_with("#include \"")) return "GROMACS TOP";
-    if (line.starts_with("_entry.id") || line.starts_with("_atom_site.")) return "mmCIF";
-    if (line.starts_with("@<TRIPOS>")) return "MOL2";
-    return std::nullopt;
-}
-
-struct Recognised {
-    std::optional<std::string_view> format;
-    std::int64_t gro_atom_count = 0;
-};
-
-/// Leaves the line that showed the format to be read again.
-Recognised recognise(TextReader& reader) {
-    std::int64_t count = 0;
-    // A PDB header may run to many thousand lines, but each starts with a word in capitals.
-    for (int other_lines = 0; other_lines < 200 && reader.next();) {
-        const std::string line(reader.line());
-        if (trim(line).empty()) continue;
-        // A GRO file has a title, a count, and only then an atom that shows what it is.
-        if (count > 0 && !is_pdb_atom(line) && is_gro_atom(line)) {
-            reader.put_back();
-            return {gro_format, count};
-        }
-        count = parse_gro_count(line).value_or(0);
-        make_pdb_line_plain(reader);
-        if (const auto format = format_shown_by(reader)) {
-            reader.put_back();
-            return {format};
-        }
-        if (line.size() < 3 || !std::ranges::all_of(std::string_view(line).substr(0, 3), is_upper)) ++other_lines;
-    }
-    return {};
-}
-
-}  // namespace
 
 Range Topology::atoms_of(std::int64_t residue) const {
     const bool is_last = residue + 1 == residue_count();
@@ -81,7 +42,7 @@ std::vector<double> Topology::masses_dalton(const AtomSet& atoms) const {
         if (std::isnan(masses.back())) {
             throw InputError(
                 "'{}' has no masses, and the element of {} cannot be guessed; {}leave the atom out of the "
-                "selection, or use a PSF or prmtop file",
+                "selection, or use a TPR, PSF or prmtop file",
                 path, describe_atom(index),
                 format == "PQR"   ? "write it after the radius, "
                 : format == "PDB" ? "write it in columns 77 and 78, "
@@ -98,29 +59,46 @@ Topology read_topology(const std::string& path, Bonds bonds) {
         return read_tpr_topology(path, bonds);
     }
     TextReader reader(path);
-    const auto [format, gro_atom_count] = recognise(reader);
-    if (format == "PSF") return read_psf(reader, bonds);
-    if (format == "PDB") return read_pdb_topology(reader);
-    if (format == "PQR") return read_pqr_topology(reader);
-    if (format == "Amber prmtop") return read_prmtop(reader, bonds);
-    if (format == gro_format) return read_gro_topology(reader, gro_atom_count);
-    if (format) {
-        throw InputError(
-            "'{}' is in {} format, which is not read as a topology; convert it to PSF, PDB, PQR, GRO or prmtop", path,
-            *format);
+    if (reader.head().empty()) throw InputError("'{}' is empty; expected a topology: {}", path, topology_formats);
+    if (is_tpr(reader.head()))
+        throw InputError("'{}' is a TPR file that is compressed or comes from a pipe; name the plain file", path);
+    const Recognised found = recognise(reader);
+    switch (found.format) {
+        case FileFormat::psf:
+            return read_psf(reader, bonds);
+        case FileFormat::prmtop:
+            return read_prmtop(reader, bonds);
+        case FileFormat::pdb:
+        case FileFormat::pqr: {
+            Topology topology =
+                found.format == FileFormat::pdb ? read_pdb_topology(reader, bonds) : read_pqr_topology(reader);
+            topology.box = found.pdb_cell;
+            return topology;
+        }
+        case FileFormat::gro:
+            return read_gro_topology(reader, found.gro_atom_count);
+        case FileFormat::lammps_dump:
+            return read_lammps_dump_topology(reader);
+        case FileFormat::mmcif:
+        case FileFormat::mol2:
+        case FileFormat::lammps_data:
+            return read_structure(reader, found.format, bonds, {}).topology;
+        case FileFormat::mdcrd:
+        case FileFormat::rst7:
+            throw InputError("'{}' is an {} file, which holds only coordinates; the topology is the run's prmtop file",
+                             path, name_of(found.format));
+        case FileFormat::other:
+            break;
     }
-    if (reader.line_number() == 0)
-        throw InputError("'{}' is empty; expected a PSF, PDB, PQR, GRO or prmtop topology", path);
-    throw InputError(
-        "'{}' is not a topology; expected a PSF file, which starts with 'PSF', a PDB or PQR file with ATOM lines, a "
-        "GRO file, or an Amber prmtop file with %FLAG lines",
-        path);
+    if (!found.refusal.empty()) throw InputError("'{}' {}", path, found.refusal);
+    throw InputError("'{}' is not a topology in a known format; expected {}", path, topology_formats);
 }
 
 std::optional<std::string_view> topology_format(const std::string& path) {
     try {
         TextReader reader(path);
-        return recognise(reader).format;
+        const FileFormat format = recognise(reader).format;
+        return format == FileFormat::other ? std::nullopt : std::optional(name_of(format));
     } catch (const InputError&) {
         return std::nullopt;  // Not text.
     }

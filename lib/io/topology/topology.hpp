@@ -49,6 +49,7 @@ struct Topology {
     std::string format;     ///< Such as "PSF" or "Amber prmtop".
     bool has_names = true;  ///< False if the names of atoms and residues are made up, as from LAMMPS's type numbers.
     bool has_charges = false;
+    bool charges_vary = false;  ///< From frame to frame, as in a ReaxFF dump. `has_charges` is then false.
     bool masses_are_guessed = false;
 
     std::vector<AtomKind> atom_kinds;
@@ -63,7 +64,8 @@ struct Topology {
     /// may also start without such a mark.
     std::vector<std::int64_t> chain_starts;
 
-    std::optional<Cell> box;  ///< That of a prmtop file, whose angles an mdcrd file leaves out.
+    /// For the angles that an mdcrd file leaves out. It holds NaN if a prmtop file shows it to be slanted, but not how.
+    std::optional<Cell> box;
 
     std::int64_t atom_count() const { return std::ssize(kind_of_atom); }
     std::int64_t residue_count() const { return std::ssize(residues); }
@@ -83,11 +85,11 @@ struct Topology {
 /// Runs that need no bonds neither wait for them nor fail on them.
 enum class Bonds { skip, read };
 
-/// Reads a PSF, prmtop or MDTraj file, or the first model of a PDB, PQR or GRO file. Text is read in one pass, so it
-/// may come from a pipe.
+/// Reads any of `topology_formats`, from the first frame if it has several. Text is read in one pass, so it may come
+/// from a pipe.
 Topology read_topology(const std::string& path, Bonds bonds = Bonds::skip);
 
-/// The name of the topology format that a text file seems to have, even one that `read_topology` can only refuse.
+/// The name of a file's format, if that is one of the text formats that are read, with a topology or without.
 std::optional<std::string_view> topology_format(const std::string& path);
 
 }  // namespace trajfield::io

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/runtime/error.hpp"
 #include "kernels/runtime/thread_pool.hpp"
 #include "lib/io/cell.hpp"
 #include "lib/io/topology/topology.hpp"
@@ -22,6 +23,12 @@ constexpr std::string_view trajectory_formats =
 struct FormatHints {
     std::int64_t atom_count = 0;  ///< 0 if there is no topology.
     std::optional<Cell> box = std::nullopt;
+};
+
+/// A file cannot be opened without `FormatHints`.
+class NeedsTopology : public InputError {
+public:
+    using InputError::InputError;
 };
 
 inline FormatHints hints_from(const Topology& topology) {
