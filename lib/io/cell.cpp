@@ -24,13 +24,25 @@ double cosine_of_degrees(double degrees) {
 }
 
 Cell Cell::from_lengths_and_angles(const Point& lengths_angstrom, const Point& angles_degrees) {
+    const auto [alpha, beta, gamma] = angles_degrees;
+    return from_lengths_and_cosines(lengths_angstrom,
+                                    {cosine_of_degrees(alpha), cosine_of_degrees(beta), cosine_of_degrees(gamma)});
+}
+
+Cell Cell::from_lengths_and_cosines(const Point& lengths_angstrom, const Point& cosines) {
     const auto [a, b, c] = lengths_angstrom;
-    const double cos_beta = cosine_of_degrees(angles_degrees[1]);
-    const double cos_gamma = cosine_of_degrees(angles_degrees[2]);
+    // Some writers give 0 degrees for the angles of a missing edge. Others give those that place the remaining edges.
+    const auto cosine = [&](int i) {
+        const bool lacks_edge = lengths_angstrom[(i + 1) % 3] == 0 || lengths_angstrom[(i + 2) % 3] == 0;
+        return lacks_edge && !(std::abs(cosines[i]) < 0.999) ? 0 : cosines[i];
+    };
+    const double cos_beta = cosine(1);
+    const double cos_gamma = cosine(2);
     const double sin_gamma = std::sqrt(1 - cos_gamma * cos_gamma);
-    const double cy = (cosine_of_degrees(angles_degrees[0]) - cos_beta * cos_gamma) / sin_gamma;
+    const double cy = (cosine(0) - cos_beta * cos_gamma) / sin_gamma;
     const double cz = std::sqrt(1 - cos_beta * cos_beta - cy * cy);
-    return {{{{a, 0, 0}, {b * cos_gamma, b * sin_gamma, 0}, {c * cos_beta, c * cy, c * cz}}}};
+    const Point third = c == 0 && sin_gamma > 0 ? Point{} : Point{c * cos_beta, c * cy, c * cz};
+    return {{{{a, 0, 0}, {b * cos_gamma, b * sin_gamma, 0}, third}}};
 }
 
 Point Cell::lengths_angstrom() const {

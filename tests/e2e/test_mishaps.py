@@ -184,7 +184,7 @@ def test_device_memory_that_another_program_takes(device):
     write_frames(200_000)
     words = [*JOB, "--against", "one.h5", "--device", "gpu", "-o", "out.h5"]
     with h5py.File("one.h5", "w") as file:
-        file["x"] = np.zeros((1, 60, 3))
+        file["x"] = np.ones((1, 60, 3))
     os.mkfifo("pause")
     process = start(*words, "--dump", "frames=pause")  # That is written in between, and fills the pipe.
     with open("pause", "rb") as pipe:

@@ -88,7 +88,7 @@ def test_bad_weights(small, weights, hint):
 
 def test_a_matrix_too_large_for_the_disk_is_refused_before_the_work():
     with h5py.File("long.h5", "w") as file:
-        file.create_dataset("positions", shape=(500_000_000, 4, 3), dtype="f4", chunks=(1000, 4, 3))[0] = 1
+        file.create_dataset("positions", shape=(500_000_000, 4, 3), dtype="f4", chunks=(1000, 4, 3))[::499_999_999] = 1
     refuse(*COMMAND, "long.h5", saying=["'out.h5'", "free", "--condensed", "--neighbors"])
 
 

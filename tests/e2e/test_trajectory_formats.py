@@ -74,7 +74,7 @@ def test_xtc_beyond_4_gib():
     length = atoms * 94 // 8
     with open("large.xtc", "wb") as file:
         for frame in range(frames):
-            file.write(xtc_header(atoms) + struct.pack(">f8i", 10, frame, 0, 0, *[2**30 + frame] * 3, 9, length))
+            file.write(xtc_header(atoms) + struct.pack(">f8i", 10, frame, 1, 1, *[2**30 + frame] * 3, 9, length))
             file.seek(length, 1)
         assert file.truncate() > 2**32
     options = "--select", "index 0 999999", "--step", 133, "--no-fit", "--precision", "double"
@@ -122,12 +122,15 @@ def test_netcdf_4_of_a_run_that_was_killed():
         file.attrs["Conventions"] = np.bytes_("AMBER")
         file.create_dataset("coordinates", FRAMES.shape, "f4", fillvalue=9.969209968386869e36)[:5] = FRAMES[:5]
         file["cell_lengths"] = [BOX[:3]] * 4
-    refuse(*COMMAND, "frames.nc", saying=["frame 5 of 'frames.nc'", "never written"])
-    assert_reads_as(["frames.nc", "--last", 4], FRAMES[:5])
+    assert "frames 4 to 5 of 'frames.nc' were never written" in describe("frames.nc")["warnings"][0]
+    assert_reads_as(["frames.nc"], FRAMES[:4])
     assert describe("frames.nc")["cell"] == pytest.approx([*BOX[:3], 90, 90, 90])
+    with h5py.File("frames.nc", "a") as file:
+        del file["cell_lengths"]
+        file["cell_lengths"] = [BOX[:3]] * 3
     words = "cluster", "frames.nc", "--cutoff", 1e4, "--extract", "0=out.dcd", "--last"
-    refuse(*words, 4, saying=["unit cell of frame 4", "--last"])
-    run(*words, 3)
+    refuse(*words, 3, saying=["unit cell of frame 3", "--last"])
+    run(*words, 2)
 
 
 @pytest.mark.parametrize("missing", ["file", "dataset"])
@@ -167,7 +170,7 @@ def test_a_large_beta_is_found_as_the_file_spells_it():
 
 
 def test_netcdf_faults():
-    unwritten = np.concatenate([FRAMES[:2], np.full((1, 60, 3), 9.969209968386869e36)])
+    unwritten = np.concatenate([FRAMES[:2], np.full((1, 60, 3), 9.969209968386869e36), FRAMES[2:]])
     refuse(*COMMAND, write_netcdf("a.nc", unwritten), saying=["frame 2 of 'a.nc'", "never written"])
     refuse(*COMMAND, write_netcdf("a.nc", FRAMES, units="furlong"), saying=["a.nc", "furlong"])
     Path("b.nc").write_bytes(Path("a.nc").read_bytes().replace(b"coordinates", b"temperature"))

@@ -56,12 +56,12 @@ def xtc_stream(points, low, high, step_bits, random):
     return int(text + "0" * (-len(text) % 8), 2).to_bytes((len(text) + 7) // 8, "big")
 
 
-def xtc_header(atoms, cell=NO_CELL, magic=1995):
-    return struct.pack(">3i10fi", magic, atoms, 0, 0, *np.ravel(cell) / 10, atoms)
+def xtc_header(atoms, cell=NO_CELL, magic=1995, time=0):
+    return struct.pack(">3i10fi", magic, atoms, 0, time, *np.ravel(cell) / 10, atoms)
 
 
-def xtc_frame(frame, cell=NO_CELL, precision=1000, step_bits=24, magic=1995):
-    header = xtc_header(len(frame), cell, magic)
+def xtc_frame(frame, cell=NO_CELL, precision=1000, step_bits=24, magic=1995, time=0):
+    header = xtc_header(len(frame), cell, magic, time)
     if len(frame) <= 9:
         return header + (frame / 10).astype(">f4").tobytes()
     points = np.rint(np.asarray(frame, "f8") / 10 * precision).astype("i8")
@@ -71,12 +71,12 @@ def xtc_frame(frame, cell=NO_CELL, precision=1000, step_bits=24, magic=1995):
     return header + stream + bytes(-len(stream) % 4)
 
 
-def trr_frame(frame, cell=NO_CELL, real=">f4", blocks="box x"):
+def trr_frame(frame, cell=NO_CELL, real=">f4", blocks="box x", time=0):
     arrays = {"box": cell, "virial": NO_CELL + 1, "pressure": NO_CELL + 2, "x": frame, "v": frame + 1, "f": frame + 2}
     data = {name: (np.asarray(arrays[name], "f8") / 10).astype(real).tobytes() for name in blocks.split()}
     sizes = [len(data.get(name, b"")) for name in ["ir", "e", "box", "virial", "pressure", "top", "sym", "x", "v", "f"]]
     header = struct.pack(">3i12s13i", 1993, 13, 12, b"GMX_trn_file", *sizes, len(frame), 0, 0)
-    return header + np.zeros(2, real).tobytes() + b"".join(data.values())
+    return header + np.array([time, 0], real).tobytes() + b"".join(data.values())
 
 
 def gro_frame(frame, cell=NO_CELL, labels=None, decimals=3, title="A test"):
@@ -91,14 +91,48 @@ def gro_frame(frame, cell=NO_CELL, labels=None, decimals=3, title="A test"):
     return "".join(line + "\n" for line in lines).encode()
 
 
-def write_frames(path, encode, frames, cells=None, **style):
+def write_frames(path, encode, frames, cells=None, times=None, **style):
+    """`times` are in ps, for an encoder that takes a `time`."""
     cells = np.broadcast_to(NO_CELL if cells is None else cells, (len(frames), 3, 3))
-    Path(path).write_bytes(b"".join(encode(frame, cell, **style) for frame, cell in zip(frames, cells, strict=True)))
+    styles = [style] * len(frames) if times is None else [style | {"time": time} for time in times]
+    parts = zip(frames, cells, styles, strict=True)
+    Path(path).write_bytes(b"".join(encode(frame, cell, **own) for frame, cell, own in parts))
     return path
 
 
-def write_netcdf(path, frames, box=None, version=2, real=">f4", scale=1, units="angstrom", layout="records"):
-    """`box` is lengths and angles. The layout may also be `streaming`, `fixed`, or `restart` for the first frame."""
+def write_dcd_with_cells(path, frames, numbers=None, version=24, title="A test", steps=(0, 1), step_akma=0):
+    """`numbers` are the six that stand for the cell, as stored. `steps` are the first frame's and those to the next."""
+
+    def record(payload):
+        return struct.pack("<i", len(payload)) + payload + struct.pack("<i", len(payload))
+
+    control = len(frames), *steps, *[0] * 6, step_akma, numbers is not None, *[0] * 8, version
+    parts = [b"CORD" + struct.pack("<9if10i", *control), struct.pack("<i", 1) + title.encode().ljust(80)]
+    parts.append(struct.pack("<i", len(frames[0])))
+    for n, frame in enumerate(frames):
+        if numbers is not None:
+            parts.append(np.broadcast_to(numbers, (len(frames), 6))[n].astype("<f8").tobytes())
+        parts += [axis.astype("<f4").tobytes() for axis in np.transpose(frame)]
+    Path(path).write_bytes(b"".join(map(record, parts)))
+    return path
+
+
+def write_netcdf(
+    path,
+    frames,
+    box=None,
+    version=2,
+    real=">f4",
+    scale=1,
+    units="angstrom",
+    layout="records",
+    times=None,
+    time_units="picosecond",
+    ids=None,
+    name="coordinates",
+):
+    """`box` is lengths and angles, once or for each frame. The layout may also be `streaming`, `fixed`, or `restart`
+    for the first frame."""
 
     def count(*values):
         return struct.pack(f">{len(values)}{'q' if version == 5 else 'i'}", *values)
@@ -114,24 +148,32 @@ def write_netcdf(path, frames, box=None, version=2, real=">f4", scale=1, units="
     attributes = [text("units") + b"\0\0\0\2" + text(units)]
     attributes += [text("scale_factor") + b"\0\0\0\6" + count(1) + struct.pack(">d", scale)] * (scale != 1)
     variables = [
-        ("time", [], np.zeros(len(frames), ">f4"), []),
-        ("coordinates", [1, 2], (frames / scale).astype(real), attributes),
+        (
+            "time",
+            [],
+            np.array(np.zeros(len(frames)) if times is None else times, ">f4"),
+            [text("units") + b"\0\0\0\2" + text(time_units)],
+        ),
+        (name, [1, 2], (frames / scale).astype(real), attributes),
     ]
+    if ids is not None:
+        variables.append(("id", [1], np.asarray(ids, ">i4"), []))
     if box is not None:
-        for name, values in ("cell_lengths", box[:3]), ("cell_angles", box[3:]):
-            variables.append((name, [2], np.tile(values, (len(frames), 1)).astype(">f8"), []))
+        box = np.broadcast_to(box, (len(frames), 6)).astype(">f8")
+        variables += [("cell_lengths", [2], box[:, :3], []), ("cell_angles", [2], box[:, 3:], [])]
 
     def header(offset):
         entries = []
-        for name, axes, values, own in variables:
+        for label, axes, values, own in variables:
             axes = axes if layout == "restart" else [0, *axes]
             size = values.nbytes // (len(frames) if in_records else 1)
-            entry = text(name) + count(len(axes), *axes) + listed(12, own) + struct.pack(">i", 4 + values.itemsize // 4)
+            kind = 4 + values.itemsize // 4 * (values.dtype.kind == "f")
+            entry = text(label) + count(len(axes), *axes) + listed(12, own) + struct.pack(">i", kind)
             entries.append(entry + count(size) + struct.pack(">i" if version == 1 else ">q", offset))
             offset += size
         sizes = {"frame": 0 if in_records else len(frames), "atom": frames.shape[1], "spatial": 3}
         start = b"CDF" + bytes([version]) + count({"records": len(frames), "streaming": -1}.get(layout, 0))
-        start += listed(10, [text(name) + count(size) for name, size in sizes.items()])
+        start += listed(10, [text(axis) + count(size) for axis, size in sizes.items()])
         return start + listed(12, [text("Conventions") + b"\0\0\0\2" + text("AMBER")]) + listed(11, entries)
 
     parts = [slice(i, i + 1) for i in range(len(frames))] if in_records else [slice(None)]
@@ -148,11 +190,13 @@ def mdtraj_topology(labels, bonds=()):
     return json.dumps({"bonds": list(bonds), "chains": [{"residues": list(residues.values()), "chain_id": None}]})
 
 
-def write_mdtraj(path, frames, topology, edge=None):
+def write_mdtraj(path, frames, topology, edge=None, times=None):
     with h5py.File(path, "w") as file:
         file.attrs["conventions"] = np.bytes_("Pande")
         file["coordinates"] = np.asarray(frames, "f8") / 10
         file["topology"] = np.array([topology.encode()])
+        if times is not None:
+            file["time"] = np.asarray(times, "f4")
         if edge:
             file["cell_lengths"] = np.full((len(frames), 3), edge / 10)
     return path

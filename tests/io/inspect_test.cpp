@@ -137,7 +137,7 @@ TEST_F(Inspect, RefusesWhatCannotBeDumped) {
 
 TEST_F(Inspect, DescribesTrajectoriesAndFacts) {
     const std::string dcd =
-        test::write_dcd(dir.path("a.dcd"), std::vector<float>(30), 5, {.cell = {{10, 120, 11, 90, 90, 12}}});
+        test::write_dcd(dir.path("a.dcd"), std::vector<float>(30, 1), 5, {.cell = {{10, 120, 11, 90, 90, 12}}});
     EXPECT_EQ(info({dcd}, false), dcd +
                                       "\n  format   DCD\n  dialect  version 24 (NAMD, OpenMM, LAMMPS, VMD), "
                                       "little-endian\n  frames   2\n  atoms    5\n"

@@ -29,7 +29,8 @@ std::string record(const std::string& payload, const DcdStyle& style) {
 }  // namespace
 
 std::string dcd_header(std::int64_t frames, std::int64_t atoms, const DcdStyle& style) {
-    std::array<std::int64_t, 20> control{frames, 0, 1};
+    std::array<std::int64_t, 20> control{frames, style.first_step, style.steps_per_frame};
+    control[9] = std::bit_cast<std::int32_t>(style.step_akma);
     control[8] = style.free_atoms.empty() ? 0 : atoms - std::ssize(style.free_atoms);
     control[10] = style.cell ? 1 : 0;
     control[11] = style.fourth_axis ? 1 : 0;
@@ -38,7 +39,7 @@ std::string dcd_header(std::int64_t frames, std::int64_t atoms, const DcdStyle& 
     for (const std::int64_t value : control) put(settings, static_cast<std::int32_t>(value), style);
     std::string title;
     put(title, std::int32_t{1}, style);
-    title += fmt::format("{:80}", "Written by a test");
+    title += fmt::format("{:80}", style.title);
     std::string count;
     put(count, static_cast<std::int32_t>(atoms), style);
     std::string free;

@@ -17,6 +17,10 @@ struct DcdStyle {
     std::optional<std::array<double, 6>> cell{};  ///< As stored: with version 24, a, gamma, b, beta, alpha and c.
     std::vector<std::int32_t> free_atoms{};       ///< From 0. If there are any, the others are fixed.
     bool fourth_axis = false;
+    std::string title = "Written by a test";
+    std::int32_t first_step = 0;
+    std::int32_t steps_per_frame = 1;
+    float step_akma = 0;
 };
 
 using CoordinateAt = std::function<float(std::int64_t frame, std::int64_t atom, int axis)>;

@@ -55,11 +55,9 @@ private:
         return std::string(trim(contents_.names[index]).substr(0, max_name_length));
     }
 
-    /// The shortest decimal that rounds to a single-precision number is what the force field gave. Without this, the
-    /// roundings of a million neutral waters would add up to a charge.
+    /// In single precision, the roundings of a million neutral waters would add up to a charge.
     double as_given(double value) const {
-        if (contents_.real_bytes == 8) return value;
-        return parse_real(fmt::format("{}", static_cast<float>(value))).value_or(value);
+        return contents_.real_bytes == 4 ? shortest_decimal(static_cast<float>(value)) : value;
     }
 
     std::uint32_t atom_kind(const MoleculeAtom& atom, std::int32_t residue_name) {

@@ -4,13 +4,15 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <numbers>
 #include <type_traits>
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/trajectory/byte_source.hpp"
+#include "lib/io/trajectory/dcd_cell.hpp"
 #include "lib/io/trajectory/dcd_layout.hpp"
+#include "lib/io/trajectory/row_cache.hpp"
+#include "lib/io/trajectory/written_frames.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::io {
@@ -22,8 +24,8 @@ constexpr std::int64_t small_frame_bytes = 64 * KiB;
 /// Likewise, a gap between small frames is read along with them.
 constexpr std::int64_t small_gap_bytes = 8 * KiB;
 
-/// The version that NAMD, OpenMM, LAMMPS and VMD write. Only CHARMM itself writes a higher one.
-constexpr std::int32_t borrowed_version = 24;
+/// The atoms that decide what a cell's numbers mean are the first this many, of three frames.
+constexpr std::int64_t most_sampled_atoms = 400'000;
 
 /// `values` starts at the first of `atoms`.
 template <bool swapped, class Real>
@@ -60,22 +62,14 @@ std::vector<FreeAtom> find_free_atoms(const DcdLayout& layout, const AtomSet& at
     return found;
 }
 
-std::optional<Cell> decode_cell(const std::array<double, 6>& u, std::int32_t version) {
-    // The rows of CHARMM's shape matrix are kept: rebuilding them from lengths and angles would turn the cell but not
-    // the atoms.
-    if (version > borrowed_version) return Cell{{{{u[0], u[1], u[3]}, {u[1], u[2], u[4]}, {u[3], u[4], u[5]}}}};
-    if (u[0] == 0 && u[2] == 0 && u[5] == 0) return std::nullopt;
-    std::array angles{u[4], u[3], u[1]};
-    if (std::ranges::all_of(angles, [](double value) { return std::abs(value) <= 1; })) {
-        for (double& angle : angles) angle = 90 - std::asin(angle) * 180 / std::numbers::pi;
-    }
-    return Cell::from_lengths_and_angles({u[0], u[2], u[5]}, angles);
-}
-
 std::string describe_dialect(const DcdLayout& layout) {
-    std::string text = layout.version == 0                  ? "X-PLOR"
-                       : layout.version == borrowed_version ? "version 24 (NAMD, OpenMM, LAMMPS, VMD)"
-                                                            : fmt::format("CHARMM {}", layout.version);
+    std::string text = layout.version == 0                   ? "X-PLOR"
+                       : layout.writer == DcdWriter::namd    ? "NAMD"
+                       : layout.writer == DcdWriter::openmm  ? "OpenMM"
+                       : layout.writer == DcdWriter::cpptraj ? "cpptraj"
+                       : layout.writer == DcdWriter::charmm  ? fmt::format("CHARMM {}", layout.version)
+                       : layout.version == 24                ? "version 24 (NAMD, OpenMM, LAMMPS, VMD)"
+                                                             : fmt::format("version {}", layout.version);
     text += layout.markers.swapped == (std::endian::native == std::endian::little) ? ", big-endian" : ", little-endian";
     if (layout.markers.width == 8) text += ", 8-byte markers";
     if (layout.fixed_count > 0) text += fmt::format(", {} fixed atoms", layout.fixed_count);
@@ -89,20 +83,20 @@ public:
         summary_.path = file_.path();
         summary_.format = "DCD";
         summary_.dialect = describe_dialect(layout_);
-        summary_.frame_count = layout_.whole_frames(file_.size());
         summary_.atom_count = layout_.atom_count;
         summary_.block_atoms = has_small_frames() ? layout_.atom_count : 1;
         summary_.scratch_per_atom = has_small_frames() ? ceil_div(layout_.frame_bytes(0), layout_.atom_count) : 4;
         if (layout_.fixed_count > 0) {  // Frame 0 is read as well, and the free atoms are listed.
             summary_.scratch_per_atom = 2 * (summary_.scratch_per_atom + std::int64_t{sizeof(FreeAtom)});
         }
-        warn_of_length();
+        count_frames();
 
         // If the header misdescribes the frames, their count is wrong too, so this cannot wait for the first read.
         if (summary_.frame_count == 0) return;
         Scratch scratch;
         ByteSource source(file_, scratch);
         check_markers(0, source);
+        if (layout_.has_cell) choose_cell_reading();
     }
 
     const TrajectorySummary& summary() const override { return summary_; }
@@ -116,28 +110,102 @@ public:
 
     std::optional<Cell> cell(std::int64_t frame) const override {
         if (!layout_.has_cell) return std::nullopt;
-        Scratch scratch;
-        ByteSource source(file_, scratch);
-        const std::int64_t start = layout_.frame_offset(frame);
-        const std::byte* record = source.fetch({start, start + layout_.record_start(frame, 0)});
-        check_marker(frame, start, DcdLayout::cell_bytes, source);
-        std::array<double, 6> values{};
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            values[i] = load<double>(record + layout_.markers.width + 8 * i, layout_.markers.swapped);
+        if (!reading_) {
+            throw InputError(
+                "the unit cell of '{}' may be stored as cosines or as a shape matrix, and neither its header nor its "
+                "atoms tell which; use the coordinates as they are stored with --no-make-whole, or give pme-grid the "
+                "cell with --cell",
+                file_.path());
         }
-        return decode_cell(values, layout_.version);
+        const dcd::CellNumbers numbers = cell_numbers(frame);
+        if (numbers[0] == 0 && numbers[2] == 0 && (numbers[5] == 0 || numbers[1] == 0)) return std::nullopt;
+        const Cell found = dcd::decode_cell(numbers, *reading_);
+        if (std::isfinite(found.vectors[0][0] + found.vectors[2][2])) return found;
+        // Another program may have appended this frame.
+        return dcd::decode_cell(numbers, dcd::possible_readings(layout_, numbers).front());
+    }
+
+    std::optional<double> time_ps(std::int64_t frame) const override {
+        if (layout_.step_fs == 0) return std::nullopt;
+        const double step = static_cast<double>(layout_.first_step) +
+                            static_cast<double>(frame) * static_cast<double>(layout_.steps_per_frame);
+        return step * layout_.step_fs / 1000;
     }
 
 private:
+    double cell_number(const std::byte* frame_start, std::int64_t i) const {
+        return load<double>(frame_start + layout_.markers.width + 8 * i, layout_.markers.swapped);
+    }
+
+    dcd::CellNumbers cell_numbers(std::int64_t frame) const {
+        dcd::CellNumbers numbers{};
+        const bool is_known = cells_.with_rows([&](const FrameRows& rows) {
+            const double* row = rows.find(frame);
+            if (row != nullptr) std::copy_n(row, numbers.size(), numbers.begin());
+            return row != nullptr;
+        });
+        if (is_known) return numbers;
+        Scratch scratch;
+        ByteSource source(file_, scratch);
+        const std::byte* record = source.fetch(bytes_of_cell(frame));
+        check_marker(frame, layout_.frame_offset(frame), DcdLayout::cell_bytes, source);
+        for (std::int64_t i = 0; i < std::ssize(numbers); ++i) numbers[i] = cell_number(record, i);
+        return numbers;
+    }
+
+    dcd::SampleFrame sample_frame(std::int64_t frame) const {
+        const std::int64_t count = std::min(layout_.atom_count, most_sampled_atoms);
+        std::vector<float> values(static_cast<std::size_t>(3 * count));
+        const Planes<float> planes{values.data(), count};
+        Scratch scratch;
+        read_piece({frame, 1, 1}, AtomSet::all(count), planes, scratch);
+        dcd::SampleFrame sample{cell_numbers(frame), std::vector<Point>(static_cast<std::size_t>(count))};
+        for (std::int64_t atom = 0; atom < count; ++atom) sample.positions[atom] = planes.point(0, atom);
+        return sample;
+    }
+
+    /// By the middle frame, since a cell that is free to tilt may start as a rectangular one.
+    void choose_cell_reading() {
+        const std::int64_t frames = summary_.frame_count;
+        const int samples = static_cast<int>(std::min<std::int64_t>(frames, 3));
+        try {
+            reading_ = dcd::choose_reading(layout_, cell_numbers(frames / 2), samples, [&](int i) {
+                return sample_frame((frames - 1) * i / std::max(samples - 1, 1));
+            });
+        } catch (const InputError&) {
+            // A damaged frame is an error only where it is used, so the first, which is sound, decides alone.
+            reading_ = dcd::choose_reading(layout_, cell_numbers(0), 1, [&](int) { return sample_frame(0); });
+        }
+    }
+
+    /// With the marker that opens the next record.
+    Range bytes_of_cell(std::int64_t frame) const {
+        const std::int64_t start = layout_.frame_offset(frame);
+        return {start, start + layout_.record_start(frame, 0) + layout_.markers.width};
+    }
+
     bool has_small_frames() const { return layout_.frame_bytes(0) <= small_frame_bytes; }
 
     Range bytes_of_frames(std::int64_t first, std::int64_t last) const {
         return {layout_.frame_offset(first), layout_.frame_offset(last + 1)};
     }
 
-    void warn_of_length() {
-        const std::int64_t frames = summary_.frame_count;
-        if (const std::int64_t rest = file_.size() - layout_.frame_offset(frames); rest > 0) {
+    /// No writer leaves the marker that closes a frame as zero.
+    bool ends_in_zeros(std::int64_t frame) const {
+        std::array<std::byte, 8> marker{};
+        file_.read(layout_.frame_offset(frame + 1) - layout_.markers.width,
+                   std::span(marker).first(layout_.markers.width));
+        return layout_.stored_atoms(frame) > 0 && layout_.markers.length(marker.data()) == 0;
+    }
+
+    void count_frames() {
+        const std::int64_t room = layout_.whole_frames(file_.size());
+        const std::int64_t frames =
+            room - count_blank(room, [&](std::int64_t i) { return ends_in_zeros(room - 1 - i); });
+        summary_.frame_count = frames;
+        if (frames < room) {
+            summary_.warn_of_zeros();
+        } else if (const std::int64_t rest = file_.size() - layout_.frame_offset(frames); rest > 0) {
             summary_.warnings.push_back(
                 fmt::format("'{}' is cut short: frame {} has only {} of its {} bytes; using the {} whole frames",
                             file_.path(), frames, rest, layout_.frame_bytes(frames), frames));
@@ -200,6 +268,12 @@ private:
 
     template <class Real>
     void read_piece(Steps frames, const AtomSet& atoms, Planes<Real> out, Scratch& scratch) const {
+        cells_.with_rows([&](FrameRows& cells) { read_frames(frames, atoms, out, cells, scratch); });
+    }
+
+    template <class Real>
+    void read_frames(Steps frames, const AtomSet& atoms, Planes<Real> out, FrameRows& cells, Scratch& scratch) const {
+        cells.reset(frames, layout_.has_cell ? 6 : 0);
         ByteSource source(file_, scratch);
         ByteSource first_frame(file_, scratch.next());
         const std::vector<FreeAtom> free_atoms = find_free_atoms(layout_, atoms);
@@ -212,6 +286,11 @@ private:
         for (std::int64_t i = 0; i < frames.count; ++i) {
             const std::int64_t frame = frames.at(i);
             if (has_small_frames()) source.fetch(bytes_of_frames(frame, frame));
+            if (layout_.has_cell) {
+                const std::byte* record = source.fetch(bytes_of_cell(frame));
+                check_marker(frame, layout_.frame_offset(frame), DcdLayout::cell_bytes, source);
+                cells.append([&](std::int64_t k) { return cell_number(record, k); });
+            }
             check_markers(frame, source);
             for (int axis = 0; axis < 3; ++axis) {
                 if (layout_.stored_atoms(frame) == layout_.atom_count) {
@@ -227,6 +306,8 @@ private:
     InputFile file_;
     DcdLayout layout_;
     TrajectorySummary summary_;
+    std::optional<dcd::Reading> reading_;  ///< Of the cell. None if it cannot be told.
+    RowCache cells_;
 };
 
 }  // namespace
@@ -236,7 +317,7 @@ bool is_dcd(std::string_view head) {
 }
 
 std::unique_ptr<TrajectoryFile> open_dcd(InputFile file) {
-    return std::make_unique<DcdFile>(std::move(file));
+    return keep_written_frames(std::make_unique<DcdFile>(std::move(file)), {});
 }
 
 }  // namespace trajfield::io

@@ -1,9 +1,13 @@
 #include "lib/io/trajectory/dcd_layout.hpp"
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <span>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/trajectory/format.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -12,7 +16,16 @@ constexpr std::int64_t control_record_bytes = 84;
 constexpr std::int64_t title_line_bytes = 80;
 
 /// Places among the 20 integers that follow "CORD".
-enum Control : std::int64_t { frames = 0, fixed_atoms = 8, cell_flag = 10, fourth_axis_flag = 11, writer_version = 19 };
+enum Control : std::int64_t {
+    frames = 0,
+    start_step = 1,
+    step_interval = 2,
+    fixed_atoms = 8,
+    time_step = 9,
+    cell_flag = 10,
+    fourth_axis_flag = 11,
+    writer_version = 19
+};
 
 /// Walks through the records of the header.
 class HeaderReader {
@@ -34,9 +47,10 @@ public:
     }
 
     /// Some writers state a length that is not that of their lines. The line count then tells where the title ends.
-    void skip_title() {
+    std::string title() {
         const std::int64_t stated = length_at(offset_);
         offset_ += markers_.width;
+        const std::int64_t start = offset_ + 4;
         const bool fits = stated >= 0 && stated <= file_.size() - offset_ - markers_.width;
         if (fits && length_at(offset_ + stated) == stated) {
             offset_ += stated + markers_.width;
@@ -44,6 +58,10 @@ public:
             const std::int64_t lines = load<std::uint32_t>(bytes_at(offset_, 4).data(), markers_.swapped);
             offset_ += 4 + lines * title_line_bytes + markers_.width;
         }
+        require(offset_, 0);
+        std::string text(std::clamp<std::int64_t>(offset_ - markers_.width - start, 0, 32 * title_line_bytes), ' ');
+        file_.read(start, std::as_writable_bytes(std::span(text)));
+        return text;
     }
 
 private:
@@ -77,6 +95,31 @@ private:
     DcdMarkers markers_;
     std::int64_t offset_ = 0;
 };
+
+DcdWriter writer_named_in(std::string_view title) {
+    if (title.starts_with('*')) return DcdWriter::charmm;
+    if (title.starts_with("Created by OpenMM")) return DcdWriter::openmm;
+    if (title.starts_with("Cpptraj")) return DcdWriter::cpptraj;
+    // NAMD cuts its first line short where the file's name is long.
+    const bool is_namd =
+        title.starts_with("REMARKS FILENAME=") &&
+        (title.find("CREATED BY NAMD") != std::string_view::npos || title.find("REMARKS DATE:") == title_line_bytes);
+    return is_namd ? DcdWriter::namd : DcdWriter::unknown;
+}
+
+/// Converters make up a step, and LAMMPS's has the unit of a script that we do not see.
+double trusted_step_fs(const DcdLayout& layout, float stored) {
+    if (layout.writer == DcdWriter::unknown || layout.writer == DcdWriter::cpptraj || layout.version == 0) return 0;
+    // The last two are what programs write that copy frames without knowing their step.
+    if (layout.first_step < 0 || layout.steps_per_frame < 1 || !std::isnormal(stored) || stored < 0 || stored == 1 ||
+        stored == 0.001F) {
+        return 0;
+    }
+    // A step such as 2 fs has come through a float in another unit, which leaves six digits.
+    const double step_fs = stored * akma_time_ps * 1000;
+    const double scale = std::pow(10, 5 - std::floor(std::log10(step_fs)));
+    return std::round(step_fs * scale) / scale;
+}
 
 std::vector<std::int32_t> read_free_atoms(HeaderReader& reader, const DcdLayout& layout, const std::string& path) {
     auto atoms = reader.integers(layout.atom_count - layout.fixed_count, "free atoms");
@@ -121,7 +164,10 @@ DcdLayout DcdLayout::parse(const InputFile& file) {
     layout.has_cell = layout.version != 0 && control[cell_flag] != 0;
     layout.axis_count = layout.version != 0 && control[fourth_axis_flag] == 1 ? 4 : 3;
 
-    reader.skip_title();
+    layout.writer = writer_named_in(reader.title());
+    layout.first_step = control[start_step];
+    layout.steps_per_frame = control[step_interval];
+    layout.step_fs = trusted_step_fs(layout, std::bit_cast<float>(control[time_step]));
     layout.atom_count = reader.integers(1, "the atom count").front();
     if (layout.atom_count < 1 || layout.fixed_count < 0 || layout.fixed_count > layout.atom_count) {
         throw InputError("the DCD header of '{}' is damaged: it gives {} atoms, {} of them fixed", file.path(),

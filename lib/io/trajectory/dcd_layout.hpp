@@ -25,13 +25,20 @@ struct DcdMarkers {
     }
 };
 
+/// The writers that can be told from the title, and that matter for the cell or the times.
+enum class DcdWriter : std::uint8_t { unknown, charmm, namd, openmm, cpptraj };
+
 /// Where everything lies in a DCD file. A frame is the cell if there is one, then a record for each axis.
 struct DcdLayout {
     static constexpr std::int64_t cell_bytes = 48;
 
     DcdMarkers markers;
     std::int32_t version = 0;  ///< 0 is X-PLOR.
+    DcdWriter writer = DcdWriter::unknown;
     std::int64_t header_frames = 0;
+    std::int64_t first_step = 0;
+    std::int64_t steps_per_frame = 0;
+    double step_fs = 0;  ///< 0 unless the writer is known to state the simulation's own steps.
     std::int64_t atom_count = 0;
     bool has_cell = false;
     int axis_count = 3;

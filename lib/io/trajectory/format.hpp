@@ -14,6 +14,9 @@
 
 namespace trajfield::io {
 
+/// The unit of time of CHARMM, which follows from Å, kcal/mol and daltons.
+constexpr double akma_time_ps = 0.04888821;
+
 /// Where coordinates go: axis `a` of the k-th atom of the f-th frame read is `data[(3 * f + a) * stride + k]`.
 template <class Real>
 struct Planes {
@@ -50,6 +53,9 @@ struct TrajectorySummary {
 
     /// Notes that the file ends within the frame after those counted.
     void warn_of_cut();
+
+    /// Notes that from within that frame on, the file holds only zeros.
+    void warn_of_zeros();
 };
 
 /// One open file, in any format. `Trajectory` does what formats share: it cuts a request into pieces, spreads them over
@@ -70,10 +76,17 @@ public:
     virtual std::optional<double> time_ps(std::int64_t /*frame*/) const { return std::nullopt; }
 };
 
-/// The file's own cell, or none if all its edges are zero. Throws `InputError` if its numbers describe no cell.
+/// The file's own cell, or none if no edge is over 1 Å: programs write zeros or a cube of that size where there is no
+/// cell. Throws `InputError` if its numbers describe no cell.
 std::optional<Cell> checked_cell(const TrajectoryFile& file, std::int64_t frame);
 
 /// The Å in "nm", "Angstrom", or a multiple such as "1e-10 m", which H5MD allows.
 std::optional<double> parse_length_unit(std::string text);
+
+/// Likewise the ps in "fs" or "picoseconds".
+std::optional<double> parse_time_unit(std::string text);
+
+/// The shortest decimal that rounds to this number, which is what its writer was given: 0.1, not 0.100000001.
+double shortest_decimal(float value);
 
 }  // namespace trajfield::io

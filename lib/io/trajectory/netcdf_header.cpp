@@ -111,6 +111,8 @@ private:
             } else if (key == "scale_factor") {
                 if (!is_real_type(kind) || length != 1) throw damage("one real number as scale_factor");
                 owner.scale_factor = xdr::Reals{.width = type_widths[kind]}.value(take(type_widths[kind]));
+            } else if (key == "_FillValue" && is_real_type(kind) && length == 1) {
+                owner.fill_value = xdr::Reals{.width = type_widths[kind]}.value(take(type_widths[kind]));
             } else {
                 skip(length * type_widths[kind]);
             }

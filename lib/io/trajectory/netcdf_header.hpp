@@ -19,6 +19,7 @@ struct Variable {
     std::int64_t offset = 0;
     std::string units;
     double scale_factor = 1;
+    std::optional<double> fill_value;  ///< If it is not the usual one.
 };
 
 /// The header of a file in one of NetCDF's classic formats. No size or offset in it is near overflowing.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/trajectory/written_frames.hpp"
 #include "lib/io/trajectory/xdr.hpp"
 
 namespace trajfield::io {
@@ -18,11 +19,18 @@ constexpr std::string_view signature{"\0\0\x07\xc9\0\0\0\x0d\0\0\0\x0cGMX_trn_fi
 enum Field { box = 2, virial, pressure, positions = 7, velocities, forces, atoms, field_count = 13 };
 constexpr std::int64_t header_bytes = std::ssize(signature) + std::int64_t{4} * field_count;
 
+/// With the time, lambda and the box, in double precision.
+constexpr std::int64_t bytes_with_box = header_bytes + std::int64_t{8} * (2 + 9);
+
+/// The index keeps the boxes of this many frames, in 9 MiB. Those of later ones are read when they are asked for.
+constexpr std::size_t most_kept_boxes = 131072;
+
 /// Where things lie in a frame, from its start or from the file's.
 struct Frame {
     std::int64_t box = 0;  ///< 0 without one; so too `positions`.
     std::int64_t positions = 0;
     std::int64_t width = 4;
+    double time_ps = 0;
 };
 
 class File final : public TrajectoryFile {
@@ -32,17 +40,29 @@ public:
         summary_.format = "GROMACS TRR";
         Frame frame;
         std::int64_t others = 0;
-        xdr::index_frames(
-            file_, header_bytes, summary_, [&](std::span<const std::byte> header) { return measure(header, frame); },
+        std::optional<Cell> frame_box;
+        zeros_follow_ = xdr::index_frames(
+            file_, bytes_with_box, summary_,
+            [&](std::span<const std::byte> header) {
+                xdr::FrameExtent extent = measure(header, frame);
+                if (!extent.fault.empty() || std::ssize(header) < std::min(extent.bytes, bytes_with_box)) return extent;
+                frame.time_ps = xdr::Reals{.width = frame.width}.decimal(header.data() + header_bytes);
+                frame_box.reset();
+                if (frame.box > 0)
+                    frame_box = xdr::decode_box(header.data() + frame.box, {0, frame.width, xdr::angstroms_per_nm});
+                return extent;
+            },
             [&](Range bytes) {
                 if (frame.positions == 0) {
                     ++others;
                     return;
                 }
-                frames_.push_back(
-                    {frame.box == 0 ? 0 : bytes.begin + frame.box, bytes.begin + frame.positions, frame.width});
+                frames_.push_back({frame.box == 0 ? 0 : bytes.begin + frame.box, bytes.begin + frame.positions,
+                                   frame.width, frame.time_ps});
+                if (boxes_.size() < most_kept_boxes) boxes_.push_back(frame_box.value_or(Cell()));
                 ++summary_.frame_count;
             });
+        if (zeros_follow_) summary_.warn_of_zeros();
         if (frames_.empty() && others > 0) {
             throw InputError("'{}' holds velocities or forces but no coordinates; name the run's XTC file",
                              file_.path());
@@ -63,8 +83,13 @@ public:
 
     std::optional<Cell> cell(std::int64_t frame) const override {
         if (frames_[frame].box == 0) return std::nullopt;
+        if (frame < std::ssize(boxes_)) return boxes_[frame];
         return xdr::read_box(file_, {frames_[frame].box, frames_[frame].width, xdr::angstroms_per_nm});
     }
+
+    std::optional<double> time_ps(std::int64_t frame) const override { return frames_[frame].time_ps; }
+
+    bool zeros_follow() const { return zeros_follow_; }
 
 private:
     xdr::FrameExtent measure(std::span<const std::byte> header, Frame& frame) {
@@ -111,6 +136,8 @@ private:
 
     InputFile file_;
     std::vector<Frame> frames_;
+    std::vector<Cell> boxes_;
+    bool zeros_follow_ = false;
     TrajectorySummary summary_;
 };
 
@@ -122,7 +149,9 @@ bool is_trr(std::string_view head) {
 }
 
 std::unique_ptr<TrajectoryFile> open_trr(InputFile file) {
-    return std::make_unique<trr::File>(std::move(file));
+    auto opened = std::make_unique<trr::File>(std::move(file));
+    const UnwrittenSigns signs{.zeros_follow = opened->zeros_follow()};
+    return keep_written_frames(std::move(opened), signs);
 }
 
 }  // namespace trajfield::io

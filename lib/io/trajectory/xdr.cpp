@@ -1,5 +1,7 @@
 #include "lib/io/trajectory/xdr.hpp"
 
+#include <algorithm>
+
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/io/trajectory/byte_source.hpp"
@@ -23,13 +25,20 @@ void spread_over_axes(const std::byte* values, double factor, const AtomSet& ato
     }
 }
 
-template <std::size_t count>
-std::array<double, count> read_few(const InputFile& file, Reals reals) {
-    std::array<std::byte, 8 * count> bytes{};
-    file.read(reals.offset, std::span(bytes).first(count * reals.width));
-    std::array<double, count> values{};
-    for (std::size_t i = 0; i < count; ++i) values[i] = reals.value(bytes.data() + i * reals.width);
-    return values;
+/// Looks at the first and the last block, and at ever fewer of those between.
+bool has_only_zeros(const InputFile& file, std::int64_t start) {
+    constexpr std::int64_t block_bytes = 64 * KiB;
+    Scratch scratch;
+    ByteSource source(file, scratch);
+    const auto is_zero = [&](std::int64_t begin) {
+        const Range bytes{begin, std::min(begin + block_bytes, file.size())};
+        const std::byte* values = source.fetch(bytes);
+        return std::all_of(values, values + bytes.size(), [](std::byte value) { return value == std::byte{}; });
+    };
+    for (std::int64_t offset = start; offset < file.size(); offset += block_bytes + (offset - start) / 16) {
+        if (!is_zero(offset)) return false;
+    }
+    return is_zero(std::max(start, file.size() - block_bytes));
 }
 
 }  // namespace
@@ -39,25 +48,36 @@ void read_atoms(const InputFile& file, Reals reals, const AtomSet& atoms, Planes
     const Range span{atoms.runs().front().begin, atoms.runs().back().end};
     const auto bytes = scratch.get(3 * reals.width * span.size());
     file.read(reals.offset + 3 * reals.width * span.begin, bytes);
+    decode_atoms(bytes.data(), reals, atoms, out);
+}
+
+template <class Real>
+void decode_atoms(const std::byte* values, Reals reals, const AtomSet& atoms, Planes<Real> out) {
     if (reals.width == 4) {
-        spread_over_axes<float>(bytes.data(), reals.factor, atoms, out);
+        spread_over_axes<float>(values, reals.factor, atoms, out);
     } else {
-        spread_over_axes<double>(bytes.data(), reals.factor, atoms, out);
+        spread_over_axes<double>(values, reals.factor, atoms, out);
     }
 }
 
 template void read_atoms(const InputFile&, Reals, const AtomSet&, Planes<float>, Scratch&);
 template void read_atoms(const InputFile&, Reals, const AtomSet&, Planes<double>, Scratch&);
+template void decode_atoms(const std::byte*, Reals, const AtomSet&, Planes<float>);
+template void decode_atoms(const std::byte*, Reals, const AtomSet&, Planes<double>);
 
-std::array<double, 3> read_triple(const InputFile& file, Reals reals) {
-    return read_few<3>(file, reals);
+Cell decode_box(const std::byte* values, Reals reals) {
+    Cell box;
+    for (std::int64_t i = 0; i < 9; ++i) box.vectors[i / 3][i % 3] = reals.value(values + i * reals.width);
+    return box;
 }
 
 Cell read_box(const InputFile& file, Reals reals) {
-    return std::bit_cast<Cell>(read_few<9>(file, reals));
+    std::array<std::byte, 9 * sizeof(double)> bytes{};
+    file.read(reals.offset, std::span(bytes).first(9 * reals.width));
+    return decode_box(bytes.data(), reals);
 }
 
-void index_frames(const InputFile& file, std::int64_t header_bytes, TrajectorySummary& summary,
+bool index_frames(const InputFile& file, std::int64_t header_bytes, TrajectorySummary& summary,
                   const std::function<FrameExtent(std::span<const std::byte>)>& measure,
                   const std::function<void(Range)>& accept) {
     Scratch scratch;
@@ -70,11 +90,12 @@ void index_frames(const InputFile& file, std::int64_t header_bytes, TrajectorySu
         const FrameExtent extent =
             measure({source.fetch({offset, offset + count}, ahead), static_cast<std::size_t>(count)});
         if (!extent.fault.empty()) {
+            if (offset > 0 && has_only_zeros(file, offset + std::max<std::int64_t>(count - 4, 0))) return true;
             summary.damage = fmt::format("frame {} of '{}' is damaged at byte {}: {}", summary.frame_count, file.path(),
                                          offset, extent.fault);
             if (summary.frame_count == 0) throw InputError("{}", summary.damage);
             summary.warnings.push_back(summary.damage + "; no later frame can be found");
-            return;
+            return false;
         }
         if (extent.bytes > left) {
             summary.warn_of_cut();
@@ -86,6 +107,7 @@ void index_frames(const InputFile& file, std::int64_t header_bytes, TrajectorySu
         ahead = extent.bytes <= 4 * KiB ? 128 * KiB : 0;
     }
     if (summary.atom_count == 0) throw InputError("'{}' is cut short within the header of frame 0", file.path());
+    return false;
 }
 
 }  // namespace trajfield::io::xdr

@@ -29,15 +29,23 @@ struct Reals {
     double value(const std::byte* bytes) const {
         return factor * (width == 4 ? number<float>(bytes) : number<double>(bytes));
     }
+
+    /// For a time, which is printed and compared with what the user types.
+    double decimal(const std::byte* bytes) const {
+        return factor * (width == 4 ? shortest_decimal(number<float>(bytes)) : number<double>(bytes));
+    }
 };
 
 /// Fills frame 0 of `out`.
 template <class Real>
 void read_atoms(const InputFile& file, Reals reals, const AtomSet& atoms, Planes<Real> out, Scratch& scratch);
 
-std::array<double, 3> read_triple(const InputFile& file, Reals reals);
+/// The same from memory. `values` starts at the first of `atoms`.
+template <class Real>
+void decode_atoms(const std::byte* values, Reals reals, const AtomSet& atoms, Planes<Real> out);
 
 /// Three vectors.
+Cell decode_box(const std::byte* values, Reals reals);
 Cell read_box(const InputFile& file, Reals reals);
 
 /// What the header of a frame says: how long the frame is, or else why it is no header.
@@ -49,7 +57,8 @@ struct FrameExtent {
 /// Hops through a file that is nothing but frames, and notes in `summary` if it ends within one or is damaged.
 /// `measure` gets the first `header_bytes` of a frame, or all that is left; a length beyond that is a frame cut short.
 /// `accept` then gets the offset of each whole frame, and counts it in `summary` if it holds coordinates.
-void index_frames(const InputFile& file, std::int64_t header_bytes, TrajectorySummary& summary,
+/// True if only zeros follow the last of them, as after a crash; the warning for that is the caller's.
+bool index_frames(const InputFile& file, std::int64_t header_bytes, TrajectorySummary& summary,
                   const std::function<FrameExtent(std::span<const std::byte>)>& measure,
                   const std::function<void(Range bytes)>& accept);
 

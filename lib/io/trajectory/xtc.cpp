@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/trajectory/row_cache.hpp"
+#include "lib/io/trajectory/written_frames.hpp"
 #include "lib/io/trajectory/xdr.hpp"
 #include "lib/io/trajectory/xtc_decoder.hpp"
 
@@ -17,8 +19,9 @@ constexpr std::int32_t large_magic = 2023;  ///< The stream's length then has 64
 /// Up to this many atoms are stored as plain floats.
 constexpr std::int64_t most_plain_atoms = 9;
 
-/// Places in a frame. The step and the time, which are not used, lie before the box.
+/// Places in a frame. The step, which is not used, lies before the time.
 constexpr std::int64_t atoms_at = 4;
+constexpr std::int64_t time_at = 12;
 constexpr std::int64_t box_at = 16;
 constexpr std::int64_t atoms_again_at = 52;
 constexpr std::int64_t coordinates_at = 56;  ///< The floats, or the precision.
@@ -47,13 +50,26 @@ public:
         summary_.path = file_.path();
         summary_.format = "GROMACS XTC";
         std::int64_t longest = 0;
-        xdr::index_frames(
-            file_, longest_header, summary_, [&](std::span<const std::byte> header) { return measure(header); },
+        float time = 0;
+        zeros_follow_ = xdr::index_frames(
+            file_, longest_header, summary_,
+            [&](std::span<const std::byte> header) {
+                if (std::ssize(header) >= box_at) time = xdr::number<float>(header.data() + time_at);
+                return measure(header);
+            },
             [&](Range bytes) {
                 offsets_.push_back(bytes.end);
+                times_ps_.push_back(time);
                 longest = std::max(longest, bytes.size());
                 ++summary_.frame_count;
             });
+        if (is_last_frame_unfinished()) {
+            --summary_.frame_count;
+            summary_.warn_of_zeros();
+            zeros_follow_ = false;
+        } else if (zeros_follow_) {
+            summary_.warn_of_zeros();
+        }
         summary_.block_atoms = summary_.atom_count;
         summary_.scratch_per_atom = longest / summary_.atom_count + 1;
         summary_.scratch_per_piece = stream_slack_bytes;
@@ -68,9 +84,40 @@ public:
         read_piece(frames, atoms, out, scratch);
     }
 
-    std::optional<Cell> cell(std::int64_t frame) const override { return xdr::read_box(file_, floats(frame, box_at)); }
+    std::optional<Cell> cell(std::int64_t frame) const override {
+        return boxes_.with_rows([&](const FrameRows& rows) {
+            const double* v = rows.find(frame);
+            if (v == nullptr) return xdr::read_box(file_, floats(frame, box_at));
+            return Cell{{{{v[0], v[1], v[2]}, {v[3], v[4], v[5]}, {v[6], v[7], v[8]}}}};
+        });
+    }
+
+    std::optional<double> time_ps(std::int64_t frame) const override { return shortest_decimal(times_ps_[frame]); }
+
+    /// Where the last frame is not compressed, its coordinates show whether the zeros begin in it.
+    bool may_end_in_zeros() const { return zeros_follow_ && summary_.atom_count <= most_plain_atoms; }
 
 private:
+    /// Of up to 16 bytes that end a frame's compressed stream.
+    std::int64_t closing_zero_bytes(std::int64_t frame) const {
+        std::array<std::byte, longest_header> header{};
+        file_.read(offsets_[frame], header);
+        const std::int64_t end = offsets_[frame] + stream_at(header.data()) + stream_bytes(header.data());
+        std::array<std::byte, 16> last{};
+        file_.read(end - std::ssize(last), last);
+        return std::find_if(last.rbegin(), last.rend(), [](std::byte b) { return b != std::byte{}; }) - last.rbegin();
+    }
+
+    /// Zeros may decode without a fault, to atoms in a corner of the frame.
+    bool is_last_frame_unfinished() const {
+        const std::int64_t last = summary_.frame_count - 1;
+        if (last < 0 || summary_.atom_count <= most_plain_atoms || !summary_.damage.empty()) return false;
+        const std::int64_t telling = zeros_follow_ ? 3 : 8;
+        if (last == 0) return zeros_follow_ && closing_zero_bytes(last) >= telling;
+        const std::int64_t own = closing_zero_bytes(last);
+        return own >= telling && closing_zero_bytes(last - 1) < telling;
+    }
+
     xdr::Reals floats(std::int64_t frame, std::int64_t place) const {
         return {offsets_[frame] + place, 4, xdr::angstroms_per_nm};
     }
@@ -119,12 +166,14 @@ private:
 
     /// Neighbouring frames, which one call reads.
     template <class Real>
-    void decode_frames(Range frames, const AtomSet& atoms, Planes<Real> out, Scratch& scratch) const {
+    void decode_frames(Range frames, const AtomSet& atoms, Planes<Real> out, FrameRows& boxes, Scratch& scratch) const {
         const std::int64_t start = offsets_[frames.begin];
         const auto bytes = scratch.get(offsets_[frames.end] - start + stream_slack_bytes);
         file_.read(start, bytes.first(bytes.size() - stream_slack_bytes));
         std::ranges::fill(bytes.last(stream_slack_bytes), std::byte{});
         for (std::int64_t frame = frames.begin; frame < frames.end; ++frame) {
+            const std::byte* box = bytes.data() + (offsets_[frame] - start) + box_at;
+            boxes.append([&](std::int64_t i) { return xdr::angstroms_per_nm * xdr::number<float>(box + 4 * i); });
             const std::string_view fault = decode(packed(frame, bytes.data() + (offsets_[frame] - start)), atoms,
                                                   Planes<Real>{out.axis(frame - frames.begin, 0), out.stride});
             if (fault.empty()) continue;
@@ -137,19 +186,25 @@ private:
     void read_piece(Steps frames, const AtomSet& atoms, Planes<Real> out, Scratch& scratch) const {
         const bool is_plain = summary_.atom_count <= most_plain_atoms;
         const std::int64_t together = frames.stride == 1 && !is_plain ? frames.count : 1;
-        for (std::int64_t i = 0; i < frames.count; i += together) {
-            const Planes<Real> rest{out.axis(i, 0), out.stride};
-            if (is_plain) {
-                xdr::read_atoms(file_, floats(frames.at(i), coordinates_at), atoms, rest, scratch);
-            } else {
-                decode_frames({frames.at(i), frames.at(i) + together}, atoms, rest, scratch);
+        boxes_.with_rows([&](FrameRows& boxes) {
+            boxes.reset(frames, 9);
+            for (std::int64_t i = 0; i < frames.count; i += together) {
+                const Planes<Real> rest{out.axis(i, 0), out.stride};
+                if (is_plain) {
+                    xdr::read_atoms(file_, floats(frames.at(i), coordinates_at), atoms, rest, scratch);
+                } else {
+                    decode_frames({frames.at(i), frames.at(i) + together}, atoms, rest, boxes, scratch);
+                }
             }
-        }
+        });
     }
 
     InputFile file_;
     std::vector<std::int64_t> offsets_{0};  ///< Of each frame, and of the end of the last.
+    std::vector<float> times_ps_;
+    bool zeros_follow_ = false;
     TrajectorySummary summary_;
+    RowCache boxes_;
 };
 
 }  // namespace
@@ -162,7 +217,9 @@ bool is_xtc(std::string_view head) {
 }
 
 std::unique_ptr<TrajectoryFile> open_xtc(InputFile file) {
-    return std::make_unique<xtc::File>(std::move(file));
+    auto opened = std::make_unique<xtc::File>(std::move(file));
+    const UnwrittenSigns signs{.zeros_follow = opened->may_end_in_zeros()};
+    return keep_written_frames(std::move(opened), signs);
 }
 
 }  // namespace trajfield::io
