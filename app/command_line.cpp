@@ -128,11 +128,8 @@ public:
         Request request{command->run, {}, common_.settings, count("--verbose") - count("--quiet"), common_.timings};
         request.guard = OutputGuard(*command->parser, words_);
         request.settings.command_line = shell_line(words_);
-        if (command->run && !common_.settings.keep_order) {
-            const std::vector<std::string> as_listed = job_words(*command->parser);
-            request.notes = order_inputs(*command->parser);
-            if (!request.notes.empty()) request.settings.sharing.job_words_as_listed = as_listed;
-        }
+        if (command->run && !common_.settings.keep_order) request.notes = order_inputs(*command->parser);
+        request.settings.sharing.inputs_were_reordered = !request.notes.empty();
         settle_sharing(*command->parser, request.settings);
         if (const char* isa = std::getenv("TRAJFIELD_KERNELS")) request.settings.isa = parse_isa(isa);
         if (!command->run) become_sharded_command(request, *command->parser);
@@ -165,7 +162,8 @@ private:
             run(context);
         };
         settings.sharing.job_words = shard.settings.sharing.job_words;
-        settings.sharing.job_words_as_listed = shard.settings.sharing.job_words_as_listed;
+        settings.sharing.settings_of = shard.settings.sharing.settings_of;
+        settings.sharing.inputs_were_reordered = shard.settings.sharing.inputs_were_reordered;
         settings.command_line = fmt::format("{} --shard I/{}; {}", shell_line(sharded.words),
                                             settings.sharing.parts.size(), settings.command_line);
         settings.outputs.as_if_hdf5 = true;

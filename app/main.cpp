@@ -101,6 +101,7 @@ void run(Request& request, const std::shared_ptr<Ranks>& ranks) {
     if (ranks->is_first() && !request.settings.outputs.force) request.guard.check();
     take_place(*ranks, request.settings);
     Context context(request.settings, ranks);
+    request.settings.outputs.watch->add(request.guard.inputs());
     try {
         request.run(context);
     } catch (const io::PipeClosed&) {

@@ -64,7 +64,7 @@ OutputGuard::OutputGuard(const CLI::App& parser, const std::vector<std::string>&
     for (const CLI::Option* option : parser.get_options()) {
         if (!option->get_positional() && option->get_type_name() != "FILE" && option->get_type_name() != "TRAJ")
             continue;
-        if (is_output_option(*option) || option->check_lname("checkpoint")) continue;
+        if (is_output_option(*option) || option->check_lname("checkpoint") || option->check_lname("config")) continue;
         for (const std::string& value : option->results()) {
             inputs_.push_back(value);
             if (const auto equals = value.find('='); equals != io::npos) inputs_.push_back(value.substr(equals + 1));

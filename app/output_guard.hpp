@@ -27,6 +27,9 @@ public:
     /// Throws `UsageError` if an output would replace what only `--force` may.
     void check() const;
 
+    /// The words that may name an input.
+    const std::vector<std::string>& inputs() const { return inputs_; }
+
 private:
     void check(const NamedOutput& output) const;
     std::string input_listed_after(const std::string& output) const;

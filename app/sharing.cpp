@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "app/job_settings.hpp"
 #include "app/output_guard.hpp"
 #include "lib/io/output/output_request.hpp"
 
@@ -17,8 +18,7 @@ bool decides_result(const CLI::Option& option) {
     return option.get_group() != "Running" && option.get_group() != sharing_heading;
 }
 
-}  // namespace
-
+/// Sorted by name, however they were typed. The values of one option keep their order.
 std::vector<std::string> job_words(const CLI::App& parser) {
     std::vector<std::string> words{parser.get_name()};
     std::vector<std::pair<const CLI::Option*, std::string>> given;
@@ -42,8 +42,6 @@ std::vector<std::string> job_words(const CLI::App& parser) {
     }
     return words;
 }
-
-namespace {
 
 void refuse_checkpoint_as_output(const CLI::App& parser, const Settings& settings) {
     const auto resolved = [](const std::string& path) {
@@ -89,6 +87,7 @@ void settle_sharing(const CLI::App& parser, Settings& settings) {
         throw UsageError("{} runs on one device; name one with --device", parser.get_name());
     }
     sharing.job_words = job_words(parser);
+    sharing.settings_of = settings_reader(parser);
     if (!sharing.checkpoint_path.empty()) refuse_checkpoint_as_output(parser, settings);
     if (!sharing.shard) return;
     if (settings.outputs.paths.size() != 1 || !settings.outputs.dumps.empty() || settings.outputs.compress > 0) {

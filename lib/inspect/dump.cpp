@@ -247,6 +247,8 @@ void stream(const Source& source, Sinks& sinks, ThreadPool& pool, std::int64_t s
 
 void run_dump(const DumpOptions& options, ThreadPool& pool) {
     const auto [path, object] = io::hdf5::split_dataset_path(options.input);
+    io::InputWatch watch;
+    watch.add({path});
     const Source source(io::hdf5::File(path), object.empty() ? "/" : object, options.slice);
     // A quarter each for the batch, for decoding and for writing; the rest is for the libraries.
     const std::int64_t share_bytes = options.memory_bytes / 4;
@@ -265,6 +267,7 @@ void run_dump(const DumpOptions& options, ThreadPool& pool) {
         default:
             (source.is_single() ? stream<float> : stream<double>)(source, sinks, pool, share_bytes);
     }
+    watch.check();
     sinks.commit();
 }
 

@@ -155,7 +155,6 @@ io::Attributes Context::provenance() const {
 }
 
 std::optional<std::string> Context::change_since_first_release() const {
-    if (!settings_.sharing.job_words_as_listed.empty()) return "the files are now taken in numerical order";
     for (const ChangeCheck& check : change_checks_) {
         if (auto reason = check()) return reason;
     }

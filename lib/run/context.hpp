@@ -58,11 +58,11 @@ public:
     /// `share_out` or before a `Checkpoint` is made. The check runs only there, on the first rank, and only if a
     /// checkpoint or a part of release 0.1.0 is met, so it may be slow and may refer to the caller's variables.
     ///
-    /// If it gives a reason, that checkpoint is started afresh, `merge` computes the whole job itself, and the log says
-    /// so. Otherwise the stored work is used.
+    /// If it gives a reason, that checkpoint is started afresh, `merge` computes those parts' shares itself, and the
+    /// log says so. Otherwise the stored work is used.
     void declare_change(ChangeCheck check) { change_checks_.push_back(std::move(check)); }
 
-    /// The first reason that is found, a changed order of the inputs included.
+    /// The first reason that is found.
     std::optional<std::string> change_since_first_release() const;
 
     /// Names a file that `succeed` is to remove, once the outputs stand: the checkpoint.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,10 @@ struct Shard {
 /// Reads 90s, 3h50m, 1d12h, or SLURM's forms such as 3:50:00, into seconds. Throws `UsageError` for anything else.
 double parse_duration(std::string_view text);
 
+/// Turns a job's words into its settings: the same words however they were spelt, with each option as one word
+/// `--name=value`, and without those that only state a default.
+using SettingsOf = std::function<std::vector<std::string>(const std::vector<std::string>& job_words)>;
+
 /// How a run is spread over processes, jobs and time.
 struct Sharing {
     bool mpi = false;
@@ -50,7 +55,8 @@ struct Sharing {
     std::optional<double> time_limit_seconds;
 
     std::vector<std::string> job_words;  ///< The subcommand, and those of its arguments that decide the result.
-    std::vector<std::string> job_words_as_listed;  ///< Only if putting the files in numerical order changed them.
+    SettingsOf settings_of = std::identity();
+    bool inputs_were_reordered = false;
     int processes = 1;
     int processes_on_node = 1;
     int processes_on_gpu = 1;

@@ -13,13 +13,14 @@ namespace trajfield {
 Checkpoint::Checkpoint(const std::vector<std::string>& inputs, Context& context) : context_(context) {
     if (context.settings().sharing.checkpoint_path.empty()) return;
     if (context.ranks().is_first()) journal_ = std::make_unique<Journal>(Identity::of(inputs, context), context);
-    deferred_.emplace();
+    patience_.emplace(journal_ ? std::optional(Patience::least_seconds) : std::nullopt);
 }
 
 Checkpoint::~Checkpoint() = default;
 
 bool Checkpoint::resume(const RecordSink& restore) {
-    if (!deferred_) return false;
+    if (!patience_) return false;
+    since_saved_ = {};
     Ranks& ranks = context_.ranks();
     const auto pass_on = [&](const Record& record) {
         if (ranks.count() == 1) return;
@@ -45,7 +46,8 @@ bool Checkpoint::resume(const RecordSink& restore) {
 }
 
 bool Checkpoint::due() {
-    if (!deferred_) return false;
+    if (!patience_) return false;
+    patience_->note_unsaved(since_saved_.seconds());
     std::array<bool, 2> wishes{is_asked_to_stop(context_.settings().sharing), journal_ && journal_->is_stale()};
     context_.ranks().all_reduce(std::span<bool>(wishes), std::logical_or());
     stopping_ = wishes[0];
@@ -53,12 +55,14 @@ bool Checkpoint::due() {
 }
 
 void Checkpoint::save(const RecordSource& state) {
-    if (!deferred_) return;
+    if (!patience_) return;
     if (journal_) {
         const Stopwatch watch;
         journal_->save({}, state);
         context_.timings().add("checkpoint", watch.seconds());
     }
+    since_saved_ = {};
+    patience_->note_unsaved(0);
     if (!stopping_) return;
     // Another rank's stop would interrupt the first before it has saved.
     Ranks::Bytes nothing;
@@ -69,7 +73,7 @@ void Checkpoint::save(const RecordSource& state) {
 void Checkpoint::finish(const RecordSource& state) {
     stopping_ = false;
     save(state);
-    deferred_.reset();
+    patience_.reset();
 }
 
 }  // namespace trajfield

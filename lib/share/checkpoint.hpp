@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/runtime/interrupt.hpp"
 #include "lib/run/context.hpp"
+#include "lib/share/patience.hpp"
 #include "lib/share/record.hpp"
 
 namespace trajfield {
@@ -14,7 +14,7 @@ namespace trajfield {
 class Journal;
 
 /// The file of `--checkpoint`; without that option it does nothing. `share_out` has its own, so this is for a pipeline
-/// whose ranks go in step. While it lives, SIGTERM and SIGUSR1 wait for the next `due`.
+/// whose ranks go in step. While it lives, SIGTERM and SIGUSR1 wait a little for the next `due`.
 class Checkpoint {
 public:
     /// Refuses a file that is damaged, or is from other inputs or options. Only the first rank opens it.
@@ -39,7 +39,8 @@ public:
 private:
     Context& context_;
     std::unique_ptr<Journal> journal_;
-    std::optional<DeferredStop> deferred_;
+    std::optional<Patience> patience_;
+    Stopwatch since_saved_;
     bool stopping_ = false;
 };
 

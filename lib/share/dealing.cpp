@@ -9,6 +9,7 @@
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/share/cuts.hpp"
 #include "lib/share/journal.hpp"
+#include "lib/share/patience.hpp"
 #include "lib/share/ranks.hpp"
 
 namespace trajfield {
@@ -28,6 +29,7 @@ public:
           ranks_(context.ranks()) {}
 
     void run() {
+        if (journal_ != nullptr) patience_.emplace();
         if (journal_ != nullptr) resume();
         if (journal_ != nullptr && work_.step > 0 && ranks_.count() > 1) {
             spdlog::info(
@@ -102,8 +104,11 @@ private:
             const Range piece = share_of(work_, round, rank, ranks_.count());
             if (!piece.empty()) rank == 0 ? work_.compute(piece, sink_) : take_answer(rank, sink_);
         }
-        was_long_ = watch.seconds() > longest_wait_seconds;
-        const double wanted_seconds = std::min(1.0, context_.settings().sharing.checkpoint_seconds);
+        // A stop does not wait for a long round, so the one before it is saved, unless saving would dominate the run.
+        was_long_ = watch.seconds() > std::clamp(4 * save_seconds_, 1.0, Patience::most_seconds);
+        unsaved_seconds_ += watch.seconds();
+        if (patience_) patience_->note_unsaved(unsaved_seconds_);
+        const double wanted_seconds = std::min(0.5, context_.settings().sharing.checkpoint_seconds);
         paced_cost_ = cost_of(work_, round) * std::min(2.0, wanted_seconds / std::max(watch.seconds(), 1e-6));
     }
 
@@ -129,6 +134,9 @@ private:
         const Stopwatch watch;
         journal_->save({own_.begin, left_.begin}, state);
         context_.timings().add("checkpoint", watch.seconds());
+        save_seconds_ = watch.seconds();
+        unsaved_seconds_ = 0;
+        patience_->note_unsaved(0);
     }
 
     void pause() {
@@ -148,7 +156,10 @@ private:
     Context& context_;
     Ranks& ranks_;
     std::deque<Range> rounds_;  ///< Dealt out, and not yet collected.
+    std::optional<Patience> patience_;
     double paced_cost_ = 0;
+    double save_seconds_ = 0;
+    double unsaved_seconds_ = 0;
     bool was_long_ = false;  ///< The last round.
     bool others_stopping_ = false;
 };
@@ -162,6 +173,10 @@ void deal_out(const Work& work, Range units, const RecordSink& sink, Journal* jo
 // Each answer ends with "@done", which says whether this rank was asked to stop.
 void do_as_dealt(const Work& work, Context& context) {
     Ranks& ranks = context.ranks();
+    // The first rank decides when to stop, but it hears of this one's signal only after a piece, which steps make long.
+    std::optional<Patience> patience;
+    if (!context.settings().sharing.checkpoint_path.empty())
+        patience.emplace(work.step > 0 ? std::optional(Patience::most_seconds) : std::nullopt);
     const RecordSink send = [&](const Record& record) { ranks.send(0, encode_record(record, false)); };
     while (true) {
         const Ranks::Bytes message = ranks.receive(0);

@@ -6,9 +6,6 @@ namespace trajfield {
 
 class Journal;
 
-/// A round that takes longer than this is always saved.
-inline constexpr double longest_wait_seconds = 10;
-
 /// For the first rank: has all ranks do these units, gives their records to the sink in order, and ends with all
 /// their totals. With a journal it resumes, saves and stops.
 void deal_out(const Work& work, Range units, const RecordSink& sink, Journal* journal, Context& context);

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <map>
 #include <numeric>
 #include <set>
 
@@ -22,6 +20,9 @@ namespace {
 
 /// Counts the releases whose defaults give other numbers. Release 0.1.0 wrote no such mark.
 constexpr std::int64_t current_rules = 2;
+
+/// Of a file, so that no sum of them overflows.
+constexpr std::int64_t most_frames = std::int64_t{1} << 40;
 
 // Stored checksums depend on these three.
 constexpr std::int64_t sample_bytes = 64 * KiB;
@@ -53,20 +54,6 @@ Identity::Input examine(const std::string& path, std::int64_t samples, ThreadPoo
     return input;
 }
 
-/// Some inputs give their fields the names of their files.
-bool have_swapped_names(const Identity& then, const Identity& now) {
-    std::map<std::filesystem::path, std::set<std::size_t>> places;
-    const auto name = [](const Identity& job, std::size_t i) {
-        return std::filesystem::path(job.inputs[i].path).filename();
-    };
-    for (std::size_t i = 0; i < then.inputs.size(); ++i) places[name(then, i)].insert(i);
-    for (std::size_t i = 0; i < now.inputs.size(); ++i) {
-        const auto earlier = places.find(name(now, i));
-        if (earlier != places.end() && !earlier->second.contains(i)) return true;
-    }
-    return false;
-}
-
 std::string kinds_of(const io::OutputRequest& request) {
     std::set<std::string> kinds;
     for (const std::string& path : request.paths) kinds.insert(io::extension_of(path));
@@ -74,30 +61,7 @@ std::string kinds_of(const io::OutputRequest& request) {
     return fmt::format("{}", fmt::join(kinds, " "));
 }
 
-/// With a number in place of each input's path. Longer paths go first, as they may hold shorter ones.
-std::vector<std::string> without_paths(const Identity& job) {
-    std::vector<std::size_t> order(job.inputs.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return job.inputs[i].path.size(); });
-    std::vector<std::string> words = job.words;
-    for (std::string& word : words) {
-        for (const std::size_t i : order)
-            word = replace_all(std::move(word), job.inputs[i].path, fmt::format("\x01{}\x02", i));
-    }
-    return words;
-}
-
 }  // namespace
-
-std::string replace_all(std::string word, const std::string& path, const std::string& replacement) {
-    for (auto at = word.find(path); !path.empty() && at != std::string::npos; at = word.find(path, at)) {
-        const std::size_t end = at + path.size();
-        const bool whole = (at == 0 || word[at - 1] == '=') && (end == word.size() || word[end] == ':');
-        if (whole) word.replace(at, path.size(), replacement);
-        at += whole ? replacement.size() : 1;
-    }
-    return word;
-}
 
 std::string shell_line(const std::vector<std::string>& words) {
     const auto plain = [](unsigned char c) {
@@ -117,6 +81,7 @@ Identity Identity::of(const std::vector<std::string>& inputs, Context& context) 
     const Settings& settings = context.settings();
     Identity job{settings.sharing.job_words, {}, kinds_of(settings.outputs), settings.sharing.shard.value_or(Shard{})};
     const std::vector<std::string> files = io::hdf5::files_behind(inputs);
+    settings.outputs.watch->add(files);
     for (const std::string& file : files) {
         const auto samples = std::clamp<std::int64_t>(samples_of_all_files / std::ssize(files), 4, most_samples);
         job.inputs.push_back(examine(file, samples, context.pool()));
@@ -134,6 +99,8 @@ void Identity::write(const RecordSink& sink) const {
         sink(text_record("@input", input.path, {input.size, input.checksum}));
         if (input.modified_ns != 0) sink({"@modified", {input.inode, input.modified_ns}, {}});
     }
+    for (const auto& [in_files, checksum] : frames)
+        sink({"@frames", {0, checksum}, std::as_bytes(std::span(in_files))});
     sink(text_record("@job", outputs, {shard.index, shard.count}));
 }
 
@@ -151,6 +118,11 @@ Identity Identity::read(RecordReader& reader) {
         } else if (record->name == "@modified" && !job.inputs.empty()) {
             job.inputs.back().inode = first;
             job.inputs.back().modified_ns = second;
+        } else if (record->name == "@frames") {
+            const auto counts = record->values<std::int64_t>(std::ssize(record->bytes) / 8, record->range);
+            if (!std::ranges::all_of(counts, [](std::int64_t count) { return count >= 0 && count < most_frames; }))
+                break;
+            job.frames.push_back({{counts.begin(), counts.end()}, second});
         } else if (record->name == "@job" && !job.words.empty() && 0 <= first && first < second) {
             job.outputs = text_of(*record);
             job.shard = {first, second};
@@ -162,24 +134,11 @@ Identity Identity::read(RecordReader& reader) {
     reader.refuse();
 }
 
-std::optional<std::string> Identity::difference(const Identity& now) const {
-    if ((words != now.words && without_paths(*this) != without_paths(now)) || inputs.size() != now.inputs.size() ||
-        have_swapped_names(*this, now)) {
-        return fmt::format("other options or files ({})", shell_line(words));
-    }
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-        const Input& then = inputs[i];
-        const Input& input = now.inputs[i];
-        if (then.size != input.size || then.checksum != input.checksum) {
-            return then.path == input.path ? fmt::format("'{}' when it had other contents", input.path)
-                                           : fmt::format("'{}', which is not the same as '{}'", then.path, input.path);
-        }
-        if (then.path == input.path && then.inode == input.inode && then.modified_ns != input.modified_ns) {
-            return fmt::format("'{}' before it was modified (if it is a fresh copy of the same, touch -d @{}.{:09} it)",
-                               input.path, then.modified_ns / 1'000'000'000, then.modified_ns % 1'000'000'000);
-        }
-    }
-    return std::nullopt;
+std::int64_t Identity::frame_count() const {
+    std::int64_t count = 0;
+    for (const Frames& trajectory : frames)
+        count += std::reduce(trajectory.in_files.begin(), trajectory.in_files.end());
+    return count;
 }
 
 }  // namespace trajfield

@@ -12,6 +12,7 @@
 #include "lib/io/output/file_calls.hpp"
 #include "lib/io/output/output_file.hpp"
 #include "lib/run/byte_size.hpp"
+#include "lib/share/same_job.hpp"
 
 namespace trajfield {
 namespace {
@@ -50,8 +51,8 @@ RecordReader records_in(const std::shared_ptr<io::InputFile>& file, Range offset
     return {file->path(), offsets, [file](std::int64_t offset, std::span<std::byte> out) { file->read(offset, out); }};
 }
 
-std::optional<std::string> mismatch(const Identity& stored, const Identity& now) {
-    if (auto difference = stored.difference(now)) return difference;
+/// Of the shard, or of the kinds of output.
+std::optional<std::string> mismatch_of_part(const Identity& stored, const Identity& now) {
     if (stored.shard.index != now.shard.index || stored.shard.count != now.shard.count) {
         return stored.shard.count == 1 ? "the whole job"
                                        : fmt::format("shard {}/{}", stored.shard.index, stored.shard.count);
@@ -91,6 +92,7 @@ Journal::Journal(Identity job, Context& context)
     : path_(context.settings().sharing.checkpoint_path),
       destination_(io::find_destination(path_)),
       job_(std::move(job)),
+      watch_(context.settings().outputs.watch),
       interval_seconds_(context.settings().sharing.checkpoint_seconds) {
     if (destination_.in_place()) throw UsageError("--checkpoint '{}' is a pipe or a device; name a file", path_);
     if (destination_.existing && destination_.existing->st_size > 0) {
@@ -99,7 +101,7 @@ Journal::Journal(Identity job, Context& context)
             if (is_outdated(context)) {
                 rewrite([](const RecordSink&) {});
             } else {
-                load();
+                load(context);
             }
         } catch (...) {
             ::close(descriptor_);
@@ -113,7 +115,7 @@ Journal::Journal(Identity job, Context& context)
 
 Journal::~Journal() {
     // With nothing to resume, it would only stand in the way of a corrected command.
-    if (!saved_) remove_checkpoint(destination_.file);
+    if (!saved_ && !DeferredStop::requested()) remove_checkpoint(destination_.file);
     if (descriptor_ >= 0) ::close(descriptor_);
 }
 
@@ -133,22 +135,20 @@ void Journal::open() {
 /// Whether the file holds this job as release 0.1.0 did it, with other numbers than it has now.
 bool Journal::is_outdated(const Context& context) const {
     const Identity stored = read_checkpoint_job(path_);
-    if (!stored.is_of_first_release) return false;
-    if (stored.difference(job_) && stored.words != job_.words &&
-        stored.words != context.settings().sharing.job_words_as_listed) {
-        return false;
-    }
-    const auto reason = context.change_since_first_release();
+    const auto reason = mismatch_of_part(stored, job_) ? std::nullopt : why_outdated(stored, job_, context);
     if (reason)
         spdlog::warn("the checkpoint '{}' is from trajfield 0.1.0, and {}; its work is redone from the start", path_,
                      *reason);
     return reason.has_value();
 }
 
-void Journal::load() {
+void Journal::load(const Context& context) {
     synced_ = end_ = read_header(io::InputFile(path_)).end;
     RecordReader records = records_in(input_, {journal_header_bytes, end_});
-    if (const auto other = mismatch(Identity::read(records), job_)) {
+    const Identity stored = Identity::read(records);
+    auto other = difference_of(stored, job_, context);
+    if (!other) other = mismatch_of_part(stored, job_);
+    if (other) {
         throw InputError("the checkpoint '{}' is from {}; delete it to start again, or name another", path_, *other);
     }
     log_begin_ = records.offset();
@@ -216,6 +216,8 @@ void Journal::rewrite(const RecordSource& body) {
 }
 
 void Journal::save(Range done, const RecordSource& state) {
+    const DeferredStop until_saved;
+    watch_->check();
     // Old states are left where they lie until they outweigh the log, which then costs less to copy than they did.
     if (end_ - log_begin_ - log_bytes_ > std::max(log_bytes_, 64 * KiB)) {
         rewrite([&](const RecordSink& sink) {

@@ -29,7 +29,7 @@ public:
 
     void append(const Record& record);
 
-    /// Makes the log durable, and replaces the state.
+    /// Makes the log durable, and replaces the state. Throws `InputError` instead if an input has changed.
     void save(Range done, const RecordSource& state);
 
     /// As of the last save.
@@ -39,7 +39,7 @@ public:
 private:
     void open();
     bool is_outdated(const Context& context) const;
-    void load();
+    void load(const Context& context);
     void rewrite(const RecordSource& body);
     void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
     void sync() const;
@@ -47,6 +47,7 @@ private:
     std::string path_;
     io::Destination destination_;
     Identity job_;
+    std::shared_ptr<const io::InputWatch> watch_;
     double interval_seconds_;
     int descriptor_ = -1;
     std::shared_ptr<io::InputFile> input_;  ///< The same file, even if its name has since been removed or reused.

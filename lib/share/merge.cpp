@@ -3,19 +3,23 @@
 #include <fmt/ranges.h>
 
 #include <filesystem>
+#include <map>
 #include <numeric>
 #include <set>
+#include <span>
 
 #include "lib/share/part.hpp"
+#include "lib/share/same_job.hpp"
 
 namespace trajfield {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string locate(const std::string& input, const PartHeader& part, const std::string& input_directory) {
+/// `origin` is where the part's command ran.
+std::string locate(const std::string& input, const PartHeader& part, const fs::path& origin,
+                   const std::string& input_directory) {
     std::error_code ignored;
-    const fs::path origin = fs::canonical(part.path, ignored).parent_path() / part.directory;
     std::vector<fs::path> places;
     // With as much of its old path as is found there.
     const fs::path old = fs::path(input).relative_path();
@@ -37,17 +41,19 @@ std::string locate(const std::string& input, const PartHeader& part, const std::
 
 ShardedCommand find_sharded_command(const std::vector<std::string>& parts, const std::string& input_directory) {
     const std::vector<PartHeader> headers = read_part_headers(parts);
-    const PartHeader& first = headers.front();
-    std::vector<std::string> words = first.job.words;
+    const PartHeader& first = leading_part(headers);
+    std::error_code ignored;
+    const fs::path origin = fs::canonical(first.path, ignored).parent_path() / first.directory;
+    std::map<std::string, std::string> places;
     for (const Identity::Input& input : first.job.inputs) {
-        if (input.size < 0) continue;
-        const std::string found = locate(input.path, first, input_directory);
-        bool is_option = false;  // Only a file's own word can be NAME=FILE; in an option that is a statement.
-        for (std::size_t n = 1; n < words.size(); ++n) {
-            is_option = is_option || words[n].starts_with("--");
-            if (is_option && !words[n].starts_with(input.path)) continue;
-            if (words[n] == first.job.words[n]) words[n] = replace_all(words[n], input.path, found);
-        }
+        if (input.size >= 0) places[input.path] = locate(input.path, first, origin, input_directory);
+    }
+    std::vector<std::string> words = first.job.words;
+    bool is_option = false;  // Only a file's own word can be NAME=FILE; in an option that is a statement.
+    for (std::string& word : std::span(words).subspan(1)) {
+        is_option = is_option || word.starts_with("--");
+        if (!is_option || places.contains(word.substr(0, word.find(":/"))) || word.find('=') == std::string::npos)
+            word = with_path_replaced(word, places);
     }
     std::set<std::string> devices;
     for (const PartHeader& header : headers) devices.insert(header.device);

@@ -149,9 +149,6 @@ std::vector<PartHeader> read_part_headers(const std::vector<std::string>& paths)
         parts.push_back(read_start(path, records));
         const Identity& first = parts.front().job;
         const Identity& job = parts.back().job;
-        if (const auto difference = job.difference(first)) {
-            throw InputError("'{}' does not belong with '{}': it is from {}", path, paths.front(), *difference);
-        }
         if (job.shard.count != first.shard.count) {
             throw InputError("'{}' is one of {} shards, but '{}' is one of {}; merge the parts of one array", path,
                              job.shard.count, paths.front(), first.shard.count);
@@ -170,6 +167,12 @@ std::vector<PartHeader> read_part_headers(const std::vector<std::string>& paths)
                          missing_shards(parts));
     }
     return parts;
+}
+
+const PartHeader& leading_part(const std::vector<PartHeader>& parts) {
+    return *std::ranges::min_element(parts, {}, [](const PartHeader& part) {
+        return std::pair(part.job.is_of_first_release, part.job.frame_count());
+    });
 }
 
 void read_part(const std::string& path, const RecordSink& take, const RecordSink& add_totals) {

@@ -41,8 +41,11 @@ struct PartHeader {
     std::string device;
 };
 
-/// In the order of their shards. Refuses parts that are missing, repeated or of different jobs.
+/// In the order of their shards. Refuses parts that are missing, repeated or of arrays of different sizes.
 std::vector<PartHeader> read_part_headers(const std::vector<std::string>& paths);
+
+/// The one that says what the job is: of today's, if there are any, the one that began on the fewest frames.
+const PartHeader& leading_part(const std::vector<PartHeader>& parts);
 
 void read_part(const std::string& path, const RecordSink& take, const RecordSink& add_totals);
 

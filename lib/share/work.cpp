@@ -4,15 +4,14 @@
 
 #include <algorithm>
 #include <optional>
-#include <thread>
 #include <utility>
 
-#include "kernels/runtime/interrupt.hpp"
 #include "lib/share/cuts.hpp"
 #include "lib/share/dealing.hpp"
 #include "lib/share/journal.hpp"
 #include "lib/share/part.hpp"
 #include "lib/share/ranks.hpp"
+#include "lib/share/same_job.hpp"
 
 namespace trajfield {
 namespace {
@@ -27,64 +26,70 @@ Work completed(Work work) {
     return work;
 }
 
-/// Defers a stop until the run can be saved. Ranks can be saved only between grains, and where those are long enough to
-/// have steps, that is waited for no more than ten seconds.
-class Deferral {
-public:
-    Deferral(const Work& work, const Ranks& ranks) {
-        if (work.step == 0 || ranks.count() == 1) return;
-        limiter_ = std::jthread([this](const std::stop_token& over) {
-            for (Stopwatch waited; !over.stop_requested() && waited.seconds() < longest_wait_seconds;) {
-                if (!DeferredStop::requested()) waited = {};
-                std::this_thread::sleep_for(std::chrono::milliseconds(20));
-            }
-            deferred_.reset();
-        });
+/// Whether `merge` must compute a part's share itself. Refuses a part of another job.
+bool needs_redoing(const PartHeader& part, const PartHeader& leading, const Identity& now, const Context& context) {
+    if (const auto reason = why_outdated(part.job, now, context)) {
+        spdlog::warn("'{}' is from trajfield 0.1.0, and {}; its work is redone here", part.path, *reason);
+        return true;
     }
-
-private:
-    std::optional<DeferredStop> deferred_{std::in_place};
-    std::jthread limiter_;
-};
+    if (began_later(part.job, now, context)) {
+        spdlog::warn(
+            "'{}' began when the trajectory had grown from {} to {} frames; its work is redone here, on the first {}",
+            part.path, now.frame_count(), part.job.frame_count(), now.frame_count());
+        return true;
+    }
+    const auto difference = difference_of(part.job, now, context);
+    if (!difference) return false;
+    if (&part != &leading)
+        throw InputError("'{}' does not belong with '{}': it is from {}", part.path, leading.path, *difference);
+    throw InputError("the parts are from {}; merge needs the inputs as the shards read them", *difference);
+}
 
 void merge(const Work& work, const Identity& now, Context& context) {
     const std::vector<PartHeader> parts = read_part_headers(context.settings().sharing.parts);
-    const auto old = std::ranges::find_if(parts, [](const PartHeader& part) { return part.job.is_of_first_release; });
-    if (const auto reason = old != parts.end() ? context.change_since_first_release() : std::nullopt) {
-        spdlog::warn("'{}' is from trajfield 0.1.0, and {}; the work of all the parts is redone here", old->path,
-                     *reason);
+    const PartHeader& leading = leading_part(parts);
+    const bool redoes_leading = needs_redoing(leading, leading, now, context);
+    std::vector<bool> redone;
+    std::vector<Range> shares;
+    for (const PartHeader& part : parts) {
+        redone.push_back(&part == &leading ? redoes_leading : needs_redoing(part, leading, now, context));
+        const auto [index, count] = part.job.shard;
+        const Range share = redone.back() ? share_of(work, {0, work.units}, index, count) : part.units;
+        if (share.begin != (shares.empty() ? 0 : shares.back().end) ||
+            (index + 1 == count && share.end != work.units)) {
+            throw InputError("'{}' does not join up with the other parts; compute them with one version of trajfield",
+                             part.path);
+        }
+        shares.push_back(share);
+    }
+    if (std::ranges::count(redone, false) == 0) {
         context.credit_device({});
         return work.compute({0, work.units}, work.take);
     }
-    if (const auto difference = parts.front().job.difference(now)) {
-        throw InputError("the parts are from {}; merge needs the inputs as the shards read them", *difference);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        if (!redone[i]) read_part(parts[i].path, work.take, work.add_totals);
+        if (redone[i] && !shares[i].empty()) work.compute(shares[i], work.take);
     }
-    std::int64_t next = 0;
-    for (const PartHeader& part : parts) {
-        const bool is_last = &part == &parts.back();
-        if (std::exchange(next, part.units.end) == part.units.begin && (!is_last || next == work.units)) continue;
-        throw InputError("'{}' does not join up with the other parts; compute them with one version of trajfield",
-                         part.path);
-    }
-    for (const PartHeader& part : parts) read_part(part.path, work.take, work.add_totals);
 }
 
 bool run_share(const Work& work, const std::vector<std::string>& inputs, Context& context) {
     const Sharing& sharing = context.settings().sharing;
     const Range all{0, work.units};
+    io::InputWatch& watch = *context.settings().outputs.watch;
+    watch.add(inputs);
     if (!sharing.is_divided()) {
         work.compute(all, work.take);
+        watch.check();
         return true;
     }
     if (!sharing.parts.empty()) {
         merge(work, Identity::of(inputs, context), context);
+        watch.check();
         return true;
     }
 
     const bool checkpoints = !sharing.checkpoint_path.empty();
-    std::optional<Deferral> deferred;
     if (!context.ranks().is_first()) {
-        if (checkpoints) deferred.emplace(work, context.ranks());
         do_as_dealt(work, context);
         return false;
     }
@@ -97,13 +102,12 @@ bool run_share(const Work& work, const std::vector<std::string>& inputs, Context
     if (checkpoints) {
         // The outputs get the records only at the end, so that each is written once, by one run, even to a pipe.
         Journal journal(job, context);
-        deferred.emplace(work, context.ranks());
         deal_out(work, own, [&](const Record& record) { journal.append(record); }, &journal, context);
-        deferred.reset();
         journal.read_log(deliver);
     } else {
         deal_out(work, own, deliver, nullptr, context);
     }
+    watch.check();
     if (part) part->commit(work.give_totals);
     return !part;
 }

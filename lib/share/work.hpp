@@ -29,6 +29,7 @@ struct Work {
     std::int64_t step = 0;
 
     /// Fewer units at a time than this would be slow. Unlike the rest, it may follow from the budget.
+    /// A stop abandons a piece that takes more than a second, so this is better kept below that.
     std::int64_t least_piece = 1;
 
     /// The cost of all the units before one, if they differ.
@@ -41,7 +42,7 @@ struct Work {
     Progress* progress = nullptr;
 
     /// Does some units, and returns once all their records have been given. It is called with rising ranges, in a plain
-    /// run once with all of them, and under `merge` never.
+    /// run once with all of them, and under `merge` only for parts that cannot be used.
     std::function<void(Range units, const RecordSink&)> compute;
 
     /// Writes a record of `compute` to the outputs.

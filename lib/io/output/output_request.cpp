@@ -131,6 +131,7 @@ std::vector<PlannedOutput> plan_outputs(const OutputRequest& request, const std:
     if (request.compress < 0 || request.compress > 9) {
         throw UsageError("--compress {} is no deflate level; give 1 to 9, or 0 for none", request.compress);
     }
+    request.watch->add(inputs);
     std::vector<PlannedOutput> outputs;
     outputs.reserve(request.paths.size() + request.dumps.size() + 1);
     for (const auto& path : request.paths) outputs.push_back(plan_file(path, extras, request.dry));

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "lib/io/input_watch.hpp"
 #include "lib/io/output/destination.hpp"
 
 namespace trajfield::io {
@@ -25,6 +27,9 @@ struct OutputRequest {
     bool as_if_hdf5 = false;
 
     bool force = false;  ///< `--force`: simulation data, and files that were not named, may be replaced.
+
+    /// All copies of a request share it. `plan_outputs` adds its inputs, and no output appears if one has changed.
+    std::shared_ptr<InputWatch> watch = std::make_shared<InputWatch>();
 };
 
 /// `own` is any that the subcommand writes itself.

@@ -92,7 +92,7 @@ struct Outputs::Output {
 
 Outputs::Outputs(const OutputRequest& request, const std::vector<std::string>& inputs, ThreadPool& pool,
                  const ExtraOutputs& extras)
-    : pool_(pool), dump_exact_(request.dump_exact), compress_(request.compress) {
+    : pool_(pool), watch_(request.watch), dump_exact_(request.dump_exact), compress_(request.compress) {
     for (const auto& plan : plan_outputs(request, inputs, extras)) outputs_.emplace_back(plan);
 }
 
@@ -281,6 +281,7 @@ void Outputs::check_complete() const {
 
 void Outputs::commit(const std::function<void()>& then) {
     if (std::ranges::all_of(outputs_, &Output::dry)) return OutputFile::commit_together({}, then);
+    watch_->check();
     check_complete();
     replay_spools();
     for_each_output([](Output& output) {

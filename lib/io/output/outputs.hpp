@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -92,6 +93,7 @@ private:
     void for_each_output(const std::function<void(Output&)>& action);
 
     ThreadPool& pool_;
+    std::shared_ptr<const InputWatch> watch_;
     bool dump_exact_;
     int compress_;
     std::int64_t scratch_bytes_each_ = 0;
