@@ -117,6 +117,11 @@ void add_result_options(CLI::App& parser, Options& options) {
         ->type_name("N")
         ->needs(frequency)
         ->group(group.heading);
+    group
+        .flag("--nearest-bin", options.nearest_bin, "At the nearest bin instead, as k-Wave's extractAmpPhase has them")
+        ->needs(frequency);
+    group.flag("--all-steps", options.all_steps,
+               "Average over every step, as k-Wave does (default: a steady signal's last whole periods)");
     group.flag("--focus", options.focus, "Peak positive and negative pressure, their -3 and -6 dB widths and volumes");
     group.text("--plot", "NAME", options.plotted, "The result that a .png shows (default: the first reduction)");
     group.parsed("--slice", "x|y|z", options.slice_axis, parse_axis,

@@ -51,7 +51,9 @@ add_cuda_sources(cluster/cuda.cu)
 
 # Sensors
 target_sources(trajfield_kernels PRIVATE
+  sensors/harmonics.cpp
   sensors/line_filter.cpp
+  sensors/period.cpp
   sensors/reductions.cpp
   sensors/sampling.cpp
   sensors/strips.cpp)

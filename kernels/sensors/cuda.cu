@@ -78,6 +78,8 @@ void fold_on_gpu(Stream& stream, const Fold& fold) {
 
 template void fold_on_gpu(Stream&, const TallyFold<false>&);
 template void fold_on_gpu(Stream&, const TallyFold<true>&);
+template void fold_on_gpu(Stream&, const TallyFold<false, true>&);
+template void fold_on_gpu(Stream&, const TallyFold<true, true>&);
 template void fold_on_gpu(Stream&, const HarmonicFold&);
 
 }  // namespace sensors::detail

@@ -29,11 +29,12 @@ struct FoldPlace {
     bool is_fresh;  ///< Whether nothing is known of the points yet.
 };
 
-template <bool extended>
+template <bool extended, bool weighted = false>
 struct TallyFold {
     Frames in;
     FoldPlace place;
     Tallies tallies;
+    const double* weights = nullptr;  ///< If `weighted`: of each frame of the whole series, in the two sums.
 
     struct State {
         double squares = 0;
@@ -50,12 +51,14 @@ struct TallyFold {
     }
 
     HOST_DEVICE void add(State& state, float value, std::int64_t frame) const {
+        double share = value;
+        if constexpr (weighted) share *= weights[place.first_frame + frame];
         if constexpr (extended) {
-            state.sum += value;
+            state.sum += share;
             state.peak_frame =
                 value > state.max ? place.first_frame + static_cast<std::int32_t>(frame) : state.peak_frame;
         }
-        state.squares += static_cast<double>(value) * value;
+        state.squares += share * value;
         state.max = value > state.max ? value : state.max;
         state.min = value < state.min ? value : state.min;
     }

@@ -1,6 +1,7 @@
 #include "kernels/sensors/line_filter.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "kernels/runtime/for_each.hpp"
@@ -35,6 +36,20 @@ Response shift_response(std::int64_t length, double cells) {
 
 Response derivative_response(std::int64_t length, double spacing) {
     return response_of(length, [=](double angle) { return Complex<double>{0, angle / spacing}; });
+}
+
+double centred_difference(const float* value, std::int64_t stride, std::int64_t room) {
+    const auto across = [&](std::int64_t k) { return double{value[k * stride]} - value[-k * stride]; };
+    std::int64_t reach = 0;
+    while (reach < std::min<std::int64_t>(room, 8) && !std::isnan(across(reach + 1))) ++reach;
+    if (reach < least_difference_reach) return std::numeric_limits<double>::quiet_NaN();
+    double slope = 0;
+    double factor = -1;
+    for (std::int64_t k = 1; k <= reach; ++k) {
+        factor *= -static_cast<double>(reach - k + 1) / static_cast<double>(reach + k);
+        slope += factor / static_cast<double>(k) * across(k);
+    }
+    return slope;
 }
 
 std::int64_t LineFilter::bytes_for(std::int64_t length) {

@@ -16,6 +16,13 @@ using Response = std::vector<Complex<double>>;
 Response shift_response(std::int64_t length, double cells);
 Response derivative_response(std::int64_t length, double spacing);
 
+/// Fewer nodes on either side would not give the slope of an intensity at a few nodes for each wavelength.
+inline constexpr std::int64_t least_difference_reach = 4;
+
+/// The slope for each cell at `value`, from up to eight values on either side, as far as those are within `room` and
+/// not NaN. It is NaN if they are too few. Runs on the host.
+double centred_difference(const float* value, std::int64_t stride, std::int64_t room);
+
 /// Where a line of the grid lies in a frame.
 struct Line {
     std::int32_t first;

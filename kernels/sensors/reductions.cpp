@@ -1,7 +1,5 @@
 #include "kernels/sensors/reductions.hpp"
 
-#include <numbers>
-
 #include "kernels/runtime/for_each.hpp"
 
 namespace trajfield::sensors {
@@ -58,17 +56,21 @@ void run(Stream& stream, const Fold& fold) {
     fold_on_cpu(stream, fold);
 }
 
-/// k-Wave's extractAmpPhase: a symmetric Hann window, scaled so that a cosine gives its amplitude.
-std::vector<Complex<double>> harmonic_weights(std::int64_t frames, std::int64_t bin) {
-    constexpr double turn = 2 * std::numbers::pi;
-    const std::int64_t length = ReductionPlan::padding * frames;
-    const auto span = static_cast<double>(frames - 1);
-    std::vector<Complex<double>> weights(frames);
-    std::int64_t phase = 0;
-    for (std::int64_t n = 0; n < frames; ++n, phase = (phase + bin) % length) {
-        const double window = 2 * (1 - std::cos(turn * static_cast<double>(n) / span)) / span;
-        const double angle = turn * static_cast<double>(phase) / static_cast<double>(length);
-        weights[n] = {window * std::cos(angle), -window * std::sin(angle)};
+/// Scaled so that a cosine gives its amplitude.
+std::vector<Complex<double>> amplitude_weights(const Tone& tone) {
+    std::vector<Complex<double>> weights;
+    weights.reserve(tone.frames);
+    for (const std::complex<double> weight : tone.weights()) weights.push_back({2 * weight.real(), 2 * weight.imag()});
+    return weights;
+}
+
+/// They sum to the number of frames. Those that are left out weigh next to nothing, and not 0, so that an infinite
+/// value among them stays infinite.
+std::vector<double> average_weights(const ReductionPlan& plan) {
+    if (!plan.average) return {};
+    std::vector<double> weights(plan.frames - plan.average->frames, 1e-150);
+    for (const std::complex<double> weight : plan.average->weights()) {
+        weights.push_back(static_cast<double>(plan.frames) * weight.real());
     }
     return weights;
 }
@@ -108,9 +110,10 @@ Reductions::Reductions(Stream& stream, ReductionPlan plan, std::int64_t capacity
       min_(stream, capacity),
       sum_(stream, plan_.extended ? capacity : 0),
       peak_frame_(stream, sum_.size()),
-      first_non_finite_(stream, 1) {
-    for (const std::int64_t bin : plan_.bins) {
-        harmonics_.push_back({Buffer<Complex<double>>::from(stream, harmonic_weights(plan_.frames, bin)),
+      first_non_finite_(stream, 1),
+      average_weights_(Buffer<double>::from(stream, average_weights(plan_))) {
+    for (const Tone& tone : plan_.tones) {
+        harmonics_.push_back({Buffer<Complex<double>>::from(stream, amplitude_weights(tone)),
                               Buffer<double>(stream, capacity), Buffer<double>(stream, capacity)});
     }
 }
@@ -128,7 +131,11 @@ void Reductions::start(std::int64_t points, std::int64_t first_frame) {
 
 void Reductions::add(Stream& stream, const Frames& frames, std::int64_t first_frame, std::int64_t first_point) const {
     const FoldPlace place{first_point, static_cast<std::int32_t>(first_frame), first_frame == fresh_frame_};
-    if (plan_.extended) {
+    if (plan_.average && plan_.extended) {
+        run(stream, TallyFold<true, true>{frames, place, tallies(), average_weights_.device()});
+    } else if (plan_.average) {
+        run(stream, TallyFold<false, true>{frames, place, tallies(), average_weights_.device()});
+    } else if (plan_.extended) {
         run(stream, TallyFold<true>{frames, place, tallies()});
     } else {
         run(stream, TallyFold<false>{frames, place, tallies()});
@@ -177,12 +184,12 @@ void Reductions::restore(Range points, std::span<const double> rows) {
     });
 }
 
-void Reductions::finish(Reduction reduction, std::int64_t bin, Range points, float* out) const {
+void Reductions::finish(Reduction reduction, std::int64_t tone, Range points, float* out) const {
     const bool harmonic = reduction == Reduction::amplitude || reduction == Reduction::phase;
     for_each_team(
         stream_, points.piece_count(points_per_team),
-        FinishReduction{reduction, tallies(), harmonic ? harmonics_.at(bin).real.device() : nullptr,
-                        harmonic ? harmonics_.at(bin).imaginary.device() : nullptr, static_cast<double>(plan_.frames),
+        FinishReduction{reduction, tallies(), harmonic ? harmonics_.at(tone).real.device() : nullptr,
+                        harmonic ? harmonics_.at(tone).imaginary.device() : nullptr, static_cast<double>(plan_.frames),
                         plan_.first_seconds, plan_.seconds_per_frame, points, out});
 }
 

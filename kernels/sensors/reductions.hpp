@@ -6,6 +6,7 @@
 
 #include "kernels/runtime/buffer.hpp"
 #include "kernels/sensors/folds.hpp"
+#include "kernels/sensors/harmonics.hpp"
 
 namespace trajfield::sensors {
 
@@ -14,18 +15,17 @@ struct ReductionPlan {
     std::int64_t frames = 0;
     double first_seconds = 0;
     double seconds_per_frame = 0;
-    bool extended = false;           ///< For a mean or a time of peak.
-    std::vector<std::int64_t> bins;  ///< Of a transform over `padding * frames` points, for amplitude and phase.
+    bool extended = false;             ///< For a mean or a time of peak.
+    std::vector<Tone> tones;           ///< For amplitude and phase.
+    std::optional<Tone> average = {};  ///< The weights of the last frames in rms and mean, unless all weigh alike.
 
-    static constexpr std::int64_t padding = 3;
-
-    std::int64_t bytes_per_point() const { return 16 + (extended ? 12 : 0) + 16 * std::ssize(bins); }
-    std::int64_t table_bytes() const { return 16 * frames * std::ssize(bins); }
+    std::int64_t bytes_per_point() const { return 16 + (extended ? 12 : 0) + 16 * std::ssize(tones); }
+    std::int64_t table_bytes() const { return frames * (16 * std::ssize(tones) + (average ? 8 : 0)); }
 
     /// What some frames of a point come to, as a row of doubles: their count, the sum of squares, the maximum and the
-    /// minimum; if extended, the sum and the frame of the peak; and for each bin the real and the imaginary part.
+    /// minimum; if extended, the sum and the frame of the peak; and for each tone the real and the imaginary part.
     /// Shards and checkpoints store these rows. One of zeros stands for no frames.
-    std::int64_t row_length() const { return 4 + (extended ? 2 : 0) + 2 * std::ssize(bins); }
+    std::int64_t row_length() const { return 4 + (extended ? 2 : 0) + 2 * std::ssize(tones); }
 
     /// Adds the rows of other frames of the same points.
     void combine(std::span<double> rows, std::span<const double> others) const;
@@ -51,8 +51,8 @@ public:
     std::vector<double> save(Range points, std::int64_t frame_count) const;
     void restore(Range points, std::span<const double> rows);
 
-    /// After the last frame. `bin` is a place in the plan's list.
-    void finish(Reduction reduction, std::int64_t bin, Range points, float* out) const;
+    /// After the last frame. `tone` is a place in the plan's list.
+    void finish(Reduction reduction, std::int64_t tone, Range points, float* out) const;
 
     /// Waits for the device.
     std::optional<FramePoint> first_non_finite() const;
@@ -74,6 +74,7 @@ private:
     Buffer<double> sum_;
     Buffer<std::int32_t> peak_frame_;
     Buffer<std::int64_t> first_non_finite_;
+    Buffer<double> average_weights_;
 
     struct Harmonic {
         Buffer<Complex<double>> weights;

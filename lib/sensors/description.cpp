@@ -91,7 +91,13 @@ void add_description(io::ResultLayout& layout, const Job& job) {
     add("first_step", job.steps().start);
     add("step_stride", job.steps().stride);
     if (const auto dt = job.recording().dt_seconds()) add("simulation_dt", *dt);
-    if (!job.bins().empty()) add("frequencies", job.bin_hertz());
+    if (!job.frequencies().hertz.empty()) add("frequencies", job.frequencies().hertz);
+    for (const Result& result : job.results()) {
+        if (!result.periods || result.need != Result::Need::user) continue;
+        layout.attributes.emplace_back(result.name + "_periods", result.periods->count);
+        layout.attributes.emplace_back(result.name + "_period_steps",
+                                       result.periods->period * static_cast<double>(job.steps().stride));
+    }
 }
 
 void write_description(io::Outputs& outputs, const io::ResultLayout& layout, const Job& job) {

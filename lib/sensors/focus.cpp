@@ -27,6 +27,7 @@ public:
         Focus::Extent extent{{not_a_number, not_a_number, not_a_number}, not_a_number, false};
         if (!(level > 0) || std::isinf(level)) return extent;
         extent.volume = flood(level, extent.is_cut_off);
+        if (extent.is_cut_off) extent.volume = not_a_number;
         for (int axis = 0; axis < grid_.dimensions(); ++axis) {
             extent.widths_metres[axis] = (reach(axis, -1, level) + reach(axis, 1, level)) * grid_.spacing_metres[axis];
             extent.volume *= grid_.spacing_metres[axis];
@@ -104,13 +105,19 @@ private:
 
 }  // namespace
 
-std::int64_t find_peak(const Result& map, int sign) {
-    std::int64_t peak = 0;
+Focus Focus::none() {
+    const Extent unknown{{not_a_number, not_a_number, not_a_number}, not_a_number, false};
+    return {std::numeric_limits<float>::quiet_NaN(), -1, {unknown, unknown}};
+}
+
+std::optional<std::int64_t> find_peak(const Result& map, int sign,
+                                      const std::function<bool(std::int64_t, float)>& counts) {
+    std::optional<std::int64_t> peak;
     float highest = -std::numeric_limits<float>::infinity();
     map.store->for_each_piece({0, map.points()}, [&](std::int64_t first, const std::vector<float>& values) {
         for (std::int64_t i = 0; i < std::ssize(values) && !std::isnan(highest); ++i) {
             const float value = sign == 0 ? std::abs(values[i]) : static_cast<float>(sign) * values[i];
-            if (value <= highest) continue;
+            if (value <= highest || !counts(first + i, value)) continue;
             highest = value;
             peak = first + i;
         }
@@ -119,8 +126,14 @@ std::int64_t find_peak(const Result& map, int sign) {
 }
 
 Focus find_focus(const Result& map, const Grid& grid, int sign) {
-    const std::int64_t sensor = find_peak(map, sign);
-    Focus focus{map.store->at(sensor), map.mask->node_of(sensor), {}};
+    const Box interior = grid.interior();
+    const auto is_inside = [&](std::int64_t sensor, float) {
+        return interior.contains(grid.whole.index_of(map.mask->node_of(sensor)));
+    };
+    const std::int64_t highest = find_peak(map, sign, [](std::int64_t, float) { return true; }).value_or(0);
+    const std::int64_t sensor = is_inside(highest, 0) ? highest : find_peak(map, sign, is_inside).value_or(highest);
+    Focus focus{map.store->at(sensor), map.mask->node_of(sensor), {}, sensor != highest};
+    if (static_cast<float>(sign) * focus.peak <= 0) return Focus::none();
     const Surroundings surroundings(map, grid, sign, focus.node);
     for (std::size_t i = 0; i < focus.extents.size(); ++i) {
         focus.extents[i] =

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <optional>
 
 #include "lib/sensors/job.hpp"
 
@@ -14,18 +16,25 @@ struct Focus {
     struct Extent {
         Point widths_metres;  ///< On the lines through the peak. NaN where the sensors end before the level is met.
         double volume;        ///< Of the nodes that connect to the peak by faces: m³, or m² on a plane.
-        bool is_cut_off;      ///< Whether it reaches the end of the sensors.
+        bool is_cut_off;      ///< Whether it reaches the end of the sensors. The volume is then NaN.
     };
+
+    /// For a side that has no peak: all NaN, at the node -1.
+    static Focus none();
 
     float peak;
     std::int64_t node;
     std::array<Extent, levels_db.size()> extents;
+    bool passes_over_pml = false;  ///< Whether a higher peak lies there.
 };
 
-/// The sensor with the highest value times `sign`, or the first with a NaN. A sign of 0 stands for the magnitude.
-std::int64_t find_peak(const Result& map, int sign);
+/// Among the sensors that `counts(sensor, value)`, the one with the highest value times `sign`, or the first with a
+/// NaN. A sign of 0 stands for the magnitude.
+std::optional<std::int64_t> find_peak(const Result& map, int sign,
+                                      const std::function<bool(std::int64_t, float)>& counts);
 
-/// `sign` is 1 for a map of maxima, and -1 for one of minima.
+/// `sign` is 1 for a map of maxima, and -1 for one of minima. The peak lies outside the PML, if any sensor does. There
+/// is none if no value has that sign.
 Focus find_focus(const Result& map, const Grid& grid, int sign);
 
 /// The memory that it takes.

@@ -2,7 +2,6 @@
 
 #include "lib/run/context.hpp"
 #include "lib/sensors/report.hpp"
-#include "lib/sensors/tiles.hpp"
 
 namespace trajfield::sensors {
 
@@ -17,15 +16,14 @@ public:
     void run(const Budget& budget, Report& report, Context& context);
 
 private:
-    void average(Result& intensity, Report& report, Context& context);
-    void subtract_derivative(int axis, Stream& stream, std::vector<double>& heat);
+    void average(const Flux& flux, Report& report, Context& context);
+    void average_by_fit(const Flux& flux, Report& report, Context& context);
     bool fits_averages(Budget budget, std::int64_t sensors) const;
-    bool fits_heat(Budget budget) const;
+    void read_series(const Flux& flux, Range sensors, Range rows, float* out) const;
 
     Job& job_;
-    std::vector<MaskPart> sensors_;
-    Result* heat_ = nullptr;
-    std::vector<Result*> intensities_;  ///< By axis.
+    std::optional<WholePeriods> periods_;
+    std::int64_t frames_;  ///< The last ones, which are averaged.
     std::int64_t batch_sensors_ = 0;
 };
 

@@ -1,35 +1,24 @@
 #include "lib/sensors/job.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include <cmath>
-
 #include "kernels/runtime/error.hpp"
-#include "kernels/sensors/reductions.hpp"
 #include "lib/sensors/mask_sources.hpp"
 
 namespace trajfield::sensors {
 namespace {
 
-using Need = Result::Need;
-
-/// Those of `--field`, or else those of k-Wave's flags, or else the pressure.
+/// Those of `--field`, or else those of k-Wave's flags, or else the pressure. The intensity needs a velocity too.
 std::vector<std::string> named_fields(const Options& options) {
     std::vector<std::string> fields = options.fields;
     for (const FieldRecord& flag : options.field_records) fields.push_back(flag.field);
-    fields.emplace_back("p");
+    const auto is_derived = [](RecordKind record) { return record.quantity >= Quantity::intensity; };
+    const bool wants_intensity = std::ranges::any_of(options.records, is_derived) ||
+                                 std::ranges::any_of(options.field_records, is_derived, &FieldRecord::record);
+    if (options.fields.empty() || wants_intensity) fields.emplace_back("p");
+    if (wants_intensity) fields.emplace_back("ux");
     return fields;
-}
-
-std::string name_of(const std::string& field, RecordKind record) {
-    if (record.quantity == Quantity::raw) return field;
-    if (record.quantity == Quantity::intensity) return fmt::format("I{}_avg", field[1]);
-    if (record.quantity == Quantity::heat) return "Q_term";
-    if (record.quantity == Quantity::amplitude) return field + "_amplitude";
-    if (record.quantity == Quantity::phase) return field + "_phase";
-    const auto& names = record_names();
-    return fmt::format("{}_{}", field, std::ranges::find(names, record, [](auto& pair) { return pair.second; })->first);
 }
 
 /// What lies in the view.
@@ -96,10 +85,13 @@ std::string non_staggered_velocity(int axis) {
 }
 
 Job::Job(const Options& options, std::int64_t budget_bytes)
-    : options_(options), recording_(options.input, named_fields(options), budget_bytes / 2) {
+    : options_(options), recording_(options.input, named_fields(options), budget_bytes / 2, options.focus) {
     choose_sensors(budget_bytes / 2);
     choose_frames();
-    choose_bins();
+    if (!options.frequencies_hertz.empty()) {
+        require_dt("--frequency");
+        frequencies_ = choose_frequencies(options, frames_.count, seconds_per_frame());
+    }
     choose_results();
 }
 
@@ -126,6 +118,10 @@ void Job::choose_sensors(std::int64_t budget_bytes) {
 }
 
 void Job::choose_frames() {
+    if (recording_.holds_only_peaks() && (options_.first_step || options_.last_step || options_.stride > 1)) {
+        throw InputError("{} holds only the peaks over its whole run, and no series; leave out -s, --end and --stride",
+                         recording_.quoted());
+    }
     const io::Steps recorded = recording_.steps();
     const std::int64_t first = options_.first_step.value_or(recorded.start);
     const std::int64_t last = options_.last_step.value_or(recorded.last());
@@ -160,43 +156,6 @@ void Job::require_nodes(std::string_view what) const {
     if (options_.mask.linear) throw UsageError("{} needs sensors on nodes; leave out --interpolate linear", what);
 }
 
-void Job::choose_bins() {
-    constexpr std::int64_t most_bins = 256;
-    if (options_.frequencies_hertz.empty()) return;
-    if (std::ssize(options_.frequencies_hertz) * options_.harmonics > most_bins) {
-        throw UsageError("the limit is {} frequencies, with their harmonics", most_bins);
-    }
-    require_dt("--frequency");
-    const auto length = static_cast<double>(ReductionPlan::padding * frames_.count);
-    for (const double fundamental : options_.frequencies_hertz) {
-        const double periods = fundamental * seconds_per_frame() * static_cast<double>(frames_.count);
-        if (frames_.count < 3 || periods < 0.5) {
-            throw InputError("the {} frames hold {:.2g} periods of {:g} Hz, too few for an amplitude; it is in Hz",
-                             frames_.count, periods, fundamental);
-        }
-        if (periods < 1.99) {
-            spdlog::warn("the frames hold only {:.2g} periods of {:g} Hz; with one, amplitudes err by up to 4.5 %",
-                         periods, fundamental);
-        }
-        for (int harmonic = 1; harmonic <= options_.harmonics; ++harmonic) {
-            const double bin = std::ceil(harmonic * periods * ReductionPlan::padding - 0.5);
-            if (2 * bin >= length) {
-                throw InputError("{:g} Hz is too high for frames {:.6g} s apart, which resolve less than {:.6g} Hz",
-                                 harmonic * fundamental, seconds_per_frame(), 0.5 / seconds_per_frame());
-            }
-            bins_.push_back(static_cast<std::int64_t>(bin));
-        }
-    }
-}
-
-std::vector<double> Job::bin_hertz() const {
-    const double span_seconds = static_cast<double>(ReductionPlan::padding * frames_.count) * seconds_per_frame();
-    std::vector<double> hertz(bins_.size());
-    std::ranges::transform(bins_, hertz.begin(),
-                           [&](std::int64_t bin) { return static_cast<double>(bin) / span_seconds; });
-    return hertz;
-}
-
 std::optional<int> Job::shifted_axis(const std::string& field) const {
     for (int axis = 0; axis < grid().dimensions() && !recording_.has(field); ++axis) {
         if (field == non_staggered_velocity(axis)) return axis;
@@ -206,13 +165,6 @@ std::optional<int> Job::shifted_axis(const std::string& field) const {
 
 std::string Job::recorded_name(const std::string& field) const {
     return shifted_axis(field) ? field.substr(0, 2) : field;
-}
-
-std::vector<std::string> Job::components_of(const std::string& field) const {
-    if (recording_.has(field) || (field != "u" && field != "u_non_staggered")) return {field};
-    std::vector<std::string> components(grid().dimensions(), field);
-    for (std::size_t axis = 0; axis < components.size(); ++axis) components[axis].insert(1, 1, "xyz"[axis]);
-    return components;
 }
 
 const Mask& Job::domain(const std::string& name) {
@@ -226,81 +178,6 @@ const Mask& Job::domain(const std::string& name) {
                          name.ends_with("_all") ? "the form without _all" : "raw, with -s at the last step");
     }
     return sensors_.taps() == 1 && domain_->nodes == sensors_.nodes ? sensors_ : *domain_;
-}
-
-void Job::add(const std::string& field, RecordKind record, Need need) {
-    const std::string name = name_of(field, record);
-    if (const auto known = std::ranges::find(results_, name, &Result::name); known != results_.end()) {
-        if (known->field != field) throw UsageError("two results would be called {}; ask for one at a time", name);
-        known->need = std::max(known->need, need);
-        return;
-    }
-    if (!recording_.has(recorded_name(field))) {
-        throw InputError("{} has no field '{}'; it has {}{}", recording_.quoted(), recorded_name(field),
-                         fmt::join(recording_.fields(), ", "),
-                         field.starts_with('I') ? ". --I_avg gives the intensity, as Ix_avg, Iy_avg and Iz_avg" : "");
-    }
-    if (shifted_axis(field)) recording_.require_placed(field);
-    if (record.quantity == Quantity::time_of_peak) require_dt(name);
-    const Mask* mask = record.everywhere ? &domain(name) : &sensors_;
-    Result& result = results_.emplace_back(Result{name, field, record, need, mask, 1});
-    if (result.is_series()) result.rows = frames_.count;
-    if (result.is_harmonic()) result.rows = std::ssize(bins_);
-}
-
-Result& Job::result(const std::string& field, Quantity quantity) {
-    return *std::ranges::find(results_, name_of(field, {quantity}), &Result::name);
-}
-
-void Job::add_intensities(Need need) {
-    for (int axis = 0; axis < grid().dimensions(); ++axis) {
-        for (const std::string& field : {std::string("p"), non_staggered_velocity(axis)}) {
-            add(field, {Quantity::raw}, Need::another_result);
-            result(field, Quantity::raw).is_kept = true;
-        }
-        add(non_staggered_velocity(axis), {Quantity::intensity}, need);
-    }
-}
-
-void Job::choose_results() {
-    std::vector<FieldRecord> wanted;
-    std::vector<RecordKind> records = options_.records;
-    if (!bins_.empty()) records.insert(records.end(), {{Quantity::amplitude}, {Quantity::phase}});
-    const bool names_fields = options_.field_records.empty() || !options_.fields.empty();
-    if (records.empty() && names_fields && !options_.focus) records = {{Quantity::raw}};
-    const std::vector<std::string> fields = options_.fields.empty()
-                                                ? std::vector{recording_.has("p") ? "p" : recording_.fields().front()}
-                                                : options_.fields;
-    for (const std::string& field : fields) {
-        for (const RecordKind record : records) wanted.push_back({field, record});
-    }
-    wanted.insert(wanted.end(), options_.field_records.begin(), options_.field_records.end());
-
-    for (const auto& [field, record] : wanted) {
-        if (record.quantity == Quantity::intensity) {
-            add_intensities(Need::user);
-        } else if (record.quantity == Quantity::heat) {
-            require_nodes("Q_term");
-            if (grid().axisymmetric) throw InputError("Q_term needs a Cartesian grid, not an axisymmetric one");
-            if (sensors_.size() < grid().whole.count()) {
-                spdlog::warn(
-                    "as in k-Wave, Q_term takes the intensity as 0 outside the sensors and rings near their edge; "
-                    "it is best over the whole grid, PML included");
-            }
-            add_intensities(Need::another_result);
-            for (Result& part : results_) part.is_kept |= part.record.quantity == Quantity::intensity;
-            add("p", record, Need::user);
-        } else {
-            for (const std::string& component : components_of(field)) add(component, record, Need::user);
-        }
-    }
-    if (!options_.focus) return;
-    require_nodes("--focus");
-    focus_field_ = components_of(fields.front()).front();
-    for (const Quantity peak : {Quantity::max, Quantity::min}) {
-        add(focus_field_, {peak}, Need::focus);
-        result(focus_field_, peak).is_kept = true;
-    }
 }
 
 }  // namespace trajfield::sensors

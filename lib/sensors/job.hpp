@@ -7,11 +7,22 @@
 #include <vector>
 
 #include "lib/io/store.hpp"
+#include "lib/sensors/frequencies.hpp"
 #include "lib/sensors/recording.hpp"
 
 namespace trajfield::sensors {
 
 using Store = io::Store<float>;
+
+/// The last frames of a steady series, over which it is averaged.
+struct WholePeriods {
+    double period;  ///< In frames.
+    std::int64_t count;
+    std::int64_t frames;
+    bool is_whole;  ///< Whether the periods fill these frames exactly. Otherwise they start within the first.
+
+    bool are_all_of(std::int64_t all_frames) const { return is_whole && frames == all_frames; }
+};
 
 /// One array of results: `rows` of a value for each sensor of `mask`. The rows are frames or frequencies.
 struct Result {
@@ -28,12 +39,24 @@ struct Result {
 
     bool is_kept = false;  ///< Whether something reads it back from `store`.
     std::unique_ptr<Store> store = {};
+    std::optional<WholePeriods> periods = {};  ///< Of an average that is not over all frames.
 
     std::int64_t points() const { return mask->size(); }
     std::int64_t size() const { return rows * points(); }
     bool is_series() const { return record.quantity == Quantity::raw; }
     bool is_sampled() const { return is_series() || record.quantity == Quantity::final; }
     bool is_harmonic() const { return record.quantity == Quantity::amplitude || record.quantity == Quantity::phase; }
+    bool is_average() const { return record.quantity == Quantity::rms || record.quantity == Quantity::mean; }
+    bool is_derived() const { return record.quantity >= Quantity::intensity; }
+};
+
+/// One component of the intensity, and the series that it is made of. They share a mask, which for the sake of the
+/// heat's derivatives may be wider than the sensors.
+struct Flux {
+    Result* pressure;
+    Result* velocity;
+    Result* intensity;
+    Result* at_sensors = nullptr;  ///< The sensors' part of a wider one, if that is asked for.
 };
 
 /// The words of `--record`.
@@ -59,14 +82,21 @@ public:
     double seconds(std::int64_t n) const;
     double seconds_per_frame() const { return seconds(1) - seconds(0); }
 
-    /// The bins of k-Wave's padded transform that lie nearest to the frequencies.
-    const std::vector<std::int64_t>& bins() const { return bins_; }
-    std::vector<double> bin_hertz() const;
+    const Frequencies& frequencies() const { return frequencies_; }
 
     std::deque<Result>& results() { return results_; }
     const std::deque<Result>& results() const { return results_; }
     Result& result(const std::string& field, Quantity quantity);
-    const std::string& focus_field() const { return focus_field_; }
+
+    /// By axis, if the intensity or the heat is asked for.
+    const std::vector<Flux>& fluxes() const { return fluxes_; }
+    bool wants_heat() const { return wants_heat_; }
+
+    /// Whether a mask is one of the fluxes' own.
+    bool is_flux_mask(const Mask* mask) const { return mask != &sensors_ && (!domain_ || mask != &*domain_); }
+
+    /// The maps of the maximum and the minimum for the focus. One is null if the input holds only the other.
+    const std::array<const Result*, 2>& focus_maps() const { return focus_maps_; }
 
     /// The axis along which a field is to be shifted, if it is a non-staggered velocity that was not recorded.
     std::optional<int> shifted_axis(const std::string& field) const;
@@ -77,10 +107,14 @@ public:
 private:
     void choose_sensors(std::int64_t budget_bytes);
     void choose_frames();
-    void choose_bins();
     void choose_results();
-    void add(const std::string& field, RecordKind record, Result::Need need);
-    void add_intensities(Result::Need need);
+    std::vector<FieldRecord> wanted_records(const std::vector<std::string>& fields) const;
+    std::string source_of(const std::string& field, RecordKind record) const;
+
+    /// A mask of a flux's own takes the place of the sensors.
+    Result& add(const std::string& field, RecordKind record, Result::Need need, const Mask* flux_mask = nullptr);
+    void add_fluxes(bool wants_intensity);
+    void add_focus(const std::string& field);
     std::vector<std::string> components_of(const std::string& field) const;
     const Mask& domain(const std::string& name);
     void require_dt(std::string_view what) const;
@@ -91,9 +125,12 @@ private:
     Mask sensors_;
     std::optional<Mask> domain_;
     io::Steps frames_;
-    std::vector<std::int64_t> bins_;
+    Frequencies frequencies_;
     std::deque<Result> results_;
-    std::string focus_field_;
+    std::deque<Mask> flux_masks_;
+    std::vector<Flux> fluxes_;
+    bool wants_heat_ = false;
+    std::array<const Result*, 2> focus_maps_{};
 };
 
 /// All that the results depend on.

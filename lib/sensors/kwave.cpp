@@ -16,6 +16,25 @@ bool is_series_name(std::string_view name) {
     return std::ranges::count(series_names, name) > 0;
 }
 
+std::optional<Peak> peak_named(std::string_view name) {
+    if (name.ends_with("_all")) name.remove_suffix(4);
+    if (!name.ends_with("_max") && !name.ends_with("_min")) return std::nullopt;
+    return Peak{std::string(name.substr(0, name.size() - 4)), name.ends_with('x') ? Quantity::max : Quantity::min};
+}
+
+std::vector<std::string> peak_names(const File& file) {
+    std::vector<std::string> at_sensors;
+    std::vector<std::string> everywhere;
+    for (const char* field : series_names) {
+        for (const char* peak : {"max", "min"}) {
+            const std::string name = fmt::format("{}_{}", field, peak);
+            if (file.has_dataset(name) || file.has_group(name)) at_sensors.push_back(name);
+            if (file.has_dataset(name + "_all")) everywhere.push_back(name + "_all");
+        }
+    }
+    return at_sensors.size() > everywhere.size() ? at_sensors : everywhere;
+}
+
 bool has_grid(const File& file) {
     return file.has_dataset("Nx") && file.has_dataset("Ny");
 }

@@ -8,6 +8,7 @@
 
 #include "lib/io/hdf5/file.hpp"
 #include "lib/sensors/grid.hpp"
+#include "lib/sensors/options.hpp"
 
 /// The names and scalars of k-Wave's HDF5 files.
 namespace trajfield::sensors::kwave {
@@ -20,6 +21,18 @@ inline constexpr std::array series_names{
 inline constexpr std::int64_t bytes_per_dataset = 14'000;
 
 bool is_series_name(std::string_view name);
+
+/// What a name such as p_max or ux_min_all stands for.
+struct Peak {
+    std::string field;
+    Quantity quantity;
+
+    friend bool operator==(const Peak&, const Peak&) = default;
+};
+std::optional<Peak> peak_named(std::string_view name);
+
+/// The datasets of peaks: those over the whole domain, unless there are more at the sensors.
+std::vector<std::string> peak_names(const io::hdf5::File& file);
 
 /// Whether it states the sizes of a grid.
 bool has_grid(const io::hdf5::File& file);

@@ -62,6 +62,9 @@ struct Options {
 
     std::string plotted;
     std::optional<int> slice_axis;
+
+    bool all_steps = false;
+    bool nearest_bin = false;
 };
 
 }  // namespace trajfield::sensors

@@ -9,10 +9,9 @@ std::string units_of(const Result& result, const Series& series) {
     const Quantity quantity = result.record.quantity;
     if (quantity == Quantity::time_of_peak) return "s";
     if (quantity == Quantity::phase) return "rad";
-    if (quantity == Quantity::intensity) return "W/m^2";
-    if (quantity == Quantity::heat) return "W/m^3";
-    if (!series.units().empty() || !kwave::is_series_name(result.field)) return series.units();
-    return result.field == "p" ? "Pa" : "m/s";
+    const std::string field = kwave::peak_named(result.field).value_or(kwave::Peak{result.field, quantity}).field;
+    if (!series.units().empty() || !kwave::is_series_name(field)) return series.units();
+    return field == "p" ? "Pa" : "m/s";
 }
 
 void require_recorded_lines(const Job& job, const Pass& pass, int axis) {
@@ -79,14 +78,19 @@ std::deque<Pass> make_passes(Job& job, bool is_divided) {
     std::deque<Pass> passes;
     for (Result& result : job.results()) {
         const Quantity quantity = result.record.quantity;
+        if (result.is_derived()) {
+            result.units = quantity == Quantity::heat ? "W/m^3" : "W/m^2";
+            continue;
+        }
         const io::Steps frames = quantity == Quantity::final ? io::Steps{job.frames().last(), 1, 1} : job.frames();
         const auto serves = [&](const Pass& pass) {
-            return pass.field == result.field && pass.frames.count == frames.count;
+            const Mask* mask = pass.groups.front().mask;
+            const bool may_share = mask == result.mask || !(job.is_flux_mask(mask) || job.is_flux_mask(result.mask));
+            return pass.field == result.field && pass.frames.count == frames.count && may_share;
         };
         const auto known = std::ranges::find_if(passes, serves);
         Pass& pass = known != passes.end() ? *known : passes.emplace_back(job, result.field, frames);
         result.units = units_of(result, pass.series);
-        if (quantity == Quantity::intensity || quantity == Quantity::heat) continue;
 
         auto group = std::ranges::find(pass.groups, result.mask, &Group::mask);
         if (group == pass.groups.end()) {
@@ -96,7 +100,7 @@ std::deque<Pass> make_passes(Job& job, bool is_divided) {
         }
         group->results.push_back(&result);
         group->reductions.extended |= quantity == Quantity::mean || quantity == Quantity::time_of_peak;
-        if (result.is_harmonic()) group->reductions.bins = job.bins();
+        if (result.is_harmonic()) group->reductions.tones = job.frequencies().tones;
     }
     for (Pass& pass : passes) {
         if (pass.shifted_axis) require_recorded_lines(job, pass, *pass.shifted_axis);

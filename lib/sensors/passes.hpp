@@ -44,8 +44,8 @@ struct Pass {
     bool is_split_in_time = false;
 };
 
-/// One for each field, and one that reads only the last frame for each `final`. Sets the results' units.
-/// Throws if the lines that a shift needs were not recorded.
+/// One for each field, one that reads only the last frame for each `final`, and one for each series on a flux's own
+/// mask. Sets the results' units. Throws if the lines that a shift needs were not recorded.
 std::deque<Pass> make_passes(Job& job, bool is_divided);
 
 /// Into pieces of about `length` sensors, which end with a layer of chunks where they can.

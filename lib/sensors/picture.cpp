@@ -70,9 +70,11 @@ private:
 
     std::string title() const {
         const std::string file = std::filesystem::path(job_.recording().parts().front().path.file).filename().string();
-        const io::Steps steps = job_.steps();
+        if (job_.recording().peak_in(result_.field)) return fmt::format("{}: {}", file, result_.name);
+        io::Steps steps = job_.steps();
+        if (result_.periods) steps = steps.slice({steps.count - result_.periods->frames, steps.count});
         const std::string at =
-            result_.is_harmonic() ? fmt::format(" at {:.4g} MHz", job_.bin_hertz().front() / 1e6) : "";
+            result_.is_harmonic() ? fmt::format(" at {:.4g} MHz", job_.frequencies().hertz.front() / 1e6) : "";
         return result_.record.quantity == Quantity::final || steps.count == 1
                    ? fmt::format("{}: {}, step {}", file, result_.name, steps.last())
                    : fmt::format("{}: {}{}, steps {} to {}", file, result_.name, at, steps.start, steps.last());
@@ -188,7 +190,11 @@ private:
             for (int axis = 0; axis < 3; ++axis) middle[axis] += bounds.size[axis] / 2;
             return middle;
         }
-        return grid_.whole.index_of(result_.mask->node_of(find_peak(result_, 0)));
+        // The NaN at the edge of a heat map is no place of interest either.
+        const auto is_known = [&](std::int64_t, float value) {
+            return quantity != Quantity::heat || !std::isnan(value);
+        };
+        return grid_.whole.index_of(result_.mask->node_of(find_peak(result_, 0, is_known).value_or(0)));
     }
 
     std::vector<std::byte> slice(const Box& bounds) const {

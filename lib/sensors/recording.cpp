@@ -4,12 +4,9 @@
 #include <spdlog/spdlog.h>
 
 #include <cmath>
-#include <cstring>
-#include <limits>
 #include <utility>
 
 #include "kernels/runtime/error.hpp"
-#include "kernels/runtime/interrupt.hpp"
 #include "lib/io/text_reader.hpp"
 #include "lib/sensors/mask_sources.hpp"
 
@@ -21,8 +18,6 @@ using io::hdf5::File;
 using io::hdf5::format_shape;
 using io::hdf5::Shape;
 
-constexpr std::int64_t most_frames = std::numeric_limits<std::int32_t>::max();
-
 std::string last_name(const std::string& path) {
     return path.substr(path.rfind('/') + 1);
 }
@@ -30,7 +25,9 @@ std::string last_name(const std::string& path) {
 /// The number of one cuboid of a k-Wave series, if the path names that, as /p/2 does.
 std::optional<std::int64_t> cuboid_number(const std::string& object) {
     const std::size_t slash = object.rfind('/');
-    if (slash == 0 || slash == std::string::npos || !kwave::is_series_name(object.substr(1, slash - 1))) return {};
+    if (slash == 0 || slash == std::string::npos) return {};
+    const std::string group = object.substr(1, slash - 1);
+    if (!kwave::is_series_name(group) && !kwave::peak_named(group)) return {};
     return io::parse_integer(last_name(object));
 }
 
@@ -41,14 +38,12 @@ std::optional<double> positive_setting(const File& file, const std::string& name
     return value && *value > 0 && std::isfinite(*value) ? value : std::nullopt;
 }
 
-void warn_of_odd_order(const std::vector<std::string>& paths) {
-    const auto descending = [](const std::string& a, const std::string& b) {
-        return a < b && ::strverscmp(a.c_str(), b.c_str()) > 0;
-    };
-    if (const auto found = std::ranges::adjacent_find(paths, descending); found != paths.end()) {
-        spdlog::warn("'{}' comes before '{}', and the files are taken in that order; `ls -v` sorts them by number",
-                     found[0], found[1]);
-    }
+void require_finished(const File& file) {
+    const std::int64_t run = kwave::count(file, "Nt", 1).value_or(0);
+    const std::int64_t reached = kwave::count(file, "t_index", 0).value_or(run);
+    if (reached >= run) return;
+    throw InputError("'{}' stopped after step {} of {}, so its peaks are not those of the run; let the solver finish",
+                     file.path(), reached, run);
 }
 
 }  // namespace
@@ -66,18 +61,28 @@ io::hdf5::Slab Axes::slab(io::Steps frames, const Box& box) const {
     return slab;
 }
 
-Recording::Recording(const InputOptions& options, const std::vector<std::string>& fields, std::int64_t budget_bytes) {
+Recording::Recording(const InputOptions& options, const std::vector<std::string>& fields, std::int64_t budget_bytes,
+                     bool needs_only_peaks) {
     if (options.paths.empty()) throw UsageError("an input is needed: a k-Wave output, or FILE.h5:/path");
     for (const std::string& path : options.paths) parts_.push_back({io::hdf5::split_dataset_path(path), {}});
     quoted_ = "'" + options.paths.front() + "'";
     const File file(parts_.front().path.file);
     is_kwave_ = kwave::has_grid(file);
-    if (!is_kwave_ && file.attribute("/", "major_version") && file.attribute("/", "file_type")) {
-        throw InputError("{} is a k-Wave file without Nx and Ny: its run was killed before it described its data",
-                         quoted_);
+    const bool is_undescribed = !is_kwave_ && file.attribute("/", "major_version") && file.attribute("/", "file_type");
+    if (is_undescribed && !cuboid_number(parts_.front().path.object)) {
+        throw InputError(
+            "{} is a k-Wave file without Nx and Ny: its run was killed before it described its data. A cuboid "
+            "can still be read as a grid of its own, as FILE.h5:/p/1 with --dt and --spacing",
+            quoted_);
     }
     if (is_kwave_) grid_ = kwave::read_grid(file);
-    find_fields(file, fields);
+    find_fields(file, fields, needs_only_peaks);
+    const bool wants_velocity =
+        std::ranges::any_of(fields, [](const std::string& name) { return name.starts_with('u'); });
+    std::ranges::copy_if(fields_, std::back_inserter(used_fields_), [&](const std::string& name) {
+        return name == fields_.front() || holds_only_peaks_ || (wants_velocity && name.starts_with('u')) ||
+               std::ranges::count(fields, name) > 0;
+    });
 
     std::int64_t stored_frames = 0;
     for (const std::string& name : dataset_names(file, parts_.front(), fields_.front())) {
@@ -97,14 +102,19 @@ Recording::Recording(const InputOptions& options, const std::vector<std::string>
     join_other_files(options, budget_bytes);
 }
 
-void Recording::find_fields(const File& file, const std::vector<std::string>& wanted) {
+void Recording::find_fields(const File& file, const std::vector<std::string>& wanted, bool needs_only_peaks) {
     std::string& object = parts_.front().path.object;
     if (object.empty()) {
         const auto add = [&](const std::string& name) {
             if (!has(name) && (file.has_dataset(name) || file.has_group(name))) fields_.push_back(name);
         };
         std::ranges::for_each(wanted, add);
+        const bool has_wanted = !fields_.empty();
         std::ranges::for_each(kwave::series_names, add);
+        if (std::vector<std::string> peaks = kwave::peak_names(file); !has_wanted && !peaks.empty()) {
+            holds_only_peaks_ = fields_.empty() || (needs_only_peaks && peaks.front().starts_with(wanted.front()));
+            if (holds_only_peaks_) fields_ = std::move(peaks);
+        }
         if (!fields_.empty()) return;
         const std::vector<std::string> names = file.datasets();
         if (names.size() != 1 || wanted.front() != "p") {
@@ -115,12 +125,24 @@ void Recording::find_fields(const File& file, const std::vector<std::string>& wa
         }
         object = names.front();
     }
-    const std::string own = cuboid_number(object) ? object.substr(1, object.rfind('/') - 1) : last_name(object);
+    const std::string own = dataset_name("");
     fields_ = {kwave::is_series_name(own) ? own : wanted.front()};
     // A path that is given once serves for all files, as a shell's pattern cannot carry one.
     for (Part& part : parts_) {
         if (part.path.object.empty()) part.path.object = object;
     }
+}
+
+/// Without its groups, and for a cuboid without its number.
+std::string Recording::dataset_name(const std::string& field) const {
+    const std::string& object = parts_.front().path.object;
+    if (object.empty()) return field;
+    return cuboid_number(object) ? object.substr(1, object.rfind('/') - 1) : last_name(object);
+}
+
+std::optional<Quantity> Recording::peak_in(const std::string& field) const {
+    const std::optional<kwave::Peak> peak = kwave::peak_named(dataset_name(field));
+    return peak && axes_.time != 0 ? std::optional(peak->quantity) : std::nullopt;
 }
 
 std::vector<std::string> Recording::dataset_names(const File& file, const Part& part, const std::string& field) const {
@@ -138,7 +160,14 @@ void Recording::choose_axes(const File& file, const Dataset& dataset, bool has_t
     const std::string& object = parts_.front().path.object;
     const bool is_series = is_kwave_ && kwave::is_series_name(object.empty() ? fields_.front() : last_name(object));
     const Shape grid_shape{grid_.whole.size[2], grid_.whole.size[1], grid_.whole.size[0]};
-    if (is_kwave_ && !is_series && rank == 3 && shape != grid_shape && kwave::scalar(file, "sensor_mask_type") == 0) {
+    const std::string name = dataset_name(fields_.front());
+    const bool is_peak = kwave::peak_named(name).has_value();
+    const bool by_index = is_kwave_ && rank == 3 && kwave::scalar(file, "sensor_mask_type") == 0;
+    if (by_index && is_peak && !name.ends_with("_all") && shape[0] == 1 && shape[1] == 1) {
+        axes_ = {1, 1};
+        return;
+    }
+    if (by_index && !is_series && shape != grid_shape) {
         throw InputError("{} is neither a series nor a snapshot of the grid; `trajfield dump` prints it",
                          dataset.quoted());
     }
@@ -148,9 +177,11 @@ void Recording::choose_axes(const File& file, const Dataset& dataset, bool has_t
         axes_ = {0, rank - 1};
     } else if (rank >= 1 && rank <= 3 && !has_time_axis) {
         axes_ = {-1, rank};
-        if (parts_.size() == 1 && !is_kwave_) {
-            spdlog::warn("{}, of shape {}, is taken as one snapshot; if its first axis is time, pass --time-axis 0",
-                         dataset.quoted(), format_shape(shape));
+        if (parts_.size() == 1 && !is_kwave_ && !is_peak && rank > 1) {
+            doubt_of_time_axis_ =
+                fmt::format("{}, of shape {}, is taken as one snapshot; if its first axis is time, pass --time-axis 0",
+                            dataset.quoted(), format_shape(shape));
+            spdlog::info("{}", doubt_of_time_axis_);
         }
     } else {
         throw InputError("{} has the shape {}, but a series is [T, Z, Y, X], and a snapshot [Z, Y, X] or [Y, X]",
@@ -188,7 +219,8 @@ void Recording::read_grid(const File& file, const InputOptions& options) {
 
 void Recording::read_steps(const File& file, std::int64_t stored_frames) {
     steps_ = {1, stored_frames, 1};
-    const std::optional<std::int64_t> run = is_kwave_ && axes_.time >= 0 ? kwave::count(file, "Nt", 1) : std::nullopt;
+    if (is_kwave_ && peak_in(fields_.front())) require_finished(file);
+    const std::optional<std::int64_t> run = has_steps() ? kwave::count(file, "Nt", 1) : std::nullopt;
     const std::optional<double> first = positive_setting(file, "first_step");
     const double stride = positive_setting(file, "step_stride").value_or(1);
     if (run && first && std::max(*first, stride) <= most_frames && std::min(*first, stride) >= 1) {
@@ -208,7 +240,10 @@ void Recording::read_steps(const File& file, std::int64_t stored_frames) {
                          reached, *run, steps_.start, reached);
         }
     }
-    parts_.front().frames = {0, steps_.count};
+    Part& part = parts_.front();
+    part.stored_frames = stored_frames;
+    part.frames = {0, steps_.count};
+    part.frames.end = steps_.count = written_frames(part);
 }
 
 void Recording::take_layout(Mask mask, const std::string& source) {
@@ -258,59 +293,14 @@ void Recording::require_placed(std::string_view what) const {
         what, quoted_);
 }
 
-void Recording::join_other_files(const InputOptions& options, std::int64_t budget_bytes) {
-    warn_of_odd_order(options.paths);
-    InputOptions single = options;
-    bool follows_on = true;
-    for (std::size_t i = 1; i < parts_.size(); ++i) {
-        check_interrupt();
-        Part& part = parts_[i];
-        std::int64_t frames = axes_.frames(open(part, fields_.front()).front().shape());
-        if (is_kwave_ && axes_.time >= 0) {
-            single.paths = {part.path.object.empty() ? part.path.file : part.path.file + ":" + part.path.object};
-            const Recording other(single, fields_, budget_bytes);
-            if (other.grid_.whole != grid_.whole || other.layout_.nodes != layout_.nodes ||
-                other.dt_seconds_ != dt_seconds_ || other.steps_.stride != steps_.stride) {
-                throw InputError("{} has other sensors or another time step than {}", other.quoted_, quoted_);
-            }
-            if (other.steps_.start != steps_.at(steps_.count) && std::exchange(follows_on, false)) {
-                spdlog::warn("{} starts at step {}, but is taken to go on from step {}, where the file before it ends",
-                             other.quoted_, other.steps_.start, steps_.last());
-            }
-            frames = other.steps_.count;
-        }
-        part.frames = {steps_.count, steps_.count + frames};
-        steps_.count += frames;
-        if (steps_.count > most_frames) break;
-    }
-    if (steps_.count > most_frames) throw InputError("{} has over {} frames, which is the limit", quoted_, most_frames);
+void Recording::require_time_axis(std::string_view what) const {
+    if (!doubt_of_time_axis_.empty()) throw InputError("{} needs a series, but {}", what, doubt_of_time_axis_);
 }
 
-std::vector<Dataset> Recording::open(const Part& part, const std::string& field) const {
-    const File file(part.path.file);
-    std::vector<Dataset> datasets;
-    for (const std::string& name : dataset_names(file, part, field)) datasets.emplace_back(file, name);
-    if (datasets.size() != regions_.size()) {
-        throw InputError("{} has {} cuboids, but {} of {} has {}", file.quote(field), datasets.size(), fields_.front(),
-                         quoted_, regions_.size());
-    }
-    for (std::size_t i = 0; i < datasets.size(); ++i) {
-        const Shape& shape = datasets[i].shape();
-        if (!datasets[i].type().is_number()) {
-            throw InputError("{} holds {}, not real numbers", datasets[i].quoted(), datasets[i].type().name);
-        }
-        datasets[i].require_stored();
-        Shape expected = io::hdf5::shape_of(axes_.slab({0, part.frames.size(), 1}, regions_[i]));
-        // An unfinished run has room for more frames than it wrote, and the frames of a later file may be unknown yet.
-        if (axes_.time >= 0 && shape.size() == expected.size() && (is_kwave_ || part.frames.empty())) {
-            expected[axes_.time] = std::max(expected[axes_.time], shape[axes_.time]);
-        }
-        if (shape != expected) {
-            throw InputError("{} has the shape {}, but {} of {} leads one to expect {}", datasets[i].quoted(),
-                             format_shape(shape), fields_.front(), quoted_, format_shape(expected));
-        }
-    }
-    return datasets;
+void Recording::require_unbroken(std::string_view what) const {
+    if (break_in_steps_.empty()) return;
+    throw InputError("{} needs frames that follow one another in time, but {}; take each run on its own", what,
+                     break_in_steps_);
 }
 
 }  // namespace trajfield::sensors

@@ -197,8 +197,10 @@ void Report::report_non_finite() {
     for (const auto& [field, found] : non_finite_) {
         const std::string where =
             job_.recording().is_placed() ? job_.grid().quote(found.node) : fmt::format("sensor {}", found.node + 1);
-        spdlog::warn("{} is not finite (NaN or Inf), first at step {}, at {}; the simulation may have diverged", field,
-                     found.step, where);
+        spdlog::warn(
+            "{} is not finite (NaN or Inf), first at step {}, at {}; values may be missing, or the simulation may have "
+            "diverged",
+            field, found.step, where);
         outputs_.add_attributes("/", {{field + "_first_non_finite_step", found.step}});
     }
 }
@@ -206,9 +208,16 @@ void Report::report_non_finite() {
 std::vector<Focus> Report::report_foci() {
     std::vector<Focus> foci;
     const Grid& grid = job_.grid();
-    for (const auto& [quantity, side] : {std::pair{Quantity::max, "positive"}, std::pair{Quantity::min, "negative"}}) {
-        const Result& map = job_.result(job_.focus_field(), quantity);
-        const Focus& focus = foci.emplace_back(find_focus(map, grid, quantity == Quantity::max ? 1 : -1));
+    for (const auto& [sign, side] : {std::pair{1, "positive"}, std::pair{-1, "negative"}}) {
+        const Result* map = job_.focus_maps()[foci.size()];
+        const Focus& focus = foci.emplace_back(map != nullptr ? find_focus(*map, grid, sign) : Focus::none());
+        if (map == nullptr || focus.node < 0) {
+            spdlog::info("there is no {} peak, as {}", side,
+                         map != nullptr ? "no value has that sign"
+                         : sign > 0     ? "the input holds only minima"
+                                        : "the input holds only maxima");
+            continue;
+        }
         const Index index = grid.user_index(focus.node);
         const Index at = grid.whole.index_of(focus.node);
         const std::string prefix = fmt::format("focus_{}_", side);
@@ -217,9 +226,9 @@ std::vector<Focus> Report::report_foci() {
             {{prefix + "peak", static_cast<double>(focus.peak)},
              {prefix + "index", std::vector(index.begin(), index.end())},
              {prefix + "position", std::vector{grid.metres(0, at[0]), grid.metres(1, at[1]), grid.metres(2, at[2])}}});
-        spdlog::info("peak {} {}: {:.6g} {} at {}", side, map.field, focus.peak, map.units, grid.quote(focus.node));
-        if (!grid.interior().contains(at))
-            spdlog::warn("the {} peak lies in the PML; --crop-pml leaves that out", side);
+        spdlog::info("peak {} {}: {:.6g} {} at {}", side, map->field, focus.peak, map->units, grid.quote(focus.node));
+        if (focus.passes_over_pml) spdlog::info("a higher {} peak lies in the PML, and is left out", side);
+        if (!grid.interior().contains(at)) spdlog::warn("the {} peak lies in the PML, as all the sensors do", side);
         for (std::size_t i = 0; i < focus.extents.size(); ++i) {
             const auto& [widths, volume, is_cut_off] = focus.extents[i];
             const int level = Focus::levels_db[i];
@@ -227,8 +236,8 @@ std::vector<Focus> Report::report_foci() {
                 "/", {{fmt::format("{}widths_{}dB", prefix, -level), std::vector(widths.begin(), widths.end())},
                       {fmt::format("{}volume_{}dB", prefix, -level), volume}});
             if (is_cut_off && (i == 0 || !focus.extents[i - 1].is_cut_off)) {
-                spdlog::warn("the {} focus reaches the end of the sensors above {} dB, so its volume is a lower bound",
-                             side, level);
+                spdlog::warn("the {} focus reaches the end of the sensors above {} dB, so its volume is NaN", side,
+                             level);
             }
         }
     }

@@ -3,8 +3,10 @@
 #include <spdlog/spdlog.h>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/run/machine.hpp"
 #include "lib/sensors/intensity.hpp"
 #include "lib/sensors/sharing.hpp"
+#include "lib/sensors/whole_periods.hpp"
 
 namespace trajfield::sensors {
 namespace {
@@ -17,6 +19,15 @@ bool may_need_fft(const Options& options) {
            std::ranges::any_of(options.field_records, [&](const FieldRecord& flag) {
                return is_derived(flag.record) || is_shifted(flag.field);
            });
+}
+
+/// The budget is asked for again once the inputs are open, and warns then if it is too small.
+std::int64_t first_look_at_budget(const Context& context) {
+    const spdlog::level::level_enum level = spdlog::get_level();
+    spdlog::set_level(spdlog::level::err);
+    const std::int64_t bytes = context.host_budget();
+    spdlog::set_level(level);
+    return bytes;
 }
 
 void log_job(const Job& job) {
@@ -55,20 +66,51 @@ std::vector<Plan> make_plans(const Job& job, const std::deque<Pass>& passes, con
     return plans;
 }
 
+/// The intensity's average is taken after the stored work, so a change to that alone redoes nothing.
+std::optional<std::string> change_of_defaults(const Job& job, const std::deque<Pass>& passes) {
+    if (!job.frequencies().are_kwaves) return "amplitude and phase are now those at the very frequency";
+    for (const Result& result : job.results()) {
+        if (result.is_average() && result.periods) return "a steady signal is now averaged over whole periods";
+        if (job.is_flux_mask(result.mask)) return "Q_term now takes in the intensity around the sensors";
+    }
+    if (job.options().focus && std::ranges::count(job.focus_maps(), nullptr) > 0) {
+        return "a map of peaks now gives only its own side of the focus";
+    }
+    if (job.recording().holds_only_peaks()) return "stored peaks are now read as such";
+    if (job.recording().has_dropped_frames()) return "frames that were never written are now left out";
+    const auto is_packed = [](const StoredRegion& region) { return region.packing.changes_values(); };
+    for (const Pass& pass : passes) {
+        for (const Recording::Part& part : job.recording().parts()) {
+            if (std::ranges::none_of(job.recording().open(part, job.recorded_name(pass.field)), is_packed)) continue;
+            return "packed and missing values are now read as such";
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 void run(const Options& options, Context& context) {
     io::Outputs outputs(context.settings().outputs, input_files(options), context.pool());
+    const std::int64_t host_bytes = first_look_at_budget(context);
     context.start_device(may_need_fft(options) ? load_gpu_fft : nullptr);
-    Job job(options, context.host_budget());
+    Job job(options, host_bytes);
     const bool is_divided = context.settings().sharing.is_divided();
     std::deque<Pass> passes = make_passes(job, is_divided);
     log_job(job);
+    const Stopwatch probing;
+    confine_to_whole_periods(job, passes, host_bytes, context.pool());
+    context.timings().add("find period", probing.seconds());
+    context.declare_change([&] { return change_of_defaults(job, passes); });
+    release_freed_memory();
 
     Budget budget = context.budget();
     // Most of what the masks lead to is yet to come.
-    budget.take_host((job.sensors().nodes.run_count() + job.recording().layout().nodes.run_count()) *
-                     NodeList::bytes_per_run / 2);
+    std::int64_t runs = job.sensors().nodes.run_count() + job.recording().layout().nodes.run_count();
+    for (const Flux& flux : job.fluxes()) {
+        if (job.is_flux_mask(flux.intensity->mask)) runs += flux.intensity->mask->nodes.run_count();
+    }
+    budget.take_host(runs * NodeList::bytes_per_run / 2);
     Report report(job, outputs, context, budget);
     Intensities intensities(job);
     const io::StoreRoom room{is_divided ? std::clamp<std::int64_t>(budget.host() / 4, 0, subtotal_bytes(passes)) : 0};

@@ -33,7 +33,7 @@ io::hdf5::Shape plain_block(const Dataset& dataset, Axes axes) {
 
 struct Series::Task {
     const Piece* piece;
-    const std::vector<Dataset>* datasets;
+    const std::vector<StoredRegion>* datasets;
     io::Steps frames;  ///< Within their file.
     float* out;
 };
@@ -42,11 +42,12 @@ Series::Series(const Recording& recording, std::string field)
     : recording_(recording), field_(std::move(field)), first_part_(recording.open(recording.parts().front(), field_)) {
     const io::hdf5::DatasetPath& path = recording.parts().front().path;
     units_ = io::hdf5::File(path.file).units(path.object.empty() ? field_ : path.object);
-    if (const io::hdf5::StoredType& type = first_part_.front().type(); type.bytes > (type.is_integer() ? 2 : 4)) {
-        spdlog::info("{} is {}; its values are rounded to float32", first_part_.front().quoted(), type.name);
+    if (const io::hdf5::StoredType& type = first_part_.front().dataset.type();
+        type.bytes > (type.is_integer() ? 2 : 4)) {
+        spdlog::info("{} is {}; its values are rounded to float32", first_part_.front().dataset.quoted(), type.name);
     }
     const Axes axes = recording.axes();
-    for (const Dataset& dataset : first_part_) {
+    for (const auto& [dataset, packing] : first_part_) {
         const Index size = axes.spatial(dataset.shape());
         const bool decodes = io::hdf5::value_count(dataset.grain()) > 1;
         Box block{{}, axes.spatial(decodes ? dataset.grain() : plain_block(dataset, axes))};
@@ -54,9 +55,10 @@ Series::Series(const Recording& recording, std::string field)
         const std::int64_t frames = std::min(axes.frames(dataset.grain()), axes.frames(dataset.shape()));
         blocks_.push_back(block.size);
         region_starts_.push_back(region_starts_.back() + Box{{}, size}.count());
+        const std::int64_t scratch_each = bytes_of<float> + (packing.changes_values() ? bytes_of<double> : 0);
         scratch_per_thread_ =
             std::max(scratch_per_thread_,
-                     dataset.scratch_per_thread() + bytes_of<float> * (block.count() * frames + usual_read_values));
+                     dataset.scratch_per_thread() + scratch_each * (block.count() * frames + usual_read_values));
         if (block.count() <= block_values_) continue;
         block_values_ = block.count();
         block_frames_ = frames;
@@ -146,15 +148,15 @@ std::vector<Series::Piece> Series::cut(const NodeList& nodes) const {
 
 void Series::read_task(const Task& task, std::int64_t width, io::Scratch& scratch) const {
     const Piece& piece = *task.piece;
-    const Dataset& dataset = (*task.datasets)[piece.region];
+    const StoredRegion& region = (*task.datasets)[piece.region];
     const io::hdf5::Slab slab = recording_.axes().slab(task.frames, piece.box);
     const std::int64_t count = piece.box.count();
     if (piece.copies.front().count == count && (task.frames.count == 1 || count == width)) {
-        return dataset.read(slab, std::span(task.out + piece.copies.front().to, count * task.frames.count),
-                            scratch.next());
+        return region.read(slab, std::span(task.out + piece.copies.front().to, count * task.frames.count),
+                           scratch.next());
     }
     const std::span<float> values = scratch.get<float>(count * task.frames.count);
-    dataset.read(slab, values, scratch.next());
+    region.read(slab, values, scratch.next());
     for (std::int64_t frame = 0; frame < task.frames.count; ++frame) {
         for (const Piece::Copy& copy : piece.copies) {
             std::copy_n(&values[frame * count + copy.from], copy.count, task.out + frame * width + copy.to);

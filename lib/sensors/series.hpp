@@ -29,13 +29,13 @@ public:
     /// Some frames, with their files open.
     struct Opened {
         struct File {
-            const std::vector<io::hdf5::Dataset>* datasets;  ///< By region.
-            io::Steps frames;                                ///< Within the file.
-            Range places;                                    ///< Among those asked for.
+            const std::vector<StoredRegion>* datasets;  ///< By region.
+            io::Steps frames;                           ///< Within the file.
+            Range places;                               ///< Among those asked for.
         };
 
         std::vector<File> files;
-        std::deque<std::vector<io::hdf5::Dataset>> owned;
+        std::deque<std::vector<StoredRegion>> owned;
     };
 
     Series(const Recording& recording, std::string field);
@@ -80,7 +80,7 @@ private:
 
     const Recording& recording_;
     std::string field_;
-    std::vector<io::hdf5::Dataset> first_part_;
+    std::vector<StoredRegion> first_part_;
     std::string units_;
     std::vector<std::int64_t> region_starts_{0};
     std::vector<Index> blocks_;  ///< By region.

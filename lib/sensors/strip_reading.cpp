@@ -23,6 +23,12 @@ Series::Piece widened(Series::Piece piece, const Box& region) {
     return piece;
 }
 
+/// Whether a cursor can read a piece, and gives what its numbers stand for.
+bool suits_cursor(const Series::Opened::File& file, const Series::Piece& piece, Axes axes) {
+    const auto& [dataset, packing] = (*file.datasets)[piece.region];
+    return !packing.changes_values() && Cursor::suits(dataset, axes.slab(file.frames.slice({0, 1}), piece.box));
+}
+
 /// Whether the values lie in the file in the order that they have, without a gap, in the frame.
 bool keeps_order(const Series::Piece& piece) {
     const auto breaks = [](const Series::Piece::Copy& a, const Series::Piece::Copy& b) {
@@ -78,9 +84,8 @@ public:
 
     bool are_possible() const {
         const auto suits = [this](const Series::Opened::File& file) {
-            return std::ranges::all_of(pieces_, [&](const Series::Piece& piece) {
-                return Cursor::suits((*file.datasets)[piece.region], axes_.slab(file.frames.slice({0, 1}), piece.box));
-            });
+            return std::ranges::all_of(pieces_,
+                                       [&](const Series::Piece& piece) { return suits_cursor(file, piece, axes_); });
         };
         return std::ranges::all_of(pieces_, keeps_order) && std::ranges::all_of(opened_.files, suits);
     }
@@ -111,7 +116,7 @@ private:
         for (std::int64_t frame = frames.begin; frame < frames.end; ++frame) {
             const auto& [datasets, own, places] = *std::ranges::upper_bound(
                 opened_.files, frame, {}, [](const Series::Opened::File& file) { return file.places.end; });
-            cursors.emplace_back((*datasets)[piece.region],
+            cursors.emplace_back((*datasets)[piece.region].dataset,
                                  axes_.slab({own.at(frame - places.begin), 1, 1}, piece.box));
         }
         const std::int64_t earlier = strips_.needs_order() ? task - std::ssize(pieces_) : -1;
@@ -157,6 +162,36 @@ bool read_in_strips(const Series& series, const std::vector<Series::Piece>& piec
     strips.begin_batch({first_row, first_row + frames.count}, width);
     pool.parallel_for(pool.size(), [&](std::int64_t reader) { tasks.work(reader, first_row); });
     strips.end_batch();
+    return true;
+}
+
+bool peek_at(const Series& series, const std::vector<Series::Piece>& pieces, io::Steps frames, std::int64_t width,
+             float* out, ThreadPool& pool) {
+    if (series.block_values() < 1 << 15) return false;
+    const Axes axes = series.recording().axes();
+    const Series::Opened opened = series.open(frames);
+    std::vector<Series::Piece> wide;
+    for (const Series::Piece& piece : pieces) {
+        Series::Piece& own = wide.emplace_back(widened(piece, series.recording().regions()[piece.region]));
+        std::ranges::sort(own.copies, {}, &Series::Piece::Copy::from);
+        for (const auto& file : opened.files) {
+            if (!suits_cursor(file, own, axes)) return false;
+        }
+    }
+    for (const Series::Opened::File& file : opened.files) {
+        io::for_each_run(pool, file.frames.count * std::ssize(wide), pool.size(), [&](Range tasks) {
+            io::Scratch scratch;
+            for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
+                const Series::Piece& piece = wide[task % std::ssize(wide)];
+                const std::int64_t frame = task / std::ssize(wide);
+                Cursor cursor((*file.datasets)[piece.region].dataset,
+                              axes.slab({file.frames.at(frame), 1, 1}, piece.box));
+                float* row = out + (file.places.begin + frame) * width;
+                for (const auto& [from, to, count] : piece.copies)
+                    cursor.read(from, std::span(row + to, count), scratch);
+            }
+        });
+    }
     return true;
 }
 

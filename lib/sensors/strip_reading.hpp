@@ -13,4 +13,9 @@ namespace trajfield::sensors {
 bool read_in_strips(const Series& series, const std::vector<Series::Piece>& pieces, io::Steps frames,
                     std::int64_t first_row, Strips& strips, ThreadPool& pool);
 
+/// Like `Series::read`, for a few nodes of large frames. It goes no further into a chunk than it must, and so leaves
+/// the checksum to a later reading. Returns false, having done nothing, if the frames are small or need decoding.
+bool peek_at(const Series& series, const std::vector<Series::Piece>& pieces, io::Steps frames, std::int64_t width,
+             float* out, ThreadPool& pool);
+
 }  // namespace trajfield::sensors

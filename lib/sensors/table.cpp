@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <limits>
+
 #include "kernels/runtime/error.hpp"
 #include "lib/io/text_reader.hpp"
 
@@ -50,12 +52,14 @@ void Table::add_position_columns(const std::function<std::int64_t(std::int64_t, 
     for (int axis = 0; axis < 3; ++axis) {
         blocks_.push_back(
             {{"ijk"[axis]}, ElementType::int64, 1, [&grid, node, axis](std::int64_t row, const Foci& foci) {
-                 return static_cast<double>(grid.user_index(node(row, foci))[axis]);
+                 const std::int64_t own = node(row, foci);
+                 return own < 0 ? 0 : static_cast<double>(grid.user_index(own)[axis]);
              }});
     }
     for (int axis = 0; axis < 3 && grid.has_spacing(); ++axis) {
         const auto metres = [&grid, node, axis, spacing = as_typed(grid.spacing_metres[axis])](std::int64_t row,
                                                                                                const Foci& foci) {
+            if (node(row, foci) < 0) return std::numeric_limits<double>::quiet_NaN();
             return static_cast<double>(grid.whole.index_of(node(row, foci))[axis] - grid.centre(axis)) * spacing;
         };
         blocks_.push_back({{"xyz"[axis]}, ElementType::float32, 1, metres});
@@ -148,7 +152,14 @@ void Table::describe(io::ResultLayout& layout) const {
                     job_.recording().quoted(), steps.start, steps.last()),
         fmt::format("{}", fmt::join(units, ", "))};
     if (std::ranges::any_of(results_, &Result::is_harmonic)) {
-        layout.table.comments.push_back(fmt::format("frequencies in Hz: {:.9g}", fmt::join(job_.bin_hertz(), ", ")));
+        layout.table.comments.push_back(
+            fmt::format("frequencies in Hz: {:.9g}", fmt::join(job_.frequencies().hertz, ", ")));
+    }
+    for (const Result* result : results_) {
+        if (!result->periods) continue;
+        layout.table.comments.push_back(fmt::format("{} is over the last {} x {:.6g} steps, which are whole periods",
+                                                    result->name, result->periods->count,
+                                                    result->periods->period * static_cast<double>(steps.stride)));
     }
 }
 

@@ -82,7 +82,7 @@ def reducing(bench: Bench, source: Path, frames: int, edge: int, expected: list[
         with bench.module("h5py").File(output) as file:
             return agree([file[f"p_{name}/1"][()] for name in ("rms", "max", "min")], expected)
 
-    words = ["sample-sensors", source, "--record", "rms,max,min", "--end", frames]
+    words = ["sample-sensors", source, "--record", "rms,max,min", "--end", frames, "--all-steps"]  # As the baseline.
     return Case(words, output, 4 * frames * edge**3, is_right)
 
 

@@ -166,6 +166,7 @@ def test_amplitude_and_phase_of_known_cosines(device, frames):
     result = sense("in.h5", "--frequency", hertz, "--harmonics", 2, "--device", device)
     np.testing.assert_allclose(result["p_amplitude/1"].reshape(2, -1), [[5] * 6, [1] * 6], rtol=2e-3)
     np.testing.assert_allclose(result["p_phase/1"], [phase, -phase], atol=2e-3)
+    result = sense("in.h5", "--frequency", hertz, "--harmonics", 2, "--nearest-bin", "--device", device)
     expected = np.array([harmonic(field, n * hertz, DT) for n in (1, 2)])
     assert_near(result["p_amplitude/1"] * np.exp(1j * result["p_phase/1"].astype(float)), expected, 3e-7)
 
@@ -185,7 +186,7 @@ def test_velocity_intensity_and_heat_on_a_part(device, shape, stride):
     for n, axis in enumerate(axes):
         assert_near(result[f"u{axis}_non_staggered"][0], pick(centred[n], indices), 1e-7)
         assert_near(result[f"I{axis}_avg"][0, 0], pick(intensities, indices)[n], 2e-7)
-    assert_near(result["Q_term"][0], pick(heat(intensities * inside)[None], indices), 3e-7)
+    assert_near(result["Q_term"][0], pick(heat(intensities)[None], indices), 3e-7)
 
 
 def test_sums_do_not_drift_over_a_million_steps(device):

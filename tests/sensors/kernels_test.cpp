@@ -35,7 +35,7 @@ TEST_P(SensorKernels, ReduceInBatchesOfAnyLength) {
     values[20 * pitch + 5] = values[30 * pitch + 2] = std::nanf("");
     const auto input = Buffer<float>::from(stream, values);
     const Frames all{input.device(), frames, points, pitch};
-    const ReductionPlan plan{frames, 10, 0.5, true, {bin}};
+    const ReductionPlan plan{frames, 10, 0.5, true, {kwave_tone(frames, bin)}};
     Reductions reductions(stream, plan, points);
     Reductions plain(stream, {frames, 0, 0, false, {}}, points);
     plain.start(points, 0);
