@@ -41,6 +41,17 @@ Command add_field_math(CLI::App& app, CommonOptions& common) {
     input.text("--mesh", "FILE", options->inputs.mesh, "A field file with the coordinates (default: the first input)");
     input.parsed("--time-axis", "0", options->inputs.time_axis, parse_time_axis,
                  "The first axis of HDF5 and npy arrays is time (default: one snapshot)");
+    input.parsed("--time-weights", "auto|equal|header", options->inputs.time_weights,
+                 named_in<fields::TimeWeighting>(std::array<std::string_view, 3>{"auto", "equal", "header"}),
+                 "In time statistics: by the steps in time (default), all alike, or as each header's time");
+    input.parsed("--pair-by", "time|order", options->inputs.pair_by_order,
+                 one_of<bool>({{"time", false}, {"order", true}}),
+                 "Whether the snapshots of two runs must have the same times (default) or not");
+    input.parsed("--element-points", "gll|uniform", options->inputs.element_points,
+                 named_in<fields::ElementPoints>(std::array<std::string_view, 2>{"gll", "uniform"}),
+                 "How the points divide an element (default: as the mesh shows)");
+    input.flag("--keep-unwritten", options->inputs.keep_unwritten,
+               "Read HDF5 snapshots that were never written as the fill value");
     input.parsed("--spacing", "DX[,DY,...]", options->spacing, parse_spacings, "Of a uniform grid, for integral()");
 
     add_output_option(parser, common, ".h5, .npy, .txt, .csv, .png, .nek5000 or 0.f00000; repeatable");

@@ -4,8 +4,10 @@
 
 namespace trajfield::fields {
 
-/// A spectral element: a square or a cube of `lx` Gauss-Lobatto-Legendre points a side. The first local index runs
-/// fastest.
+/// How the points divide each side of an element: at the Gauss-Lobatto-Legendre nodes, or evenly.
+enum class ElementPoints { gll, uniform };
+
+/// A spectral element: a square or a cube of `lx` points a side. The first local index runs fastest.
 struct ElementShape {
     int lx = 0;
     int dimensions = 0;  ///< 2 or 3.

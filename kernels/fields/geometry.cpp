@@ -12,14 +12,14 @@ namespace {
 
 constexpr std::int64_t no_element = std::numeric_limits<std::int64_t>::max();
 
-std::vector<double> padded_rule(int lx) {
+std::vector<double> padded_rule(int lx, ElementPoints points) {
     if (lx < 2 || lx > Geometry::max_lx) {
         throw InputError(
             "the elements have {} points a side, but integrals and derivatives need 2 to {}; interpolate the fields "
             "to such an order",
             lx, Geometry::max_lx);
     }
-    const GllRule rule(lx);
+    const GllRule rule = points == ElementPoints::gll ? GllRule(lx) : equidistant_rule(lx);
     std::vector<double> values(DeviceRule::size);
     std::ranges::copy(rule.weights, values.begin());
     for (int m = 0; m < lx; ++m) {
@@ -30,9 +30,9 @@ std::vector<double> padded_rule(int lx) {
 
 }  // namespace
 
-Geometry::Geometry(Stream& stream, ElementShape shape)
+Geometry::Geometry(Stream& stream, ElementShape shape, ElementPoints points)
     : shape_(shape),
-      rule_(Buffer<double>::from(stream, padded_rule(shape.lx))),
+      rule_(Buffer<double>::from(stream, padded_rule(shape.lx, points))),
       first_bad_(Buffer<std::int64_t>::from(stream, {&no_element, 1})) {}
 
 void Geometry::run(Stream& stream, const GeometryJob& job) const {

@@ -39,7 +39,7 @@ public:
     static constexpr int max_lx = 16;
 
     /// Throws `InputError` unless lx is from 2 to `max_lx`.
-    Geometry(Stream& stream, ElementShape shape);
+    Geometry(Stream& stream, ElementShape shape, ElementPoints points = ElementPoints::gll);
 
     /// Queues the job. On the CPU, several threads may call at once, and a job of a few elements stays on its caller.
     void run(Stream& stream, const GeometryJob& job) const;

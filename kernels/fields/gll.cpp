@@ -50,4 +50,39 @@ GllRule::GllRule(int count) {
     derivative.front() = -derivative.back();
 }
 
+std::vector<double> equidistant_basis(int count, double r) {
+    const Wide place = (Wide{r} + 1) / 2 * (count - 1);
+    std::vector<double> shares(count);
+    for (int j = 0; j < count; ++j) {
+        Wide product = 1;
+        for (int m = 0; m < count; ++m) product *= m == j ? 1 : (place - m) / (j - m);
+        shares[j] = static_cast<double>(product);
+    }
+    return shares;
+}
+
+GllRule equidistant_rule(int count) {
+    const GllRule gll(count);
+    GllRule rule = gll;
+    rule.weights.assign(count, 0);
+    std::vector<Wide> barycentric{1};  // Binomial coefficients of alternating sign.
+    for (int i = 0; i < count; ++i) {
+        rule.nodes[i] = 2.0 * i / (count - 1) - 1;
+        const std::vector<double> shares = equidistant_basis(count, gll.nodes[i]);
+        for (int j = 0; j < count; ++j) rule.weights[j] += gll.weights[i] * shares[j];
+        barycentric.push_back(-barycentric[i] * (count - 1 - i) / (i + 1));
+    }
+    for (int i = 0; i < count; ++i) {
+        Wide others = 0;
+        for (int j = 0; j < count; ++j) {
+            if (j == i) continue;
+            const Wide share = barycentric[j] / barycentric[i] * (count - 1) / (2 * (i - j));
+            rule.derivative[i * count + j] = static_cast<double>(share);
+            others += share;
+        }
+        rule.derivative[i * count + i] = static_cast<double>(-others);
+    }
+    return rule;
+}
+
 }  // namespace trajfield::fields

@@ -14,4 +14,10 @@ struct GllRule {
     std::vector<double> derivative;  ///< [i * count + j] is the share of the value at node j in the slope at node i.
 };
 
+/// The same for `count` equidistant points, whose weights are those of Newton and Cotes.
+GllRule equidistant_rule(int count);
+
+/// The share of the value at each of those points in their polynomial at r.
+std::vector<double> equidistant_basis(int count, double r);
+
 }  // namespace trajfield::fields

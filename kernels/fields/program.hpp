@@ -26,8 +26,9 @@ struct Step {
 
 /// Straight-line code that runs at every point. It holds no text, so nothing that a user typed reaches a compiler.
 struct Program {
-    /// Arrays and uniforms together: they are a GPU kernel's arguments, which must fit in 4 KiB.
-    static constexpr int max_slots = 500;
+    /// Arrays and uniforms together: they are a GPU kernel's arguments, which must fit in 32,764 bytes. Before
+    /// CUDA 12.1 the room was 4 KiB, or 500.
+    static constexpr int max_slots = 4000;
 
     std::vector<Step> steps;
     int array_count = 0;

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "lib/fields/graph.hpp"
 #include "lib/fields/inputs.hpp"
+#include "lib/fields/missing.hpp"
 
 namespace trajfield::fields {
 
@@ -29,6 +31,14 @@ public:
     Id time();
     Id integer(std::int64_t value) { return graph_.constant(static_cast<double>(value), Type::integer); }
     Id real(Id id);
+    Missing& missing() { return missing_; }
+
+    /// Both also tell missing points, and are known at them.
+    Id is_nan(Id id);
+    Id is_finite(Id id);
+
+    /// Whether it has the shape of fields on spectral elements, even of ones whose mesh is not there.
+    bool is_spectral(Id id) const { return on_elements(id) || lacking_mesh(id) != nullptr; }
 
     /// The value of an integer that is known without reading any field.
     std::int64_t known_integer(Id id) const;
@@ -70,12 +80,28 @@ private:
     Id reduce(Kind kind, Id id);
     Id pairs(Id target, Id indices, Id values, const Indexing& indexing);
     Id view(Kind kind, Id pairs);
-    Id running(Id id, int moment);
+    const Field* lacking_mesh(Id id) const;
+    void require_mesh(Id id) const;
+    std::optional<Id> on_gll_points(Id id);
+    Id least(Id id, bool greatest);
+    Id present(Id id);
+    Id missing_where(Id condition, Id result);
+    std::optional<Id> has_none(Id id);
+
+    void require_series() const;
+    Id running(Id id, Moment moment);
+    Id statistic(Id id, Moment moment, Id after, std::optional<Id> basis);
+    std::optional<Id> point_weights(Id id);
+    Id step_towards(Id id, Moment moment, Id target);
+    Id running_mean(Id id);
+    Id unless_never_present(Id result, Id id);
 
     Graph& graph_;
     const Inputs& inputs_;
     std::vector<double> spacing_;
     std::optional<Shape> element_shape_;
+    Missing missing_;
+    std::set<Id> integer_inputs_;
 };
 
 }  // namespace trajfield::fields

@@ -67,7 +67,6 @@ Engine::Engine(const Graph& graph, const std::vector<Id>& roots, const std::vect
       progress_(context.progress("field-math", total_points_, "points")) {
     spdlog::debug("{} pass{}, in {} lane{} of {}", passes_.size(), passes_.size() == 1 ? "" : "es", plan_.count,
                   plan_.count == 1 ? "" : "s", format_bytes(static_cast<double>(plan_.bytes_each)));
-    held_.warn_of_times();
 }
 
 void Engine::begin_sweep(int number) {
@@ -92,8 +91,7 @@ std::vector<Runnable*> Engine::list_passes(const Ranks& ranks) {
         for (const Pass& pass : passes) {
             all.push_back(&runnables_.try_emplace(&pass, pass, graph_, inputs_, ranks).first->second);
             total_points_ += static_cast<double>(all.back()->points) * static_cast<double>(times);
-            const bool has_geometry = !pass.stages.back().geometry.empty();
-            if (has_geometry && !geometry_) geometry_.emplace(context_.stream(), inputs_.elements()->shape);
+            prepare_geometry(pass);
         }
     };
     for (const Sweep& sweep : sweeps_) {
@@ -101,6 +99,21 @@ std::vector<Runnable*> Engine::list_passes(const Ranks& ranks) {
         add(sweep.repeated, inputs_.snapshot_count());
     }
     return all;
+}
+
+ElementPoints Engine::points_of(Id geometry) const {
+    const bool is_resampled = graph_[graph_[geometry].operands.back()].kind == Kind::resampled;
+    return is_resampled ? ElementPoints::gll : inputs_.elements()->points;
+}
+
+void Engine::prepare_geometry(const Pass& pass) {
+    for (const Stage& stage : pass.stages) {
+        for (const Id id : stage.geometry) {
+            const Elements& elements = *inputs_.elements();
+            geometries_.try_emplace(points_of(id), context_.stream(), elements.shape, points_of(id));
+            if (points_of(id) != elements.points && !resampler_) resampler_.emplace(elements.shape);
+        }
+    }
 }
 
 void Engine::compile(const Stream& stream) {
@@ -132,8 +145,8 @@ void Engine::run(const Runnable& run) {
         totals.add(number, {batch.on_host<Partial>(batch.layout.partials), partials});
         progress_.advance(static_cast<double>(points.size()));
     });
-    if (geometry_) {
-        if (const auto bad = geometry_->first_bad_element(context_.stream())) inputs_.refuse_element(*bad);
+    for (const auto& [points, geometry] : geometries_) {
+        if (const auto bad = geometry.first_bad_element(context_.stream())) inputs_.refuse_element(*bad);
     }
     for (const Id job : pass.deliveries) held_.finish(job, context_.timings());
     held_.set(pass.reductions, totals.results());
@@ -150,9 +163,13 @@ void Engine::timed(const char* stage, double amount, const char* unit, Action ac
 void Engine::read(const LaneBatch& batch) const {
     const bool shares = batch.run.has_large_chunks() && plan_.count < context_.pool().size();
     std::vector<Target> targets;
+    std::vector<std::span<double>> to_resample;
     for (std::size_t slot = 0; slot < batch.run.pass.arrays.size(); ++slot) {
-        const auto [id, role, is_double] = batch.run.pass.arrays[slot];
+        const auto [node, role, is_double] = batch.run.pass.arrays[slot];
         if (role != Array::Role::read) continue;
+        const Id id = graph_.as_stored(node);
+        if (id != node)
+            to_resample.emplace_back(batch.on_host<double>(batch.layout.offsets[slot]), batch.points.size());
         if (graph_[id].kind == Kind::input) {
             targets.push_back({static_cast<std::size_t>(graph_[id].number),
                                is_double ? io::ElementType::float64 : io::ElementType::float32,
@@ -163,6 +180,7 @@ void Engine::read(const LaneBatch& batch) const {
         }
     }
     if (!targets.empty()) inputs_.read(held_.snapshot(), batch.points, targets, batch.lane.scratch);
+    for (const std::span<double> values : to_resample) resampler_->apply(values);
 }
 
 void Engine::compute(const LaneBatch& batch) const {
@@ -175,8 +193,13 @@ void Engine::compute(const LaneBatch& batch) const {
 
     lane.memory.upload(lane.stream, layout.read_bytes);
     for (std::size_t stage = 0; stage < run.kernels.size(); ++stage) {
-        const std::vector<Id>& geometry = run.pass.stages[stage].geometry;
-        if (!geometry.empty()) geometry_->run(lane.stream, geometry_job(batch, geometry));
+        for (const auto& [element_points, geometry] : geometries_) {
+            std::vector<Id> ids;
+            for (const Id id : run.pass.stages[stage].geometry) {
+                if (points_of(id) == element_points) ids.push_back(id);
+            }
+            if (!ids.empty()) geometry.run(lane.stream, geometry_job(batch, ids));
+        }
         if (!run.kernels[stage]) continue;
         run.kernels[stage]->run(lane.stream,
                                 {points, run.tile_points, arrays, uniforms, reinterpret_cast<Partial*>(results)});

@@ -6,6 +6,7 @@
 
 #include "kernels/fields/geometry.hpp"
 #include "lib/fields/courier.hpp"
+#include "lib/fields/element_points.hpp"
 #include "lib/fields/lanes.hpp"
 #include "lib/fields/plan.hpp"
 #include "lib/fields/schedule.hpp"
@@ -37,6 +38,8 @@ private:
     void timed(const char* stage, double amount, const char* unit, Action action);
     void read(const LaneBatch& batch) const;
     void compute(const LaneBatch& batch) const;
+    void prepare_geometry(const Pass& pass);
+    ElementPoints points_of(Id geometry) const;
     GeometryJob geometry_job(const LaneBatch& batch, const std::vector<Id>& ids) const;
     void deliver(const LaneBatch& batch, std::int64_t number);
 
@@ -46,7 +49,8 @@ private:
     Courier& courier_;
     Context& context_;
     std::map<const Pass*, Runnable> runnables_;
-    std::optional<Geometry> geometry_;
+    std::map<ElementPoints, Geometry> geometries_;
+    std::optional<GllResampler> resampler_;
     double total_points_ = 0;
     std::vector<Runnable*> passes_;
     std::shared_future<void> compiled_;  ///< Meanwhile the lanes get their memory and read their first batches.

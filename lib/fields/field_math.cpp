@@ -36,6 +36,18 @@ void check_divisible(const std::vector<Sweep>& sweeps, const Inputs& inputs, con
     }
 }
 
+/// Tells the inputs what the results need of them.
+void settle_inputs(Inputs& inputs, const Graph& graph, const Results& results, Budget& budget, Context& context) {
+    std::vector<std::size_t> used;
+    bool has_statistics = false;
+    for (const Id id : graph.reach(results.roots())) {
+        if (graph[id].kind == Kind::input) used.push_back(static_cast<std::size_t>(graph[id].number));
+        has_statistics |= graph[id].kind == Kind::statistic;
+    }
+    inputs.settle(used, has_statistics, budget, context.ranks());
+    context.declare_change([change = inputs.change()] { return change; });
+}
+
 /// Takes the first sweep through this process's share of the snapshots. Returns whether it has had all their results.
 bool share_snapshots(Engine& engine, Courier& courier, Moments moments, std::int64_t count,
                      const std::vector<std::string>& paths, Context& context) {
@@ -84,7 +96,9 @@ void run(const Options& options, Context& context) {
     context.start_device(load_nvrtc);
     const Stopwatch opening;
     const Tokens tokens(options.script, options.expressions);
-    const Inputs inputs(options.inputs);
+    InputOptions input_options = options.inputs;
+    input_options.keep_order = context.settings().keep_order;
+    Inputs inputs(input_options);
     Graph graph;
     Algebra algebra(graph, inputs, options.spacing);
     const std::vector<Definition> definitions = parse(tokens, algebra);
@@ -108,9 +122,10 @@ void run(const Options& options, Context& context) {
     const Results results = choose_results(definitions, options, dumps, fields_have_outlet, algebra);
     const std::vector<Sweep> sweeps = schedule(graph, results.roots());
     if (divides_snapshots(sharing)) check_divisible(sweeps, inputs, sharing);
+    Budget budget = context.budget();
+    settle_inputs(inputs, graph, results, budget, context);
     context.timings().add("open inputs", opening.seconds());
 
-    Budget budget = context.budget();
     const std::int64_t scratch_bytes = budget.scratch_share();
     budget.take_host(scratch_bytes);
     Report report(graph, results, inputs, outputs ? &*outputs : nullptr,

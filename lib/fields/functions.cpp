@@ -220,12 +220,8 @@ const std::vector<Function>& functions() {
         each("pow", 2, 2, [](Algebra& a, const Ids& x) { return a.power(x[0], x[1]); }),
         each("clip", 3, 3,
              [](Algebra& a, const Ids& x) { return a.compute(Op::min, {a.compute(Op::max, {x[0], x[1]}), x[2]}); }),
-        each("isnan", 1, 1,
-             [](Algebra& a, const Ids& x) { return a.compute(Op::unequal, {a.real(x[0]), a.real(x[0])}); }),
-        each("isfinite", 1, 1,
-             [](Algebra& a, const Ids& x) {
-                 return a.compute(Op::less, {a.compute(Op::abs, {a.real(x[0])}), a.graph().constant(HUGE_VAL)});
-             }),
+        each("isnan", &Algebra::is_nan),
+        each("isfinite", &Algebra::is_finite),
         each("int", 1, 1,
              [](Algebra& a, const Ids& x) {
                  return a.graph().compute(Op::exact, {a.compute(Op::trunc, x)}, Type::integer);

@@ -24,10 +24,13 @@ enum class Kind {
     constant,
     input,  ///< `number` is the field.
     time,
-    snapshots_seen,  ///< By the time statistics, this one included.
+    snapshot_weight,  ///< In the time statistics.
+    snapshots_seen,   ///< The weight of those so far, this one included, over the weight of this one.
     index,
     compute,
     single,  ///< Its operand as float32, for a `keep`.
+
+    resampled,  ///< An input or what a job left, taken from equidistant points to the GLL points.
 
     // On spectral elements. The last operands are the coordinates.
     mass,
@@ -40,6 +43,7 @@ enum class Kind {
     pairs,      ///< Indices, which count from `number`, into this node's shape, and values to go with them.
     picked,     ///< Of a field and pairs that ask for its points: pairs of the asker and the answer.
     statistic,  ///< Of a new value and the `running` one that it replaces at each snapshot: what is left in the end.
+                ///< `number` is its `Moment`.
     keep,       ///< Its operands are written out.
 
     // What jobs leave behind.
@@ -49,6 +53,9 @@ enum class Kind {
     total,    ///< or the sum of all that have.
     running,  ///< Starts at 0. `number` tells one from another.
 };
+
+/// A variance has its mean as a third operand. A mean of points that may be missing has their weights as one.
+enum class Moment { mean, variance, weight };
 
 /// A single number or a field.
 struct Node {
@@ -75,7 +82,7 @@ struct Node {
 /// All that the statements compute. What is written twice is there once.
 class Graph {
 public:
-    static constexpr int max_nodes = 4096;
+    static constexpr int max_nodes = 16384;
 
     /// Throws `InputError` past `max_nodes`.
     Id add(Node node);
@@ -89,6 +96,10 @@ public:
     Id spread(Id id, const Shape& shape);
 
     const Node& operator[](Id id) const { return nodes_[id]; }
+
+    /// The node whose values have to be read for this one: itself, unless it is resampled.
+    Id as_stored(Id id) const { return nodes_[id].kind == Kind::resampled ? nodes_[id].operands[0] : id; }
+
     Id size() const { return static_cast<Id>(nodes_.size()); }
 
     /// The roots and, in order, all that they are made of. The operands of a node count if it `passes`.

@@ -1,9 +1,7 @@
 #include "lib/fields/held.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
-#include <set>
+#include <numeric>
 
 #include "kernels/fields/totals.hpp"
 #include "kernels/runtime/error.hpp"
@@ -35,7 +33,6 @@ Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& input
     io::StoreRoom room{bytes - sort_bytes_};
     for (const Id id : graph.reach(roots)) {
         const Node& node = graph[id];
-        has_statistics_ |= node.kind == Kind::statistic;
         if (!node.shape) {
             live_numbers_.push_back(id);
         } else if (node.kind == Kind::running) {
@@ -45,34 +42,14 @@ Held::Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& input
             pairs_.try_emplace(id, point_count(*list.shape), room);
         }
     }
-    std::set<double> times;
-    for (std::int64_t n = 0; n < inputs.snapshot_count(); ++n) {
-        is_new_.push_back(times.insert(inputs.times().empty() ? static_cast<double>(n) : inputs.times()[n]).second);
-    }
 }
 
-void Held::warn_of_times() const {
-    std::vector<double> times = inputs_.times();
-    if (const auto repeat = std::ranges::find(is_new_, false); repeat != is_new_.end()) {
-        const auto others = std::count(repeat + 1, is_new_.end(), false);
-        spdlog::warn(
-            "snapshot {} repeats the time {}{}; {}", repeat - is_new_.begin(), times[repeat - is_new_.begin()],
-            others > 0 ? fmt::format(", and {} more repeat theirs", others) : "",
-            has_statistics_ ? "time statistics take only the first snapshot of each time" : "each has its row");
-    }
-    if (!has_statistics_) return;
-    std::ranges::sort(times);
-    times.erase(std::unique(times.begin(), times.end()), times.end());
-    for (std::size_t n = 2; n < times.size(); ++n) {
-        if (std::abs((times[n] - times[n - 1]) / (times[1] - times[0]) - 1) <= 0.1) continue;
-        return spdlog::warn(
-            "the times are not evenly spaced, as from {} to {}; time statistics weigh all snapshots alike",
-            times[n - 1], times[n]);
-    }
+std::int64_t Held::total_weight() const {
+    return std::accumulate(inputs_.weights().begin(), inputs_.weights().end(), std::int64_t{0});
 }
 
 void Held::begin_sweep() {
-    seen_count_ = 0;
+    seen_weight_ = 0;
     begin_snapshot(0);
 }
 
@@ -83,7 +60,9 @@ void Held::begin_snapshot(std::int64_t snapshot) {
         const Node& node = graph_[id];
         double& value = numbers_[id].value;
         if (node.kind == Kind::constant) value = node.value;
-        if (node.kind == Kind::snapshots_seen) value = static_cast<double>(seen_count_ + 1);
+        if (node.kind == Kind::snapshots_seen)
+            value = static_cast<double>(seen_weight_ + weight()) / static_cast<double>(weight());
+        if (node.kind == Kind::snapshot_weight) value = static_cast<double>(weight());
         if (node.kind == Kind::time)
             value = inputs_.times().empty() ? static_cast<double>(snapshot) : inputs_.times()[snapshot];
         if (node.kind != Kind::input) continue;
@@ -94,8 +73,8 @@ void Held::begin_snapshot(std::int64_t snapshot) {
 }
 
 void Held::end_snapshot(const std::vector<Id>& statistics) {
-    if (!is_new_[snapshot_]) return;
-    ++seen_count_;
+    if (weight() == 0) return;
+    seen_weight_ += weight();
     for (const Id id : statistics) numbers_[id] = numbers_[graph_[id].operands[1]] = numbers_[graph_[id].operands[0]];
 }
 
@@ -185,7 +164,7 @@ void Held::deliver(Id job, Range points, std::span<const PointValues> operands) 
             for (Pair& pair : pairs) pair = {static_cast<std::int64_t>(pair.value), values[pair.point - points.begin]};
             pairs_.at(job).put(first, pairs);
         });
-    } else if (is_new_[snapshot_]) {
+    } else if (weight() > 0) {
         set_statistic(job, points, std::span(values, points.size()), 0);
     }
 }

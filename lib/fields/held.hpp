@@ -24,9 +24,6 @@ public:
     Held(const Graph& graph, const std::vector<Id>& roots, const Inputs& inputs, ThreadPool& pool, Ranks& ranks,
          std::int64_t bytes);
 
-    /// Warns if times repeat or are spaced unevenly, since that bears on time statistics.
-    void warn_of_times() const;
-
     void begin_sweep();
     void begin_snapshot(std::int64_t snapshot);
 
@@ -53,10 +50,10 @@ public:
     std::vector<double> statistic(Id id, Range points) const;
     void set_statistic(Id id, Range points, std::span<const double> values, std::int64_t non_finite);
 
-    /// How many snapshots the statistics have taken in this sweep, and how many the whole series gives them.
-    std::int64_t seen_count() const { return seen_count_; }
-    void set_seen_count(std::int64_t count) { seen_count_ = count; }
-    std::int64_t distinct_count() const { return std::ranges::count(is_new_, true); }
+    /// The weight of the snapshots that the statistics have taken in this sweep, and that of the whole series.
+    std::int64_t seen_weight() const { return seen_weight_; }
+    void set_seen_weight(std::int64_t weight) { seen_weight_ = weight; }
+    std::int64_t total_weight() const;
 
 private:
     struct Running {
@@ -69,6 +66,7 @@ private:
 
     void put_pairs(Id job, Range points, const double* indices, const double* values);
     void evaluate();
+    std::int64_t weight() const { return inputs_.weights()[snapshot_]; }
 
     const Graph& graph_;
     const Inputs& inputs_;
@@ -79,9 +77,7 @@ private:
     std::vector<Partial> numbers_;  ///< By node.
     std::map<Id, Pairs> pairs_;
     std::map<Id, Running> running_;
-    std::vector<bool> is_new_;  ///< By snapshot: whether no earlier one has its time.
-    std::int64_t seen_count_ = 0;
-    bool has_statistics_ = false;
+    std::int64_t seen_weight_ = 0;
     std::int64_t snapshot_ = 0;
 };
 

@@ -1,14 +1,19 @@
 #include "lib/fields/inputs.hpp"
 
 #include <glob.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <numeric>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/fields/array_source.hpp"
+#include "lib/fields/array_survey.hpp"
 #include "lib/fields/nek_source.hpp"
+#include "lib/io/crc32.hpp"
+#include "lib/io/file_order.hpp"
 #include "lib/io/nek/index.hpp"
 #include "lib/io/text_reader.hpp"
 
@@ -34,14 +39,22 @@ std::vector<std::string> expand(const std::string& pattern) {
 }
 
 struct SortedInputs {
-    explicit SortedInputs(const std::vector<std::string>& texts) {
-        for (const std::string& text : texts) {
+    explicit SortedInputs(const InputOptions& options) {
+        for (const std::string& text : options.inputs) {
             const std::size_t equals = text.find('=');
             const bool is_named = equals != std::string::npos && is_name(text.substr(0, equals)) &&
                                   !exists(io::hdf5::split_dataset_path(text).file);
             const auto [file, object] = io::hdf5::split_dataset_path(is_named ? text.substr(equals + 1) : text);
-            for (const std::string& path : expand(file)) add({is_named ? text.substr(0, equals) : "", path, object});
+            std::vector<std::string> matches = expand(file);
+            if (!options.keep_order) put_in_order(matches);
+            for (const std::string& path : matches) add({is_named ? text.substr(0, equals) : "", path, object});
         }
+    }
+
+    void put_in_order(std::vector<std::string>& matches) {
+        const std::vector<std::string> alphabetical = matches;
+        io::sort_numerically(matches);
+        was_reordered |= matches != alphabetical;
     }
 
     void add(const NamedInput& input) {
@@ -66,14 +79,28 @@ struct SortedInputs {
     std::vector<NamedInput> field_files;
     std::vector<NamedInput> arrays;
     std::vector<std::string> paths;
+    bool was_reordered = false;
 };
+
+/// Those of the values that are at these places. An empty list stays so.
+template <class T>
+void keep_places(std::vector<T>& values, const std::vector<std::int64_t>& places) {
+    if (values.empty()) return;
+    for (std::size_t n = 0; n < places.size(); ++n) values[n] = values[places[n]];
+    values.resize(places.size());
+}
 
 }  // namespace
 
+std::string Elements::order_mark() const {
+    return fmt::format("{:08x}", io::crc32(std::as_bytes(std::span(ids))));
+}
+
 /// The fields of field files come first, then the arrays.
 struct Inputs::State {
-    State(const InputOptions& options, const SortedInputs& sorted)
-        : nek(sorted.field_files, options.mesh),
+    State(InputOptions given, const SortedInputs& sorted)
+        : options(std::move(given)),
+          nek(sorted.field_files, options),
           arrays(sorted.arrays, options, nek.elements()),
           snapshot_count(nek.times().size() > 1 ? std::ssize(nek.times()) : arrays.snapshot_count()),
           paths(nek.paths()) {
@@ -86,6 +113,7 @@ struct Inputs::State {
         } else if (std::ssize(arrays.times()) == snapshot_count) {
             times = arrays.times();
         }
+        if (sorted.was_reordered) change = "the files are now taken in numerical order";
         paths.insert(paths.end(), sorted.paths.begin(), sorted.paths.end());
         if (!options.mesh.empty()) paths.push_back(options.mesh);
         std::map<std::string, std::string> sources;
@@ -113,6 +141,71 @@ struct Inputs::State {
                          own.field.source, own.snapshot_count, snapshot_count);
     }
 
+    /// Leaves in `places` the snapshots that all the fields have.
+    void drop_unwritten(const std::vector<const ArraySeries*>& used) {
+        std::vector<char> is_unwritten(snapshot_count);
+        std::string source;
+        for (const ArraySeries* series : used) {
+            for (const Unwritten& unwritten : find_unwritten(*series)) {
+                if (series->arrays.back().first_snapshot + series->snapshots_in(series->arrays.back()) !=
+                    snapshot_count)
+                    continue;  // Further copies of a constant.
+                std::fill_n(is_unwritten.begin() + unwritten.snapshots.begin, unwritten.snapshots.size(), 1);
+                if (source.empty()) source = unwritten.source;
+            }
+        }
+        if (source.empty()) return;
+        std::erase_if(places, [&](std::int64_t place) { return is_unwritten[place] != 0; });
+        spdlog::warn("{} ends before all its snapshots were written; of the {} that there is room for, {} are used",
+                     source, snapshot_count, places.size());
+        change = "snapshots that were never written are now left out";
+    }
+
+    /// Where fields come from files with times of their own, those must agree.
+    void check_pairing(const ArraySeries& series, const std::vector<double>& clock) const {
+        std::vector<double> own;
+        for (const StoredArray& array : series.arrays) {
+            if (array.time && !series.has_time_axis) own.push_back(*array.time);
+        }
+        if (clock.size() < 2 || own.size() != clock.size() || options.pair_by_order) return;
+        if (std::ranges::count(series.arrays, series.arrays.front().path, &StoredArray::path) > 1) return;
+        const std::size_t n = first_unpaired(clock, own);
+        if (n < clock.size()) refuse_pairing(series.arrays[n].quoted(), own[n], clock[n]);
+    }
+
+    void weigh(const std::vector<const ArraySeries*>& used) {
+        Timeline timeline{snapshot_count, times, steps, steps.empty() ? "" : nek.first_file()};
+        const bool wants_times = options.time_weights != TimeWeighting::equal;
+        const auto varying =
+            std::ranges::find_if(used, [](const ArraySeries* series) { return series->has_time_axis; });
+        if (wants_times && steps.empty() && varying != used.end()) {
+            std::vector<double> clock = find_clock(**varying);
+            if (std::ssize(clock) > places.back()) {
+                keep_places(clock, places);
+                timeline.times = clock;
+            }
+        }
+        weights = weigh_snapshots(timeline, options.time_weights);
+        if (weights != first_of_each_time(times, snapshot_count)) change = "snapshots are now weighed by their times";
+    }
+
+    /// The series share a quarter of the budget in proportion to their needs.
+    void make_caches(const std::vector<std::size_t>& used, Budget& budget) {
+        double wanted = 0;
+        for (const std::size_t field : used) wanted += static_cast<double>(arrays.series(field).wanted_cache_bytes());
+        if (wanted == 0) return;
+        const double share = std::min(1.0, static_cast<double>(budget.host()) / 4 / wanted);
+        io::StoreRoom room;
+        for (const std::size_t field : used) {
+            ArraySeries& series = arrays.series(field);
+            const auto bytes = static_cast<std::int64_t>(share * static_cast<double>(series.wanted_cache_bytes()));
+            room.spare_bytes = bytes;
+            series.make_cache(room);
+            budget.take_host(bytes - room.spare_bytes);
+        }
+    }
+
+    InputOptions options;
     NekSource nek;
     ArraySource arrays;
     std::int64_t snapshot_count;
@@ -120,9 +213,12 @@ struct Inputs::State {
     std::vector<Field> fields;
     std::vector<double> times;
     std::vector<std::int64_t> steps;
+    std::vector<std::int64_t> places;  ///< Of the snapshots that are used, among all. Empty until `settle`.
+    std::vector<std::int64_t> weights;
+    std::optional<std::string> change;
 };
 
-Inputs::Inputs(const InputOptions& options) : state_(std::make_unique<State>(options, SortedInputs(options.inputs))) {}
+Inputs::Inputs(const InputOptions& options) : state_(std::make_unique<State>(options, SortedInputs(options))) {}
 
 Inputs::~Inputs() = default;
 
@@ -132,7 +228,47 @@ const std::vector<Field>& Inputs::fields() const {
 
 void Inputs::require(std::size_t field) const {
     state_->check(field);
-    if (state_->is_array(field)) state_->arrays.prepare(state_->array_of(field));
+    if (state_->is_array(field)) state_->arrays.series(state_->array_of(field)).prepare();
+}
+
+void Inputs::settle(const std::vector<std::size_t>& used, bool weighs, Budget& budget, Ranks& ranks) {
+    State& state = *state_;
+    std::vector<std::size_t> array_fields;
+    std::vector<const ArraySeries*> used_series;
+    for (const std::size_t field : used) {
+        if (!state.is_array(field)) continue;
+        const ArraySeries& series = state.arrays.series(array_fields.emplace_back(state.array_of(field)));
+        used_series.push_back(&series);
+        if (state.options.time_axis && !series.has_time_axis) require_alike(series);
+        state.check_pairing(series, state.times);
+        if (std::ranges::any_of(series.arrays, [](const StoredArray& it) { return it.packing.changes_values(); }))
+            state.change = "scale factors and missing values now apply";
+    }
+    if (elements() && elements()->points == ElementPoints::uniform)
+        state.change = "the points are now known as equidistant";
+
+    state.places.resize(state.snapshot_count);
+    std::iota(state.places.begin(), state.places.end(), 0);
+    if (!state.options.keep_unwritten) state.drop_unwritten(used_series);
+    // A live writer may have added a snapshot between one rank's look and another's.
+    std::int64_t count = std::ssize(state.places);
+    ranks.all_reduce(std::span(&count, 1), std::ranges::min);
+    if (count == 0) throw InputError("no snapshot was written of all the fields that are used; use fewer at a time");
+    state.places.resize(count);
+    state.snapshot_count = count;
+    keep_places(state.times, state.places);
+    keep_places(state.steps, state.places);
+    state.weights.assign(count, 1);
+    if (weighs) state.weigh(used_series);
+    state.make_caches(array_fields, budget);
+}
+
+const std::optional<std::string>& Inputs::change() const {
+    return state_->change;
+}
+
+const std::vector<std::int64_t>& Inputs::weights() const {
+    return state_->weights;
 }
 
 std::int64_t Inputs::snapshot_count() const {
@@ -156,13 +292,13 @@ const std::vector<std::string>& Inputs::paths() const {
 }
 
 void Inputs::read(std::int64_t snapshot, Range points, std::span<const Target> targets, io::Scratch& scratch) const {
+    if (!state_->places.empty()) snapshot = state_->places[snapshot];
     std::vector<Target> of_field_files;
     for (const Target& target : targets) {
-        state_->check(target.field);
+        if (state_->places.empty()) state_->check(target.field);
         if (state_->is_array(target.field)) {
-            Target own = target;
-            own.field = state_->array_of(target.field);
-            state_->arrays.read(snapshot, points, own, scratch);
+            const ArraySeries& series = state_->arrays.series(state_->array_of(target.field));
+            series.read(fields()[target.field].varies ? snapshot : 0, points, target, scratch);
         } else {
             of_field_files.push_back(target);
         }
@@ -171,7 +307,7 @@ void Inputs::read(std::int64_t snapshot, Range points, std::span<const Target> t
 }
 
 std::int64_t Inputs::scratch_per_thread(std::size_t field) const {
-    if (state_->is_array(field)) return state_->arrays.scratch_per_thread(state_->array_of(field));
+    if (state_->is_array(field)) return state_->arrays.series(state_->array_of(field)).scratch_per_thread();
     return std::max(NekSource::scratch_bytes, 3 * elements()->shape.point_count() * size_of(io::ElementType::float64));
 }
 

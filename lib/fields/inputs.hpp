@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,8 +11,11 @@
 
 #include "kernels/fields/element_shape.hpp"
 #include "kernels/runtime/range.hpp"
+#include "lib/fields/time_weights.hpp"
 #include "lib/io/element_type.hpp"
 #include "lib/io/scratch.hpp"
+#include "lib/run/budget.hpp"
+#include "lib/share/ranks.hpp"
 
 namespace trajfield::fields {
 
@@ -19,7 +23,19 @@ struct InputOptions {
     std::vector<std::string> inputs;  ///< As typed: `[NAME=]FILE[:/path]`.
     std::string mesh;                 ///< `--mesh`
     bool time_axis = false;           ///< `--time-axis 0`
+    bool keep_order = false;          ///< Of the matches of a wildcard: alphabetical.
+    bool keep_unwritten = false;      ///< What was never written to an HDF5 dataset is read as its fill value.
+    bool pair_by_order = false;       ///< Runs are paired even if their times differ.
+    TimeWeighting time_weights = TimeWeighting::automatic;
+    std::optional<ElementPoints> element_points = {};  ///< By default the mesh shows them.
 };
+
+/// What a missing point is read as. A NaN would not tell it from a value that has gone wrong.
+inline constexpr float missing_mark = std::numeric_limits<float>::lowest();
+
+/// The attribute that marks a field on spectral elements in an HDF5 result. It holds `Elements::order_mark`.
+inline constexpr const char* element_order_attribute = "element_order";
+inline constexpr const char* unknown_element_order = "unknown";
 
 /// An array that expressions may name.
 struct Field {
@@ -28,9 +44,11 @@ struct Field {
     std::vector<std::int64_t> shape;  ///< Of one snapshot. Empty for a single number.
     std::string source;               ///< "'run.h5:/p'", for messages.
     bool varies = false;              ///< Has values of its own in each snapshot.
-    bool on_elements = false;  ///< Has the shape [elements, (lz,) ly, lx], and the elements in their common order.
-    bool is_boolean = false;   ///< NumPy's `bool`, read as 0 or 1.
-    std::int64_t grain = 1;    ///< Ranges of points that start at its multiples decode no chunk twice.
+    bool on_elements = false;     ///< Has the shape [elements, (lz,) ly, lx], and the elements in their common order.
+    bool is_boolean = false;      ///< NumPy's `bool`, read as 0 or 1.
+    std::int64_t grain = 1;       ///< Ranges of points that start at its multiples decode no chunk twice.
+    bool may_be_missing = false;  ///< Its files have a marker for missing points.
+    bool lacks_mesh = false;      ///< Its file says that it lies on spectral elements, but no input has those.
 };
 
 /// The spectral elements that all fields `on_elements` share.
@@ -41,7 +59,13 @@ struct Elements {
     /// The fields x, y and, in 3-D, z. None without a mesh. They vary if the mesh moves.
     std::vector<std::size_t> coordinates;
 
+    ElementPoints points = ElementPoints::gll;
+    std::string points_fault = {};  ///< Why those are not known. That matters only for integrals and derivatives.
+
     std::int64_t count() const { return std::ssize(ids); }
+
+    /// A checksum of the ids in their order.
+    std::string order_mark() const;
 
     std::vector<std::int64_t> field_shape() const {
         std::vector<std::int64_t> extents{count()};
@@ -60,7 +84,7 @@ struct Target {
 };
 
 /// All the inputs of field-math: HDF5 datasets, npy arrays and Nek5000 or Neko field files, as named fields over one
-/// series of snapshots. Every member may be called from many threads at once.
+/// series of snapshots. Every const member may be called from many threads at once.
 class Inputs {
 public:
     /// Reads the headers and the element ids, and throws `InputError` if inputs are damaged or do not suit each other.
@@ -71,6 +95,17 @@ public:
 
     /// Call for each field that will be read. Throws `InputError` if it cannot be: a snapshot lacks it, say.
     void require(std::size_t field) const;
+
+    /// Call once the fields that will be read are known, on all ranks. Leaves out the snapshots of theirs that were
+    /// never written, weighs the rest if `weighs`, and takes from the budget what reading them needs. Throws
+    /// `InputError` if the files do not settle one of these.
+    void settle(const std::vector<std::size_t>& used, bool weighs, Budget& budget, Ranks& ranks);
+
+    /// How `settle` made the values differ from those that release 0.1.0 read, if it did.
+    const std::optional<std::string>& change() const;
+
+    /// Of each snapshot in time statistics, as `weigh_snapshots` gives them.
+    const std::vector<std::int64_t>& weights() const;
 
     /// At least 1.
     std::int64_t snapshot_count() const;
@@ -100,7 +135,7 @@ public:
 private:
     struct State;
 
-    std::unique_ptr<const State> state_;
+    std::unique_ptr<State> state_;
 };
 
 }  // namespace trajfield::fields

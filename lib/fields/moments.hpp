@@ -10,8 +10,9 @@
 namespace trajfield::fields {
 
 /// The time statistics as totals, for processes that share the snapshots. The record "moments/K" is of some points of
-/// the K-th series that the statements average. It holds doubles: the number of snapshots, the count of values that
-/// were not finite behind a single number, the means, and the variances if those are wanted.
+/// the K-th series that the statements average. It holds doubles: the weight of the snapshots, the count of values that
+/// were not finite behind a single number, the means, the variances if those are wanted, and each point's own weight if
+/// points may be missing.
 class Moments {
 public:
     Moments(const Graph& graph, const std::vector<Id>& roots, Held& held);
@@ -28,11 +29,14 @@ private:
         Range points;
         Id mean;
         std::optional<Id> variance = {};
-        std::int64_t added_count = 0;  ///< Of the snapshots that came in records.
+        std::optional<Id> weights = {};
+        std::int64_t added_weight = 0;  ///< Of the snapshots that came in records.
     };
 
     /// The snapshots that this process has taken itself are in all of them.
-    std::int64_t count_of(const Series& series) const { return held_.seen_count() - most_added_ + series.added_count; }
+    std::int64_t weight_of(const Series& series) const {
+        return held_.seen_weight() - most_added_ + series.added_weight;
+    }
 
     Held& held_;
     std::vector<Series> series_;

@@ -5,13 +5,10 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iterator>
 
 #include "kernels/runtime/error.hpp"
-#include "lib/io/nek/index.hpp"
 #include "lib/io/nek/writer.hpp"
 #include "lib/io/output/disk_room.hpp"
-#include "lib/io/text_reader.hpp"
 
 namespace trajfield::fields {
 namespace {
@@ -20,13 +17,6 @@ namespace nek = io::nek;
 using SlotColumns = std::map<int, std::vector<std::size_t>>;
 
 constexpr std::int64_t mesh_piece_points = 1 << 16;
-
-/// 3 for `NAME0.f00003`.
-std::optional<std::int64_t> counter_of(const std::string& path) {
-    const std::string extension = io::extension_of(path);
-    if (!extension.starts_with(".f") || extension.size() != 7 || !io::is_digit(extension[2])) return std::nullopt;
-    return io::parse_integer(extension.substr(2));
-}
 
 /// A field file names nothing: it has a velocity, a pressure, a temperature and numbered scalars.
 class Slots {
@@ -92,18 +82,8 @@ private:
 
 }  // namespace
 
-std::vector<std::string> take_nek_paths(io::OutputRequest& request) {
-    const auto is_ours = [](const std::string& path) {
-        return counter_of(path) || io::is_among(io::extension_of(path), ".fld .nek5000");
-    };
-    std::vector<std::string> paths;
-    std::ranges::copy_if(request.paths, std::back_inserter(paths), is_ours);
-    std::erase_if(request.paths, is_ours);
-    return paths;
-}
-
 NekOutput::NekOutput(const std::string& path, const Inputs& inputs, const std::vector<NekResult>& results,
-                     io::ElementType type, std::int64_t snapshot_count)
+                     io::ElementType type, std::int64_t snapshot_count, const io::OutputRequest& request)
     : inputs_(inputs), type_(type) {
     if (!inputs.elements()) {
         throw InputError("'{}' would be a field file, but no input has spectral elements; pass --mesh, or write HDF5",
@@ -112,39 +92,18 @@ NekOutput::NekOutput(const std::string& path, const Inputs& inputs, const std::v
     if (results.empty()) throw UsageError("there is no field to write to '{}'; name one with --keep", path);
     const Slots slots(results, inputs.elements()->shape.dimensions);
     columns_ = slots.columns();
-    plan_files(path, snapshot_count);
+    series_ = plan_series(path, snapshot_count, header_of(0), inputs.paths(), request);
     std::vector<io::RoomNeeded> needs;
     for (std::int64_t snapshot = 0; snapshot < snapshot_count; ++snapshot) {
-        const io::Destination& file = destinations_[snapshot];
+        const io::Destination& file = series_.snapshots[snapshot];
         if (file.in_place())
             throw Error("{} is a pipe or a device, but a field file is not written in order; name a file", file.name);
         needs.push_back({file, static_cast<double>(header_of(snapshot).full_size())});
     }
     io::check_room(needs, "keep fewer fields");
-    files_.emplace_back(destinations_.front());  // Now, to learn at once if the directory cannot be written to.
+    if (series_.index) index_.emplace(*series_.index).write(series_.index_text);
+    files_.begin(series_.snapshots.front());  // Now, to learn at once if the directory cannot be written to.
     spdlog::info("'{}' gets {}", path, fmt::join(slots.legend(), ", "));
-}
-
-void NekOutput::plan_files(const std::string& path, std::int64_t snapshot_count) {
-    const bool names_index = io::extension_of(path) == ".nek5000";
-    if (!names_index && snapshot_count == 1) {
-        destinations_ = {io::find_destination(path)};
-        return io::refuse_inputs(destinations_, inputs_.paths());
-    }
-    if (!names_index && !counter_of(path)) {
-        throw UsageError("'{}' can hold one snapshot, not {}; write a series with -o NAME.nek5000", path,
-                         snapshot_count);
-    }
-    const std::string stem = std::filesystem::path(path).replace_extension().string() + (names_index ? "0" : "");
-    const std::int64_t first = counter_of(path).value_or(0);
-    for (std::int64_t snapshot = 0; snapshot < snapshot_count; ++snapshot) {
-        destinations_.push_back(io::find_destination(fmt::format("{}.f{:05}", stem, first + snapshot)));
-    }
-    const io::Destination index = io::find_destination(
-        names_index ? path : stem.substr(0, stem.size() - (stem.ends_with('0') ? 1 : 0)) + ".nek5000");
-    io::refuse_inputs(destinations_, inputs_.paths());
-    io::refuse_inputs({&index, 1}, inputs_.paths());
-    index_.emplace(index).write(nek::format_index(std::filesystem::path(stem).filename(), first, snapshot_count));
 }
 
 io::nek::Header NekOutput::header_of(std::int64_t snapshot) const {
@@ -165,18 +124,18 @@ io::nek::Header NekOutput::header_of(std::int64_t snapshot) const {
 void NekOutput::write(std::int64_t snapshot, Range elements, std::span<const void* const> columns) {
     const nek::Header header = header_of(snapshot);
     if (snapshot * header.elements + elements.begin != elements_written_) {
-        throw Error("{} was given its elements out of order", destinations_[snapshot].name);
+        throw Error("{} was given its elements out of order", series_.snapshots[snapshot].name);
     }
-    if (snapshot == std::ssize(files_)) files_.emplace_back(destinations_[snapshot]);
-    if (elements.begin == 0) nek::write_header(files_.back(), header, inputs_.elements()->ids);
+    if (snapshot == files_.size()) files_.begin(series_.snapshots[snapshot]);
+    if (elements.begin == 0) nek::write_header(files_.current(), header, inputs_.elements()->ids);
     if (header.has(nek::block::mesh)) copy_mesh(header, snapshot, elements);
     for (const auto& [kind, places] : columns_) {
         std::vector<const void*> components;
         for (const std::size_t place : places) components.push_back(columns[place]);
-        nek::write_elements(files_.back(), header, kind, elements, components, scratch_);
+        nek::write_elements(files_.current(), header, kind, elements, components, scratch_);
     }
     elements_written_ += elements.size();
-    if (elements.end == header.elements) files_.back().finish();
+    if (elements.end == header.elements) files_.finish();
 }
 
 void NekOutput::copy_mesh(const nek::Header& header, std::int64_t snapshot, Range elements) {
@@ -191,21 +150,29 @@ void NekOutput::copy_mesh(const nek::Header& header, std::int64_t snapshot, Rang
             memory += bytes;
         }
         inputs_.read(snapshot, {piece.begin * size, piece.end * size}, targets, scratch_);
-        nek::write_elements(files_.back(), header, nek::block::mesh, piece, components, scratch_);
+        nek::write_elements(files_.current(), header, nek::block::mesh, piece, components, scratch_);
     });
 }
 
 void NekOutput::finish() {
-    if (elements_written_ != std::ssize(destinations_) * inputs_.elements()->count()) {
-        throw Error("{} was not given all its elements", files_.back().destination().name);
+    if (elements_written_ != std::ssize(series_.snapshots) * inputs_.elements()->count()) {
+        throw Error("{} was not given all its elements", series_.snapshots.back().name);
     }
-    if (index_) index_->finish();
+    if (index_) index_->make_durable();
 }
 
 void NekOutput::commit() {
     finish();
-    for (io::OutputFile& file : files_) file.commit();
+    files_.commit();
     if (index_) index_->commit();
+    for (const std::string& path : series_.stale) {
+        std::error_code failure;
+        std::filesystem::remove(path, failure);
+        if (failure) throw Error("cannot remove '{}', which is left of an older series: {}", path, failure.message());
+    }
+    if (series_.stale.empty()) return;
+    spdlog::info("removed what was left of an older, longer series: '{}'{}", series_.stale.front(),
+                 series_.stale.size() == 1 ? "" : fmt::format(" to '{}'", series_.stale.back()));
 }
 
 }  // namespace trajfield::fields

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <optional>
 #include <span>
@@ -10,14 +9,10 @@
 #include <vector>
 
 #include "lib/fields/inputs.hpp"
-#include "lib/io/nek/header.hpp"
-#include "lib/io/output/output_file.hpp"
-#include "lib/io/output/output_request.hpp"
+#include "lib/fields/nek_series.hpp"
+#include "lib/io/output/output_series.hpp"
 
 namespace trajfield::fields {
-
-/// Takes the names of field files out of a request: `NAME0.f00000`, `NAME.fld` and `NAME.nek5000`.
-std::vector<std::string> take_nek_paths(io::OutputRequest& request);
 
 /// A result that has values at each point of the elements.
 struct NekResult {
@@ -28,9 +23,9 @@ struct NekResult {
 /// Results as Nek5000 field files, one for each snapshot, with the mesh and an index. They appear together at `commit`.
 class NekOutput {
 public:
-    /// `type` is float32 or float64. Refuses inputs without elements, no results, and a file that is also an input.
+    /// `type` is float32 or float64. Refuses inputs without elements, no results, and what `plan_series` does.
     NekOutput(const std::string& path, const Inputs& inputs, const std::vector<NekResult>& results,
-              io::ElementType type, std::int64_t snapshot_count);
+              io::ElementType type, std::int64_t snapshot_count, const io::OutputRequest& request);
 
     /// `columns` has an array, of the type given above, for each component of each result. Elements and snapshots come
     /// in order, from one thread at a time.
@@ -42,15 +37,14 @@ public:
     void commit();
 
 private:
-    void plan_files(const std::string& path, std::int64_t snapshot_count);
     io::nek::Header header_of(std::int64_t snapshot) const;
     void copy_mesh(const io::nek::Header& header, std::int64_t snapshot, Range elements);
 
     const Inputs& inputs_;
     io::ElementType type_;
     std::map<int, std::vector<std::size_t>> columns_;  ///< Of each kind of block but the mesh.
-    std::vector<io::Destination> destinations_;        ///< By snapshot.
-    std::deque<io::OutputFile> files_;                 ///< Those begun. Only the last is open.
+    NekSeries series_;
+    io::OutputSeries files_;
     std::optional<io::OutputFile> index_;
     std::int64_t elements_written_ = 0;
     io::Scratch scratch_;

@@ -3,12 +3,16 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <cmath>
+#include <filesystem>
 #include <set>
+#include <unordered_map>
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/fields/element_points.hpp"
 #include "lib/io/hdf5/stored_type.hpp"
+#include "lib/io/nek/extremes.hpp"
+#include "lib/io/nek/old_format.hpp"
 
 namespace trajfield::fields {
 namespace {
@@ -51,7 +55,9 @@ std::pair<Run, Run> split_off_meshes(const Run& run) {
 
 }  // namespace
 
-NekSource::NekSource(const std::vector<NamedInput>& inputs, const std::string& mesh) {
+NekSource::NekSource(const std::vector<NamedInput>& inputs, const InputOptions& options)
+    : pairs_by_order_(options.pair_by_order) {
+    const std::string& mesh = options.mesh;
     std::vector<std::pair<NamedInput, Run>> runs;
     std::set<std::string> names;
     for (const NamedInput& input : inputs) {
@@ -60,7 +66,8 @@ NekSource::NekSource(const std::vector<NamedInput>& inputs, const std::string& m
         for (const NamedInput& other : inputs) {
             if (other.name == input.name) paths.push_back(other.path);
         }
-        runs.emplace_back(input, add_snapshots(nek::open_snapshots(paths), !runs.empty()));
+        runs.emplace_back(input,
+                          add_snapshots(nek::open_snapshots(paths), runs.empty() ? Role::same_run : Role::other_run));
     }
     Run meshes;
     if (!mesh.empty()) {
@@ -69,13 +76,15 @@ NekSource::NekSource(const std::vector<NamedInput>& inputs, const std::string& m
         if (found.empty()) {
             throw InputError("--mesh '{}' holds no coordinates; name a file that does, usually the run's first", mesh);
         }
-        meshes = add_snapshots({found.front()}, false);
+        meshes = add_snapshots({found.front()}, Role::mesh);
     }
     for (const auto& [input, run] : runs) {
         if (meshes.empty()) meshes = split_off_meshes(run).second;
     }
     if (!meshes.empty()) offer_block({}, nek::block::mesh, meshes);
     for (std::size_t field = 0; field < offers_.size(); ++field) elements_->coordinates.push_back(field);
+    if (elements_ && options.element_points) elements_->points = *options.element_points;
+    if (!meshes.empty() && !options.element_points) find_points(*meshes.front(), runs);
     for (const auto& [input, run] : runs) offer_run(input, run);
     if (id_fault_) {
         spdlog::warn("the element ids of '{}' are damaged ({}); its elements are taken in the file's order",
@@ -83,7 +92,48 @@ NekSource::NekSource(const std::vector<NamedInput>& inputs, const std::string& m
     }
 }
 
-NekSource::Run NekSource::add_snapshots(std::vector<nek::Snapshot> snapshots, bool is_other_run) {
+std::optional<ElementPoints> NekSource::points_in(const Matched& mesh) const {
+    const std::int64_t size = elements_->shape.point_count();
+    io::Scratch scratch;
+    return recognise_points(elements_->shape, elements_->count(), [&](std::int64_t element, int axis) {
+        std::vector<double> values(size);
+        const Target target{static_cast<std::size_t>(axis), io::ElementType::float64, values.data()};
+        read_block(mesh, nek::block::mesh, {element * size, (element + 1) * size}, {&target, 1}, scratch);
+        return values;
+    });
+}
+
+void NekSource::find_points(const Matched& mesh, const std::vector<std::pair<NamedInput, Run>>& runs) {
+    const std::optional<ElementPoints> points = points_in(mesh);
+    if (!points) {
+        elements_->points_fault = fmt::format(
+            "some elements of '{}' seem to have equidistant points, and others GLL points; say which they are with "
+            "--element-points gll or uniform",
+            mesh.files.path());
+        return;
+    }
+    elements_->points = *points;
+    for (const auto& [input, run] : runs) {
+        // Without coordinates, only the name that Nek5000 gives such files can tell.
+        const Run own = split_off_meshes(run).second;
+        const std::string stem = std::filesystem::path(run.front()->files.path()).stem();
+        const bool is_named_uniform = stem.substr(0, stem.find_last_not_of("0123456789") + 1).ends_with("_reg");
+        std::optional<ElementPoints> other;
+        if (!own.empty() && own.front() != &mesh) other = points_in(*own.front());
+        if (own.empty() && is_named_uniform && elements_->shape.lx > 3) other = ElementPoints::uniform;
+        if (!other || other == points) continue;
+        const auto [uniform, gll] =
+            points == ElementPoints::uniform ? std::pair(&mesh, run.front()) : std::pair(run.front(), &mesh);
+        throw InputError(
+            "'{}' is on equidistant points, but '{}' on GLL points; use files and a mesh of one kind, or override this "
+            "with --element-points",
+            uniform->files.path(), gll->files.path());
+    }
+    if (points == ElementPoints::uniform)
+        spdlog::info("the elements of '{}' have equidistant points", mesh.files.path());
+}
+
+NekSource::Run NekSource::add_snapshots(std::vector<nek::Snapshot> snapshots, Role role) {
     Run run;
     std::vector<std::int32_t> last_ids;
     for (nek::Snapshot& snapshot : snapshots) {
@@ -93,12 +143,20 @@ NekSource::Run NekSource::add_snapshots(std::vector<nek::Snapshot> snapshots, bo
             id_fault_ = nek::find_id_fault(ids);
         }
         const nek::Snapshot& first = snapshots_.empty() ? snapshot : snapshots_.front().files;
-        if (snapshot.header().shape != elements_->shape || std::ssize(ids) != elements_->count()) {
-            throw InputError("{}, but {}; field files that are read together must share their mesh and order",
-                             describe_elements(first), describe_elements(snapshot));
+        // A subset takes its own elements from a whole mesh, or from another run.
+        const bool may_have_more = role != Role::same_run && !id_fault_ && !nek::are_complete(elements_->ids);
+        if (snapshot.header().shape != elements_->shape || std::ssize(ids) < elements_->count() ||
+            (std::ssize(ids) > elements_->count() && !may_have_more)) {
+            const bool is_subset =
+                std::ssize(ids) < elements_->count() && !nek::find_id_fault(ids) && !nek::are_complete(ids);
+            throw InputError(
+                "{}, but {}; field files that are read together must share their mesh and order{}",
+                describe_elements(first), describe_elements(snapshot),
+                is_subset ? ". To work on the subset, name it first, and the whole as --mesh or with NAME=" : "");
         }
         // Within a run, the same list means the same order even if it is damaged.
-        if (id_fault_ && (is_other_run || ids != elements_->ids)) throw cannot_match(first, *id_fault_, snapshot);
+        if (id_fault_ && (role == Role::other_run || ids != elements_->ids))
+            throw cannot_match(first, *id_fault_, snapshot);
         auto places = ids == last_ids ? run.back()->places : match(snapshot, ids);
         run.push_back(&snapshots_.emplace_back(Matched{std::move(snapshot), std::move(places)}));
         last_ids = std::move(ids);
@@ -111,12 +169,22 @@ std::shared_ptr<const std::vector<std::int32_t>> NekSource::match(const nek::Sna
     if (ids == elements_->ids) return nullptr;
     if (const auto fault = nek::find_id_fault(ids)) throw cannot_match(snapshot, *fault, snapshots_.front().files);
     // Either list may count from 0 or from 1.
-    const std::int32_t base = std::ranges::min(ids);
-    const std::int32_t common_base = std::ranges::min(elements_->ids);
-    std::vector<std::int32_t> place_of_id(ids.size());
-    for (std::int32_t place = 0; place < std::ssize(ids); ++place) place_of_id[ids[place] - base] = place;
+    const std::int32_t shift = (std::ranges::min(ids) == 0 ? 0 : 1) - (std::ranges::min(elements_->ids) == 0 ? 0 : 1);
+    // A table would do for a whole mesh, but the ids of a subset may be far apart.
+    const bool is_whole = nek::are_complete(ids);
+    std::vector<std::int32_t> table(is_whole ? ids.size() + 1 : 0, -1);
+    std::unordered_map<std::int32_t, std::int32_t> scattered;
+    for (std::int32_t place = 0; place < std::ssize(ids); ++place)
+        (is_whole ? table[ids[place]] : scattered[ids[place]]) = place;
     auto places = std::make_shared<std::vector<std::int32_t>>(elements_->ids);
-    for (std::int32_t& entry : *places) entry = place_of_id[entry - common_base];
+    for (std::int32_t& entry : *places) {
+        const std::int32_t id = entry + shift;
+        if (is_whole ? id >= std::ssize(table) : !scattered.contains(id)) {
+            throw InputError("'{}' lacks the element with id {} that '{}' has; subsets must be of the same elements",
+                             snapshot.path(), entry, snapshots_.front().files.path());
+        }
+        entry = is_whole ? table[id] : scattered[id];
+    }
     return places;
 }
 
@@ -161,19 +229,17 @@ void NekSource::note_times(const Run& snapshots) {
     if (snapshots.size() > times_.size()) {
         times_.clear();
         steps_.clear();
+        first_file_ = snapshots.front()->files.path();
         for (const Matched* snapshot : snapshots) {
             times_.push_back(snapshot->files.header().time);
             steps_.push_back(snapshot->files.header().step);
         }
     }
-    if (snapshots.size() == 1 || snapshots.size() != times_.size()) return;
-    for (std::size_t n = 0; n < times_.size(); ++n) {
-        const nek::Snapshot& files = snapshots[n]->files;
-        if (std::abs(files.header().time - times_[n]) <= 1e-6 * std::abs(times_[n])) continue;
-        spdlog::warn("'{}' has the time {}, but is paired with a snapshot of time {}: runs are paired in order",
-                     files.path(), files.header().time, times_[n]);
-        return;
-    }
+    if (snapshots.size() == 1 || snapshots.size() != times_.size() || pairs_by_order_) return;
+    std::vector<double> own;
+    for (const Matched* snapshot : snapshots) own.push_back(snapshot->files.header().time);
+    const std::size_t n = first_unpaired(times_, own);
+    if (n < own.size()) refuse_pairing("'" + snapshots[n]->files.path() + "'", own[n], times_[n]);
 }
 
 std::vector<std::string> NekSource::paths() const {
@@ -193,6 +259,7 @@ void NekSource::read(std::int64_t snapshot, Range points, std::vector<Target> ta
         const auto block = block_of(*first);
         const auto end =
             std::partition(first, targets.end(), [&](const Target& other) { return block_of(other) == block; });
+        for (Target& target : std::span(first, end)) target.field = variables_[target.field].component;
         read_block(*block.first, block.second, points, {first, end}, scratch);
         first = end;
     }
@@ -224,21 +291,28 @@ void NekSource::read_block(const Matched& snapshot, int kind, Range points, std:
         }
         const std::int64_t offset = part.header.offset(kind) + in_part * components * common.element_bytes();
         const Target& only = targets.front();
-        if (components == 1 && targets.size() == 1 && !part.header.swapped && size_of(only.type) == width) {
-            const Range wanted = wanted_of(first, first + count);
-            file->read(offset + (wanted.begin - first * size) * width,
-                       {static_cast<std::byte*>(only.values) + (wanted.begin - points.begin) * width,
-                        static_cast<std::size_t>(wanted.size() * width)});
+        const Range stretch{first * size, (first + count) * size};
+        if (components == 1 && targets.size() == 1 && !part.header.swapped && !part.header.is_old() &&
+            size_of(only.type) == width && points.contains(stretch)) {
+            const std::span bytes(static_cast<std::byte*>(only.values) + (stretch.begin - points.begin) * width,
+                                  stretch.size() * width);
+            file->read(offset, bytes);
+            nek::check_blank_elements(*file, part.header, kind, in_part, bytes);
             continue;
         }
         const auto bytes = scratch.get(count * components * common.element_bytes());
-        file->read(offset, bytes);
+        if (part.header.is_old()) {
+            nek::read_old_block(*file, part.header, kind, {in_part, in_part + count}, bytes);
+        } else {
+            file->read(offset, bytes);
+            nek::check_blank_elements(*file, part.header, kind, in_part, bytes);
+        }
         const io::hdf5::StoredType stored{io::hdf5::StoredType::Kind::real, width, true, part.header.swapped, {}};
         for (const Target& target : targets) {
             for (std::int64_t n = 0; n < count; ++n) {
                 const Range wanted = wanted_of(first + n, first + n + 1);
                 const std::int64_t from =
-                    (n * components + variables_[target.field].component) * size + wanted.begin % size;
+                    (n * components + static_cast<std::int64_t>(target.field)) * size + wanted.begin % size;
                 with_values(target, [&](auto* out) {
                     convert(stored, bytes.data() + from * width, 1, wanted.size(), out + (wanted.begin - points.begin));
                 });

@@ -18,8 +18,8 @@ class NekSource {
 public:
     static constexpr std::int64_t scratch_bytes = 256 << 10;
 
-    /// Inputs of one name are one run. `mesh` may be empty, and so may the inputs.
-    NekSource(const std::vector<NamedInput>& inputs, const std::string& mesh);
+    /// Inputs of one name are one run. There may be none.
+    NekSource(const std::vector<NamedInput>& inputs, const InputOptions& options);
 
     const std::vector<Offer>& offers() const { return offers_; }
     const std::optional<Elements>& elements() const { return elements_; }
@@ -27,6 +27,7 @@ public:
     /// Of the first of the longest runs.
     const std::vector<double>& times() const { return times_; }
     const std::vector<std::int64_t>& steps() const { return steps_; }
+    const std::string& first_file() const { return first_file_; }
 
     std::vector<std::string> paths() const;
 
@@ -53,15 +54,23 @@ private:
         const Matched* in(std::int64_t snapshot) const { return snapshots[snapshots.size() > 1 ? snapshot : 0]; }
     };
 
-    Run add_snapshots(std::vector<io::nek::Snapshot> snapshots, bool is_other_run);
+    /// What snapshots are to the first one.
+    enum class Role { same_run, other_run, mesh };
+
+    Run add_snapshots(std::vector<io::nek::Snapshot> snapshots, Role role);
+    std::optional<ElementPoints> points_in(const Matched& mesh) const;
+    void find_points(const Matched& mesh, const std::vector<std::pair<NamedInput, Run>>& runs);
     std::shared_ptr<const std::vector<std::int32_t>> match(const io::nek::Snapshot& snapshot,
                                                            const std::vector<std::int32_t>& ids) const;
     void offer_run(const NamedInput& input, const Run& run);
     void offer_block(const NamedInput& input, int kind, const Run& snapshots);
     void note_times(const Run& snapshots);
+
+    /// Here a target's field is a component of the block.
     void read_block(const Matched& snapshot, int kind, Range points, std::span<const Target> targets,
                     io::Scratch& scratch) const;
 
+    bool pairs_by_order_;
     std::deque<Matched> snapshots_;  ///< The first sets the common order.
     std::optional<std::string> id_fault_;
     std::optional<Elements> elements_;
@@ -69,7 +78,8 @@ private:
     std::vector<Variable> variables_;  ///< By offer.
     std::vector<double> times_;
     std::vector<std::int64_t> steps_;
-    io::OpenFiles<io::InputFile> files_{128};
+    std::string first_file_;
+    io::OpenFiles<io::InputFile> files_{std::min<std::size_t>(128, most_open_files())};
 };
 
 }  // namespace trajfield::fields

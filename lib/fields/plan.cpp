@@ -14,7 +14,8 @@ constexpr std::int64_t most_bytes = GiB;
 
 std::int64_t tile_bytes(const Runnable& run) {
     // A pass that reads nothing has work to share all the same.
-    return std::max(run.tile_points, BatchLayout(run.pass, run.tile_points, run.tile_points).bytes);
+    return std::max(run.tile_points,
+                    BatchLayout(run.pass, std::min(run.points, run.tile_points), run.tile_points).bytes);
 }
 
 /// A chunk that a batch's edge cuts is decoded twice, so a batch takes whole chunks, or else several.
@@ -74,8 +75,9 @@ Runnable::Runnable(const Pass& described, const Graph& graph, const Inputs& inpu
       points(stripes.own_count()),
       tile_points(stripes.tile_points()) {
     for (const Array& array : pass.arrays) {
-        if (graph[array.node].kind != Kind::input) continue;
-        const auto field = static_cast<std::size_t>(graph[array.node].number);
+        const Node& node = graph[graph.as_stored(array.node)];
+        if (node.kind != Kind::input) continue;
+        const auto field = static_cast<std::size_t>(node.number);
         grain = std::max(grain, inputs.fields()[field].grain);
         scratch_bytes = std::max(scratch_bytes, inputs.scratch_per_thread(field));
     }

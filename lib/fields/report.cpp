@@ -40,7 +40,8 @@ void interleave(std::span<const PointValues> parts, std::int64_t count, io::Scra
 
 [[noreturn]] void refuse_integer(const Result& result, const std::string& place) {
     throw InputError(
-        "the integer '{}' is undefined {}: it comes of a division by zero, of a value that is not finite, or "
+        "the integer '{}' is undefined {}: it comes of a division by zero, of a value that is missing or not finite, "
+        "or "
         "of one beyond 2^53; compute with float(...) instead",
         result.name, place);
 }
@@ -50,7 +51,7 @@ void interleave(std::span<const PointValues> parts, std::int64_t count, io::Scra
 Report::Report(const Graph& graph, const Results& results, const Inputs& inputs, io::Outputs* outputs,
                const std::vector<std::string>& nek_paths, Context& context, std::int64_t scratch_bytes)
     : graph_(graph), results_(results), inputs_(inputs), outputs_(outputs), timings_(context.timings()) {
-    if (!nek_paths.empty()) open_field_files(nek_paths);
+    if (!nek_paths.empty()) open_field_files(nek_paths, context.settings().outputs);
     for (const Result& number : results.numbers) {
         for (const Id id : number.value.parts) columns_[id].resize(inputs.snapshot_count());
     }
@@ -60,7 +61,7 @@ Report::Report(const Graph& graph, const Results& results, const Inputs& inputs,
     outputs->open(std::move(layout), scratch_bytes);
 }
 
-void Report::open_field_files(const std::vector<std::string>& paths) {
+void Report::open_field_files(const std::vector<std::string>& paths, const io::OutputRequest& request) {
     const auto on_elements = std::ranges::find_if(inputs_.fields(), &Field::on_elements);
     std::vector<NekResult> fields;
     std::int64_t snapshots = 1;
@@ -78,7 +79,8 @@ void Report::open_field_files(const std::vector<std::string>& paths) {
             fields.push_back({field.name, static_cast<int>(field.value.parts.size())});
         }
     }
-    for (const std::string& path : paths) field_files_.emplace_back(path, inputs_, fields, field_file_type_, snapshots);
+    for (const std::string& path : paths)
+        field_files_.emplace_back(path, inputs_, fields, field_file_type_, snapshots, request);
 }
 
 template <class Visit>
@@ -214,14 +216,20 @@ void Report::warn(const Result& result, bool is_field) {
 void Report::commit() {
     for (const Result& number : results_.numbers) warn(number, false);
     for (const Kept& kept : results_.kept) {
-        for (const Result& field : kept.fields) warn(field, true);
+        for (const Result& field : kept.fields) {
+            warn(field, true);
+            if (outputs_ == nullptr || !field.is_spectral) continue;
+            const std::string order = inputs_.elements() ? inputs_.elements()->order_mark() : unknown_element_order;
+            outputs_->add_attributes(field.name, {{element_order_attribute, order}});
+        }
     }
     for (NekOutput& file : field_files_) file.finish();
-    if (outputs_ != nullptr) {
-        write_numbers();
-        outputs_->commit();
-    }
-    for (NekOutput& file : field_files_) file.commit();
+    const auto commit_field_files = [&] {
+        for (NekOutput& file : field_files_) file.commit();
+    };
+    if (outputs_ == nullptr) return commit_field_files();
+    write_numbers();
+    outputs_->commit(commit_field_files);
 }
 
 }  // namespace trajfield::fields

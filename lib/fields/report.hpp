@@ -48,7 +48,7 @@ private:
 
     template <class Visit>
     void for_each_number(int sweep, bool varying, Visit visit) const;
-    void open_field_files(const std::vector<std::string>& paths);
+    void open_field_files(const std::vector<std::string>& paths, const io::OutputRequest& request);
     const Kept& kept_by(Id job) const;
     void append(const std::string& array, io::ElementType type, std::int64_t count, std::span<const PointValues> parts);
     template <class T>

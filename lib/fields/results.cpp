@@ -17,21 +17,24 @@ std::optional<Shape> shape_of(const Graph& graph, const Value& value) {
     return field == value.parts.end() ? std::nullopt : graph[*field].shape;
 }
 
-Result make_result(Graph& graph, const std::string& name, Value value, std::optional<ElementType> precision) {
+Result make_result(Algebra& algebra, const std::string& name, Value value, std::optional<ElementType> precision) {
+    Graph& graph = algebra.graph();
     const std::optional<Shape> shape = shape_of(graph, value);
     Type type = Type::condition;
     int real_bytes = 0;
     bool varies = false;
     for (Id& id : value.parts) {
         if (shape) id = graph.spread(id, *shape);
+        // Only a real can show that a point is missing.
+        if (shape && algebra.missing().of(id)) id = algebra.missing().replaced(algebra.real(id), NAN);
         type = std::max(type, graph[id].type);
         real_bytes = std::max(real_bytes, graph[id].real_bytes);
         varies |= graph[id].varies;
     }
     if (!shape) return {name, value, type == Type::real ? ElementType::float64 : ElementType::int64, varies};
-    if (type != Type::real)
-        return {name, value, type == Type::integer ? ElementType::int64 : ElementType::int8, varies};
-    return {name, value, precision.value_or(real_bytes == 4 ? ElementType::float32 : ElementType::float64), varies};
+    const ElementType as_real = precision.value_or(real_bytes == 4 ? ElementType::float32 : ElementType::float64);
+    const ElementType as_whole = type == Type::integer ? ElementType::int64 : ElementType::int8;
+    return {name, value, type == Type::real ? as_real : as_whole, varies, algebra.is_spectral(value.parts[0])};
 }
 
 std::vector<Kept> group(Graph& graph, const std::vector<Result>& fields) {
@@ -78,7 +81,7 @@ Results choose_results(const std::vector<Definition>& definitions, const Options
     std::vector<Result> fields;
     const auto add = [&](const std::string& name, const char* asker) {
         try {
-            const Result result = make_result(graph, name, find_name(name, definitions, algebra), options.precision);
+            const Result result = make_result(algebra, name, find_name(name, definitions, algebra), options.precision);
             auto& list = shape_of(graph, result.value) ? fields : results.numbers;
             if (std::ranges::count(list, name, &Result::name) == 0) list.push_back(result);
         } catch (const InputError& error) {

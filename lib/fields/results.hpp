@@ -13,6 +13,7 @@ struct Result {
     Value value;
     io::ElementType type;  ///< As it is written.
     bool varies;
+    bool is_spectral = false;  ///< A field on spectral elements.
 };
 
 /// Fields of one shape that one job writes side by side. The job's operands are their components, in order.

@@ -52,13 +52,14 @@ void add_ids(Report& report, const nek::Snapshot& snapshot, std::vector<std::str
     const auto fault = nek::find_id_fault(ids);
     if (fault) warnings.push_back(fmt::format("the element ids of '{}' are damaged ({})", snapshot.path(), *fault));
     const char* order = std::ranges::is_sorted(ids) ? "in order" : "shuffled";
+    const char* extent = fault || nek::are_complete(ids) ? "" : "a subset, ";
     report.add("element_ids", "element ids",
-               Value::of_text(fault ? "damaged" : fmt::format("from {}, {}", std::ranges::min(ids), order)));
+               Value::of_text(fault ? "damaged" : fmt::format("{}from {}, {}", extent, std::ranges::min(ids), order)));
 }
 
 void add_one_file(Report& report, const io::InputFile& file, std::vector<std::string>& warnings) {
     const nek::Header header = nek::read_header(file);
-    report.add("format", Value::of_text("Nek5000 field file"));
+    report.add("format", Value::of_text(header.is_old() ? "Nek5000 field file (older format)" : "Nek5000 field file"));
     report.add("time", time_of(header));
     report.add("step", Value::of_integer(header.step));
     add_contents(report, header, {header.blocks.begin(), header.blocks.end()});

@@ -93,6 +93,23 @@ def gll_nodes(lx):
     return np.array([-1, *legendre.Legendre.basis(lx - 1).deriv().roots().real, 1])
 
 
+def write_old(path, snapshot, kind=None, line_end="\n"):
+    """The older format, which has the elements by id: as text, or with a kind such as "<f4" in binary."""
+    fields = snapshot.by_id().fields
+    count, lz, ly, lx = next(iter(fields.values())).shape
+    code = "".join(f"{name[-1].upper()} " for name in fields if name not in "vw")
+    header = f"{count:4}{lx:4}{ly:4}{lz:4}{snapshot.time:14.7E}{snapshot.step:5} {code:30} "
+    values = np.stack(list(fields.values()), axis=1).reshape(count, len(fields), -1)
+    if kind:
+        numbers = np.r_[6.54321, values.ravel()].astype(kind)
+        Path(path).write_bytes(f"{header} 4 NELT,NX,N".encode().ljust(80) + numbers.tobytes())
+        return path
+    lines = [header + "NELT,NX,NY,N"] + ["  0.000    " * min(6, count - n) for n in range(0, count, 6)]
+    lines += ["".join(f"{x:14.6E}" for x in point) for point in values.swapaxes(1, 2).reshape(-1, len(fields))]
+    Path(path).write_bytes("".join(line + line_end for line in lines).encode())
+    return path
+
+
 def random_snapshot(seed, count=7, lx=4, dimensions=3, time=0.0):
     """Noise on a row of bent elements, the same for every seed, in an order of its own. Float32 holds every value."""
     random = np.random.default_rng(seed)

@@ -89,11 +89,15 @@ def test_large_integers_are_rounded_where_the_result_is_real(words):
     assert np.loadtxt(result.stdout.splitlines()) == pytest.approx([2.0**53] * 4 + [1e8], rel=1e-15)
 
 
+def test_an_offset_is_not_taken_from_a_rounded_integer(words):
+    assert np.isnan(np.loadtxt(run(*words, "-e", "max(big - 2.0**53)").stdout.splitlines()))
+
+
 def test_no_room_for_what_memory_cannot_hold():
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("u", (2, 10**7), "f4")
         file.create_dataset("vast", (2, 10**15), "f4", chunks=(1, 1000))
-    options = "--time-axis", 0, "--memory", "64M", "--device", "cpu"
+    options = "--time-axis", 0, "--keep-unwritten", "--memory", "64M", "--device", "cpu"
     for name, folder, saying in ("u", "missing", "No such file"), ("vast", ".", "is free there"):
         words = "field-math", f"a=in.h5:/{name}", "-e", "sum(time_mean(a))", *options
         refuse(*words, env={"TMPDIR": folder}, saying=["a time statistic", saying, "point TMPDIR at"])
@@ -105,8 +109,8 @@ def test_limits(words):
         refuse(*words, "-e", "a = " + deep, status=BAD_USAGE, saying=["nested more than 64 deep"])
     refuse(*words, "-e", "1" + " " * 40000, "-e", "2" + " " * 40000, status=BAD_USAGE, saying=["65536 characters"])
     assert run(*words, "-e", "max(u" + "+u" * 4000 + ")").stdout.split()[-1] == str(11 * 4001)
-    refuse(*words, "-e", "u" + "+u" * 4096, saying=["4096 operations"])
-    refuse(*words, "-e", ";".join(f"u*{n}" for n in range(500)), saying=["500 fields"])
+    refuse(*words, "-e", "u" + "+u" * 16384, saying=["16384 operations"])
+    refuse(*words, "-e", ";".join(f"u*{n}" for n in range(4000)), saying=["4000 fields"])
 
 
 def test_scripts_and_outputs(words):

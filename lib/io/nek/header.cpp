@@ -4,12 +4,13 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <filesystem>
 #include <limits>
 #include <string_view>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/byte_order.hpp"
+#include "lib/io/nek/extremes.hpp"
+#include "lib/io/nek/old_format.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::io::nek {
@@ -22,15 +23,8 @@ constexpr float byte_order_mark = 6.54321F;
 constexpr std::int64_t max_lx = 99;  // The header gives it two columns.
 constexpr std::int64_t max_elements = std::numeric_limits<std::int32_t>::max();
 
-bool is_old_format(const InputFile& file) {
-    const std::string head = file.head(text_bytes);
-    if (head.starts_with(signature)) return false;
-    if (head.find("NELT,NX") != std::string::npos) return true;
-    // Otherwise it starts with four counts, as other files may too.
-    const std::string extension = std::filesystem::path(file.path()).extension();
-    return extension.starts_with(".fld") &&
-           (parse_integer(extension.substr(4)) || parse_integer(trim(head.substr(0, 4))));
-}
+/// Nek5000 reads the header as a Fortran list, which a slash ends. Viewers look for capitals and digits there.
+constexpr std::string_view our_name = " / trajfield";
 
 /// The header's words, taken in order.
 class Words {
@@ -150,12 +144,7 @@ bool is_field_file(const InputFile& file) {
 }
 
 Header read_header(const InputFile& file) {
-    if (is_old_format(file)) {
-        throw InputError(
-            "'{}' is in Nek5000's older .fld01 format, which is not supported; restart Nek5000 from it and write a "
-            "NAME0.f00001 file, as it does by default (parameter 66 = 6)",
-            file.path());
-    }
+    if (is_old_format(file)) return read_old_header(file);
     const std::string head = file.head(Header::ids_offset);
     if (!head.starts_with(signature)) {
         throw InputError("'{}' is not a Nek5000 or Neko field file, which starts with '#std'", file.path());
@@ -167,22 +156,38 @@ Header read_header(const InputFile& file) {
     };
     require_size(Header::ids_offset);
     Header header = parse_text(file, head.substr(0, text_bytes));
-    const auto has_mark = [&](bool swapped) {
-        const auto* bytes = reinterpret_cast<const std::byte*>(head.data() + text_bytes);
-        return std::abs(load<float>(bytes, swapped) - byte_order_mark) < 1e-5F;
-    };
-    header.swapped = !has_mark(false);
-    if (!has_mark(header.swapped)) {
+    const std::optional<bool> swapped = find_byte_order(head, text_bytes);
+    if (!swapped) {
         throw InputError("'{}' lacks the number 6.54321 at byte {}, which shows the byte order; the file is damaged",
                          file.path(), text_bytes);
     }
+    header.swapped = *swapped;
     require_size(header.data_end());  // The limits on the counts keep this below 2^61.
-    // Room for a whole further block means that the code does not say what the file holds.
-    if (header.elements > 0 && file.size() - header.full_size() >= header.elements * header.element_bytes()) {
+    if (header.elements == 0 || header.shape.dimensions == 2) return header;
+    // MPI-IO does not shorten a file that it writes over, so anything may follow. The extremes tell that from a code
+    // that does not say what the file holds.
+    const std::int64_t excess = file.size() - header.full_size();
+    header.has_extremes = excess == 0 || (excess > 0 && extremes_fit(file, header));
+    if (!header.has_extremes && excess >= header.elements * header.element_bytes()) {
         throw InputError("'{}' has {} bytes, but its header ({} elements of {}) accounts for {}; the file is damaged",
                          file.path(), file.size(), header.elements, header.code(), header.full_size());
     }
+    check_tail(file, header);
     return header;
+}
+
+std::optional<bool> find_byte_order(std::string_view head, std::size_t offset) {
+    if (head.size() < offset + sizeof(float)) return std::nullopt;
+    for (const bool swapped : {false, true}) {
+        const auto mark = load<float>(reinterpret_cast<const std::byte*>(head.data() + offset), swapped);
+        if (std::abs(mark - byte_order_mark) < 1e-5F) return swapped;
+    }
+    return std::nullopt;
+}
+
+bool is_signed(const InputFile& file) {
+    const std::string head = file.head(text_bytes);
+    return head.starts_with(signature) && head.find(our_name, signature_column) != std::string::npos;
 }
 
 std::string format_header(const Header& header) {
@@ -192,7 +197,8 @@ std::string format_header(const Header& header) {
         fmt::format("{} {} {:2} {:2} {:2} {:10} {:10} {:20.12E} {:9} {:6} {:6} {}", signature, header.word_bytes, lx,
                     lx, header.shape.dimensions == 3 ? lx : 1, header.elements, header.total_elements, header.time,
                     header.step, header.file_number, header.file_count, header.code());
-    text.resize(text_bytes, ' ');
+    text.resize(std::max(text.size(), signature_column), ' ');
+    text.append(our_name).resize(text_bytes, ' ');
     const auto mark = std::bit_cast<std::array<char, sizeof(float)>>(byte_order_mark);
     return text.append(mark.data(), mark.size());
 }

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernels/fields/element_shape.hpp"
+#include "kernels/runtime/range.hpp"
 #include "lib/io/input_file.hpp"
 
 /// Nek5000's field files, which NekRS and Neko write too: a line of text, a number that shows the byte order, the
@@ -32,8 +35,14 @@ struct Header {
     std::vector<int> blocks;       ///< Rising.
     bool swapped = false;          ///< Not in this machine's byte order.
     bool pressure_is_raw = false;  ///< On the PnPn-2 solver's own grid, as in some restart files.
+    bool has_extremes = false;     ///< Of a file that was read.
+
+    // Both are 0 unless the file is in the older format, to which the offsets below do not apply.
+    std::int64_t old_data_offset = 0;
+    std::int64_t old_line_bytes = 0;  ///< Of the line of one point, if it is text.
 
     bool has(int kind) const;
+    bool is_old() const { return old_data_offset > 0; }
 
     /// The mesh and the velocity have a component for each dimension, interleaved element by element.
     int components(int kind) const { return kind <= block::velocity ? shape.dimensions : 1; }
@@ -53,18 +62,25 @@ struct Header {
     /// "XUPS02"
     std::string code() const;
 
-private:
     std::int64_t components_before(int kind) const;
+    std::int64_t all_components() const { return components_before(block::first_scalar + max_scalars); }
 };
 
 /// "x", "u", "p", "t" or "s1".
 std::string variable_name(int kind, int component);
 
-/// True also for the older format, which `read_header` refuses by name.
+/// In either format.
 bool is_field_file(const InputFile& file);
 
-/// Throws `InputError` if the header is damaged or promises more than the file holds.
+/// Throws `InputError` if the header is damaged or promises more than the file holds, or if its end was never written.
 Header read_header(const InputFile& file);
+
+/// Whether the number 6.54321 at this place in a file's head is in the other byte order. Nothing if it is not there.
+std::optional<bool> find_byte_order(std::string_view head, std::size_t offset);
+
+/// `format_header` puts trajfield's name after the code, from this column on.
+inline constexpr std::size_t signature_column = 93;
+bool is_signed(const InputFile& file);
 
 /// All that comes before the ids, in this machine's byte order.
 std::string format_header(const Header& header);

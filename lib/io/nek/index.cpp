@@ -16,10 +16,19 @@ constexpr std::int64_t max_counter = 999'999'999;
 
 /// A file name with numbers left open, as in `field%01d.f%05d`. The last is the counter of snapshots, and any others
 /// are the number of the part. It is never given to printf.
+///
+/// Nek5000 gives the part one digit here however many it has, and writes the part's directory as `A?` or `A??`.
 class Template {
 public:
     Template(const TextReader& reader, std::string_view text) {
         for (std::size_t at = 0; at < text.size(); ++at) {
+            const std::size_t marks_end = std::min(text.find_first_not_of('?', at), text.size());
+            if (marks_end > at && texts_.back().ends_with('A') && text.substr(marks_end).starts_with('/')) {
+                widths_.push_back(static_cast<std::int64_t>(marks_end - at));
+                texts_.emplace_back();
+                at = marks_end - 1;
+                continue;
+            }
             if (text[at] != '%' || text.substr(at).starts_with("%%")) {
                 texts_.back() += text[at];
                 at += text[at] == '%' ? 1 : 0;
@@ -37,10 +46,13 @@ public:
         if (widths_.empty()) throw refusal(reader, text);
     }
 
-    std::string name(std::int64_t part, std::int64_t counter) const {
+    /// The part's number gets at least `part_digits` digits.
+    std::string name(std::int64_t part, std::int64_t counter, std::int64_t part_digits) const {
         std::string result = texts_.front();
         for (std::size_t n = 0; n < widths_.size(); ++n) {
-            result += fmt::format("{:0{}}{}", n + 1 == widths_.size() ? counter : part, widths_[n], texts_[n + 1]);
+            const bool is_counter = n + 1 == widths_.size();
+            result += fmt::format("{:0{}}{}", is_counter ? counter : part,
+                                  std::max(widths_[n], is_counter ? 1 : part_digits), texts_[n + 1]);
         }
         return result;
     }
@@ -105,10 +117,19 @@ bool is_index(const InputFile& file) {
 std::vector<std::string> read_index(const std::string& path) {
     const Index index = parse_index(path);
     std::vector<std::string> paths;
-    const auto add = [&](std::int64_t part, std::int64_t snapshot) {
-        paths.push_back(std::filesystem::path(path).parent_path() / index.names->name(part, index.first + snapshot));
+    const auto name = [&](std::int64_t part, std::int64_t snapshot, std::int64_t digits) -> std::string {
+        return std::filesystem::path(path).parent_path() / index.names->name(part, index.first + snapshot, digits);
+    };
+    const auto exists = [](const std::string& file) {
         std::error_code ignored;
-        if (std::filesystem::exists(paths.back(), ignored)) return;
+        return std::filesystem::exists(file, ignored);
+    };
+    std::int64_t digits = 1;  // A restart on more ranks may change this.
+    const auto add = [&](std::int64_t part, std::int64_t snapshot) {
+        for (std::int64_t other = 1; part == 0 && other <= 6 && !exists(name(0, snapshot, digits)); ++other) {
+            if (exists(name(0, snapshot, other))) digits = other;
+        }
+        if (exists(paths.emplace_back(name(part, snapshot, digits)))) return;
         throw InputError(
             "the index '{}' lists {} snapshots from number {}, but '{}' does not exist; correct the index, or name "
             "the field files instead",
@@ -129,6 +150,16 @@ std::string format_index(const std::string& stem, std::int64_t first, std::int64
     escaped += ".f%05d";
     if (value_in(' ' + escaped) != escaped) escaped = '"' + escaped + '"';
     return fmt::format("filetemplate: {}\nfirsttimestep: {}\nnumtimesteps: {}\n", escaped, first, count);
+}
+
+std::optional<Range> counters_in_index(const std::string& path, const std::string& stem) {
+    try {
+        const Index index = parse_index(path);
+        if (InputFile(path).head(head_bytes) != format_index(stem, index.first, *index.count)) return std::nullopt;
+        return Range{index.first, index.first + *index.count};
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
 }
 
 }  // namespace trajfield::io::nek

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "kernels/runtime/range.hpp"
 #include "lib/io/input_file.hpp"
 
 /// The `.nek5000` text file that lists a series.
@@ -16,5 +18,8 @@ std::vector<std::string> read_index(const std::string& path);
 
 /// The index of the files `STEM.fNNNNN` beside it, numbered from `first`.
 std::string format_index(const std::string& stem, std::int64_t first, std::int64_t count);
+
+/// The counters that an index lists, if it is just what `format_index` gives for this stem.
+std::optional<Range> counters_in_index(const std::string& path, const std::string& stem);
 
 }  // namespace trajfield::io::nek

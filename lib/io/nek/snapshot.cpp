@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "kernels/runtime/error.hpp"
@@ -21,14 +22,14 @@ Part open_part(const std::string& path) {
     return {path, read_header(InputFile(path))};
 }
 
-bool are_of_one_snapshot(const Header& a, const Header& b) {
-    const auto shared = [](const Header& h) {
-        return std::tie(h.word_bytes, h.shape, h.total_elements, h.time, h.step, h.file_count, h.blocks);
-    };
-    return shared(a) == shared(b);
+/// What the parts of one snapshot agree on.
+auto common_facts(const Header& h) {
+    return std::tuple(h.time, h.step, h.word_bytes, h.shape.lx, h.shape.dimensions, h.total_elements, h.file_count,
+                      h.blocks);
 }
 
-/// Another part of the same snapshot. The part's number stands before the extension, padded with zeros.
+/// Another part of the same snapshot. The part's number stands before the extension, padded with zeros, and
+/// may name its directory too: `A03/run03.f00001`.
 Part open_sibling(const Part& known, std::int64_t number) {
     const Header& header = known.header;
     const std::filesystem::path path = known.path;
@@ -37,12 +38,19 @@ Part open_sibling(const Part& known, std::int64_t number) {
         const auto digits = [&](std::int64_t n) { return fmt::format("{:0{}}", n, std::to_string(widest).size()); };
         const std::string own = digits(header.file_number);
         if (!stem.ends_with(own)) continue;
-        const std::string sibling = path.parent_path() / (stem.substr(0, stem.size() - own.size()) + digits(number) +
-                                                          path.extension().string());
+        std::filesystem::path folder = path.parent_path();
+        if (folder.filename() == "A" + own) {
+            folder.replace_filename("A" + digits(number));
+        } else if (std::filesystem::absolute(path).lexically_normal().parent_path().filename() == "A" + own) {
+            folder = folder / ".." / ("A" + digits(number));
+        }
+        const std::string name = stem.substr(0, stem.size() - own.size()) + digits(number) + path.extension().string();
+        std::string sibling = path.parent_path() / name;
         std::error_code ignored;
+        if (std::filesystem::exists(folder / name, ignored)) sibling = folder / name;
         if (!std::filesystem::exists(sibling, ignored)) continue;
         Part part = open_part(sibling);
-        if (are_of_one_snapshot(part.header, header) && part.header.file_number == number) return part;
+        if (common_facts(part.header) == common_facts(header) && part.header.file_number == number) return part;
         throw InputError("'{}' should be file {} of the snapshot in '{}', but its header differs; name the right file",
                          sibling, number, known.path);
     }
@@ -77,6 +85,10 @@ const Part& Snapshot::part_of(std::int64_t element) const {
 
 std::vector<std::int32_t> Snapshot::read_ids() const {
     std::vector<std::int32_t> ids(static_cast<std::size_t>(header().total_elements));
+    if (header().is_old()) {
+        std::iota(ids.begin(), ids.end(), 1);
+        return ids;
+    }
     for (const Part& part : parts) {
         const auto own = std::span(ids).subspan(part.first_element, part.header.elements);
         InputFile(part.path).read(Header::ids_offset, std::as_writable_bytes(own));
@@ -88,15 +100,22 @@ std::vector<std::int32_t> Snapshot::read_ids() const {
 
 std::vector<Snapshot> open_snapshots(const std::vector<std::string>& paths) {
     std::vector<Parts> groups;
+    // Snapshots with the same header are told apart by their order: the n-th second part goes with the n-th first.
+    struct Alike {
+        std::vector<std::size_t> groups;
+        std::map<std::int64_t, std::size_t> seen;  ///< How often each file number has come.
+    };
+    std::map<decltype(common_facts({})), Alike> by_header;
     const auto add = [&](const std::string& path) {
         const Part part = open_part(path);
-        const std::int64_t number = part.header.file_number;
         // A shell's wildcard lists the first parts of all snapshots before any second part.
-        const auto lacks_it = [&](const Parts& group) {
-            return !group.contains(number) && are_of_one_snapshot(group.begin()->second.header, part.header);
-        };
-        const auto group = part.header.file_count == 1 ? groups.end() : std::ranges::find_if(groups, lacks_it);
-        (group == groups.end() ? groups.emplace_back() : *group).emplace(number, part);
+        Alike& alike = by_header[common_facts(part.header)];
+        const std::size_t n = alike.seen[part.header.file_number]++;
+        if (n == alike.groups.size()) {
+            alike.groups.push_back(groups.size());
+            groups.emplace_back();
+        }
+        groups[alike.groups[n]].emplace(part.header.file_number, part);
     };
     for (const std::string& path : paths) {
         const InputFile file(path);
@@ -107,16 +126,22 @@ std::vector<Snapshot> open_snapshots(const std::vector<std::string>& paths) {
     return snapshots;
 }
 
+bool are_complete(std::span<const std::int32_t> ids) {
+    const auto [least, most] = std::ranges::minmax(ids);
+    return (least == 0 || least == 1) && most - least + 1 == std::ssize(ids);
+}
+
 std::optional<std::string> find_id_fault(std::span<const std::int32_t> ids) {
-    const std::int64_t base = std::ranges::count(ids, 0) > 0 && std::ranges::count(ids, std::ssize(ids)) == 0 ? 0 : 1;
-    std::vector<bool> seen(ids.size());
+    const auto [least, most] = std::ranges::minmax(ids);
+    // No mesh comes near a billion elements, and those who write subsets count from 1.
+    const std::int64_t limit = std::max<std::int64_t>(std::ssize(ids), 1'000'000'000);
+    if (least < 0 || most > limit) return fmt::format("there is the id {}", least < 0 ? least : most);
+    if (least == 0 && most >= std::ssize(ids))
+        return fmt::format("the ids of {} elements run from 0 to {}", ids.size(), most);
+    std::vector<bool> seen(static_cast<std::size_t>(most - least) + 1);
     for (const std::int32_t id : ids) {
-        const std::int64_t place = id - base;
-        if (place < 0 || place >= std::ssize(ids)) {
-            return fmt::format("the id {} is not from {} to {}", id, base, std::ssize(ids) - 1 + base);
-        }
-        if (seen[place]) return fmt::format("the id {} is there twice", id);
-        seen[place] = true;
+        if (seen[id - least]) return fmt::format("the id {} is there twice", id);
+        seen[id - least] = true;
     }
     return std::nullopt;
 }

@@ -33,7 +33,11 @@ struct Snapshot {
 /// are looked for beside those that are. Throws `InputError` if any is missing or damaged, or does not suit the others.
 std::vector<Snapshot> open_snapshots(const std::vector<std::string>& paths);
 
-/// What is wrong with a list that is not each id once, from 0 or from 1: "the id 7 is there twice".
+/// Whether the ids are each of those from 0 or from 1 once. Those of a subset of a mesh, as Nek5000's `out_mask` gives,
+/// leave gaps.
+bool are_complete(std::span<const std::int32_t> ids);
+
+/// What is wrong with a list that is neither complete nor a subset: "the id 7 is there twice".
 std::optional<std::string> find_id_fault(std::span<const std::int32_t> ids);
 
 }  // namespace trajfield::io::nek

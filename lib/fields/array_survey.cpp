@@ -1,0 +1,157 @@
+#include "lib/fields/array_survey.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/io/hdf5/written.hpp"
+
+namespace trajfield::fields {
+namespace {
+
+using io::hdf5::Dataset;
+
+constexpr std::string_view as_fill_values = "--keep-unwritten to read the fill value there";
+
+struct Clock {
+    std::vector<double> times;
+    std::string units;
+};
+
+/// A dataset with a time for each step of the array: beside it, or at the root.
+std::optional<Clock> clock_beside(const io::hdf5::File& file, const StoredArray& array) {
+    for (const std::string& group : {array.object.substr(0, array.object.rfind('/') + 1), std::string("/")}) {
+        for (const std::string name : {"time", "Time", "times", "t"}) {
+            if (!file.has_dataset(group + name)) continue;
+            const Dataset dataset(file, group + name);
+            const Shape& shape = dataset.shape();
+            const bool may_be_ahead = io::hdf5::was_left_open(dataset.file());
+            if (!dataset.type().is_number() || shape.empty() || point_count(shape) != shape[0] ||
+                shape[0] < array.shape[0] || (shape[0] > array.shape[0] && !may_be_ahead)) {
+                continue;
+            }
+            io::hdf5::Slab slab = io::hdf5::whole_slab(shape);
+            slab[0].count = array.shape[0];
+            Clock clock{dataset.read<double>(slab), file.stated_units(group + name)};
+            io::hdf5::Packing::of(file, group + name, dataset).unpack<double>(clock.times, NAN);
+            // `t` may as well be a temperature, so it must rise up to where it was last written.
+            const auto end = std::ranges::adjacent_find(clock.times, std::greater_equal());
+            const bool rises = end == clock.times.end() ||
+                               std::all_of(end + 1, clock.times.end(), [](double time) { return time == 0; });
+            if (name != "t" || rises) return clock;
+        }
+    }
+    return std::nullopt;
+}
+
+/// Times that fall back to 0 for good were never written, and nor were their snapshots.
+bool stops_early(const std::optional<Clock>& clock) {
+    return clock && !clock->times.empty() && clock->times.back() == 0 && std::ranges::max(clock->times) > 0;
+}
+
+std::int64_t written_snapshots(const io::hdf5::File& file, const Dataset& dataset, const StoredArray& array) {
+    if (array.shape[0] == 0) return 0;
+    dataset.require_stored();
+    const auto written = io::hdf5::written_steps(dataset, 0, stops_early(clock_beside(file, array)));
+    if (written.hole && *written.hole < array.shape[0]) {
+        throw InputError("snapshot {} of {} was never written, though later ones were; write it again, or give {}",
+                         *written.hole, array.quoted(), as_fill_values);
+    }
+    return std::min(written.count, array.shape[0]);
+}
+
+/// For an array that is taken as one snapshot. Chunks may be missing from a sparse field, but not the whole end of what
+/// looks like a series.
+bool is_written(const Dataset& dataset) {
+    dataset.require_stored();
+    if (!io::hdf5::has_storage(dataset)) return false;
+    const Shape& shape = dataset.shape();
+    if (shape.empty() || dataset.layout() != "chunked") return true;
+    if (shape.size() < 4 && !dataset.is_unlimited(0) && !io::hdf5::was_left_open(dataset.file())) return true;
+    const auto written = io::hdf5::written_steps(dataset, 0);
+    if (!written.is_dense || round_up(written.count, dataset.chunk_shape()[0]) >= shape[0]) return true;
+    throw InputError(
+        "only the first {} of the {} entries along the first axis of {} were ever written; give --time-axis 0 if "
+        "that axis is time, or {}",
+        written.count, shape[0], dataset.quoted(), as_fill_values);
+}
+
+/// Whether the writer chose an ordinary number to fill it with, and so may have meant a constant field.
+bool is_filled_on_purpose(const Dataset& dataset, const StoredArray& array) {
+    const std::optional<double> fill = dataset.fill_value();
+    return fill && *fill != 0 && std::abs(*fill) < 1e30 && array.packing.markers.empty();
+}
+
+}  // namespace
+
+std::vector<Unwritten> find_unwritten(const ArraySeries& series) {
+    std::vector<Unwritten> found;
+    const StoredArray* empty = nullptr;  // The first of which nothing was written.
+    for (const StoredArray& array : series.arrays) {
+        const auto count_written = [&](const io::hdf5::File& file, const Dataset& dataset) -> std::int64_t {
+            if (series.has_time_axis && !array.shape.empty()) return written_snapshots(file, dataset, array);
+            return is_written(dataset) || (series.arrays.size() == 1 && is_filled_on_purpose(dataset, array)) ? 1 : 0;
+        };
+        const std::int64_t count = series.snapshots_in(array);
+        const std::int64_t written = array.object.empty() ? count : series.with_dataset(array, count_written);
+        if (written > 0 && empty != nullptr) {
+            throw InputError("{} was never written, though the later {} was; leave its file out, or give {}",
+                             empty->quoted(), array.quoted(), as_fill_values);
+        }
+        if (written == count) continue;
+        if (written == 0 && empty == nullptr) empty = &array;
+        found.push_back({{array.first_snapshot + written, array.first_snapshot + count}, array.quoted()});
+    }
+    if (empty != nullptr && empty->first_snapshot == 0) {
+        throw InputError("{} was never written; check that the run got that far, or give {}", empty->quoted(),
+                         as_fill_values);
+    }
+    return found;
+}
+
+std::vector<double> find_clock(const ArraySeries& series) {
+    std::vector<double> times;
+    std::string first_units;
+    for (const StoredArray& array : series.arrays) {
+        if (array.object.empty() || array.shape.empty() || !series.has_time_axis) return {};
+        const auto clock = series.with_dataset(
+            array, [&](const io::hdf5::File& file, const Dataset&) { return clock_beside(file, array); });
+        if (!clock) return {};
+        if (times.empty()) first_units = clock->units;
+        if (clock->units != first_units) {
+            throw InputError(
+                "the times of {} are in '{}' but those of {} in '{}', so the snapshots cannot be weighed; give "
+                "--time-weights equal if they are evenly spaced",
+                series.arrays.front().quoted(), first_units, array.quoted(), clock->units);
+        }
+        times.insert(times.end(), clock->times.begin(), clock->times.end());
+    }
+    return times;
+}
+
+void require_alike(const ArraySeries& series) {
+    const StoredArray& first = series.arrays.front();
+    const auto are_same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+    const auto refuse = [&](const StoredArray& other) {
+        throw InputError(
+            "{} and {} have no time axis, so one would serve for all snapshots, but they differ; take each file in a "
+            "run of its own, or name the one to use as in OTHER_NAME={}:{}",
+            first.quoted(), other.quoted(), first.path, first.object);
+    };
+    if (series.arrays.size() == 1) return;
+    io::Scratch scratch;
+    for_each_piece({0, point_count(first.shape)}, 1 << 20, [&](Range piece) {
+        std::vector<double> wanted(piece.size());
+        std::vector<double> found(piece.size());
+        series.read(first, piece, {0, io::ElementType::float64, wanted.data()}, scratch);
+        for (const StoredArray& other : std::span(series.arrays).subspan(1)) {
+            if (other.shape != first.shape) refuse(other);
+            series.read(other, piece, {0, io::ElementType::float64, found.data()}, scratch);
+            if (!std::ranges::equal(wanted, found, are_same)) refuse(other);
+        }
+    });
+}
+
+}  // namespace trajfield::fields

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/fields/graph.hpp"
+#include "lib/fields/source.hpp"
+#include "lib/io/hdf5/packing.hpp"
+
+namespace trajfield::fields {
+
+/// One HDF5 dataset or npy file, as its header describes it.
+struct StoredArray {
+    std::string name = {};  ///< In expressions.
+    std::string path = {};
+    std::string object = {};  ///< Empty for an npy file.
+    Shape shape = {};
+    io::hdf5::StoredType type = {};
+    Shape grain = {};  ///< What is decoded whole.
+    std::int64_t scratch_per_thread = 0;
+    io::hdf5::Packing packing = {};
+    std::optional<double> time = {};  ///< Its file's attribute.
+    bool is_spectral = false;         ///< Its file says that it lies on spectral elements,
+    std::string element_order = {};   ///< and in which order, if trajfield wrote it.
+    std::string fault = {};           ///< Why it cannot be read.
+    std::int64_t first_snapshot = 0;  ///< In its series.
+
+    /// Of the values once they are unpacked.
+    io::ElementType element_type() const;
+
+    std::string quoted() const { return "'" + path + (object.empty() ? "" : ":") + object + "'"; }
+};
+
+/// The arrays of one input. Throws `InputError` for a Neko checkpoint of other elements than these.
+std::vector<StoredArray> list_arrays(const NamedInput& input, const InputOptions& options,
+                                     const std::optional<Elements>& elements);
+
+}  // namespace trajfield::fields

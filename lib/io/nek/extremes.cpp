@@ -1,0 +1,133 @@
+#include "lib/io/nek/extremes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/io/byte_order.hpp"
+
+namespace trajfield::io::nek {
+namespace {
+
+/// A row is one component of one element. They are counted through a block.
+struct Row {
+    Row(const InputFile& file, const Header& header, int kind, std::int64_t row) {
+        std::vector<std::byte> bytes(header.element_bytes());
+        file.read(header.offset(kind) + row * header.element_bytes(), bytes);
+        for (const std::byte* at = bytes.data(); at < bytes.data() + bytes.size(); at += header.word_bytes) {
+            values.push_back(header.word_bytes == 4 ? load<float>(at, header.swapped)
+                                                    : load<double>(at, header.swapped));
+        }
+        file.read(header.extremes_offset(kind) + row * 8, std::span(bytes).first(8));
+        least = load<float>(bytes.data(), header.swapped);
+        most = load<float>(bytes.data() + 4, header.swapped);
+    }
+
+    /// Of the rounding to float32.
+    double slack() const { return 1e-6 * std::max(std::abs(least), std::abs(most)) + 1e-37; }
+
+    /// For equidistant points Nek5000 notes the extremes at its own points, which share only the corners with them.
+    bool corners_fit() const {
+        const auto fits = [&](double value) { return !(value < least - slack() || value > most + slack()); };
+        return fits(values.front()) && fits(values.back());
+    }
+
+    bool fits_exactly() const {
+        const auto [low, high] = std::ranges::minmax(values);
+        return !(std::abs(low - least) > slack() || std::abs(high - most) > slack());
+    }
+
+    bool has_blank_extremes() const { return least == 0 && most == 0; }
+
+    std::vector<double> values;
+    double least;
+    double most;
+};
+
+std::array<std::int64_t, 3> sample_rows(const Header& header, int kind) {
+    const std::int64_t rows = header.elements * header.components(kind);
+    return {0, rows / 2, rows - 1};
+}
+
+/// Nek5000 leaves gaps among the extremes of the scalars if it writes only some of those.
+bool has_extremes_of(const InputFile& file, const Header& header, int kind) {
+    return header.has_extremes && (kind < block::first_scalar || file.size() == header.full_size()) &&
+           !(kind == block::pressure && header.pressure_is_raw);
+}
+
+[[noreturn]] void refuse_zeros(const InputFile& file, const Header& header, int kind, std::int64_t row,
+                               std::string_view finding) {
+    throw InputError(
+        "'{}' has zeros for {} in its element {} (counted from 0), but {}; the file was not written in full, so write "
+        "it again or leave it out",
+        file.path(), variable_name(kind, static_cast<int>(row % header.components(kind))),
+        row / header.components(kind), finding);
+}
+
+std::string describe_extremes(double least, double most) {
+    return fmt::format("the extremes at its end say {:.6g} to {:.6g}", least, most);
+}
+
+}  // namespace
+
+bool extremes_fit(const InputFile& file, const Header& header) {
+    const int kind = header.blocks.front();
+    return std::ranges::all_of(sample_rows(header, kind), [&](std::int64_t number) {
+        const Row row(file, header, kind, number);
+        return row.least <= row.most && row.corners_fit();
+    });
+}
+
+void check_tail(const InputFile& file, const Header& header) {
+    if (!header.has_extremes) return;
+    std::uint64_t last_value = 0;
+    file.read(header.data_end() - header.word_bytes,
+              std::as_writable_bytes(std::span(&last_value, 1)).first(header.word_bytes));
+    if (last_value != 0) return;
+
+    const int kind = header.blocks.back();
+    const std::int64_t number = sample_rows(header, kind).back();
+    const Row last(file, header, kind, number);
+    // A wall gives one plane of zeros, and a little more where it meets others.
+    const auto zeros =
+        std::find_if(last.values.rbegin(), last.values.rend(), [](double x) { return x != 0; }) - last.values.rbegin();
+    const bool has_many_zeros = zeros >= std::int64_t{2} * header.shape.lx * header.shape.lx;
+    if (!last.has_blank_extremes()) {
+        if (has_extremes_of(file, header, kind) && (!last.corners_fit() || (has_many_zeros && !last.fits_exactly())))
+            refuse_zeros(file, header, kind, number, describe_extremes(last.least, last.most));
+        return;
+    }
+    // If the zeros run on to the end of the file, they have wiped out the extremes of what is still there.
+    for (const int other : header.blocks) {
+        if (!has_extremes_of(file, header, other)) continue;
+        for (const std::int64_t sample : sample_rows(header, other)) {
+            const Row row(file, header, other, sample);
+            if (row.has_blank_extremes() && !row.fits_exactly())
+                refuse_zeros(file, header, kind, number,
+                             "the extremes at its end are zeros even where the values are not");
+        }
+    }
+}
+
+void check_blank_elements(const InputFile& file, const Header& header, int kind, std::int64_t first_element,
+                          std::span<const std::byte> bytes) {
+    if (!has_extremes_of(file, header, kind)) return;
+    const std::int64_t size = header.element_bytes();
+    const std::int64_t first_row = first_element * header.components(kind);
+    std::vector<std::byte> extremes;
+    for (std::int64_t row = 0; row < std::ssize(bytes) / size; ++row) {
+        const std::byte* values = &bytes[row * size];
+        if (load<std::uint64_t>(values) != 0 || std::memcmp(values, values + 8, size - 8) != 0) continue;
+        if (extremes.empty()) {
+            extremes.resize(bytes.size() / size * 8);
+            file.read(header.extremes_offset(kind) + first_row * 8, extremes);
+        }
+        const auto least = load<float>(&extremes[row * 8], header.swapped);
+        const auto most = load<float>(&extremes[row * 8 + 4], header.swapped);
+        if (least != 0 || most != 0) refuse_zeros(file, header, kind, first_row + row, describe_extremes(least, most));
+    }
+}
+
+}  // namespace trajfield::io::nek
