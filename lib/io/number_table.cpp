@@ -62,6 +62,8 @@ public:
     bool has_rows() const { return table_.column_count > 0 || !waiting_.empty(); }
 
     void add_heading(Sample line) {
+        if (std::ranges::count(line.text, '"') % 2 == 1)
+            fail(line, "has a quote that is not closed; keep each row on one line");
         if (table::near_number_count(table::split_labelled(line.text)) > 0) headings_with_numbers_.push_back(line);
         heading_ = std::move(line);
     }

@@ -52,7 +52,7 @@ std::string with_plain_dashes(std::string text) {
 }
 
 bool is_near_number(std::string_view cell) {
-    if (parse_cell(cell)) return true;
+    if (parse_cell(cell) || is_missing_value(cell)) return true;
     if (std::ranges::none_of(cell, is_digit)) return false;
     if (cell.find('.') != npos && is_digit(cell[cell.starts_with('-') ? 1 : 0])) return true;
     const auto is_other_letter = [](char c) { return is_letter(c) && std::string_view("lIOo").find(c) == npos; };
@@ -134,10 +134,14 @@ std::string content_of(std::string_view line, std::size_t number_count) {
     // In a list, a title's comment may well hold the one number that would make it a row.
     if (up_to(first).empty() || (number_count == 1 && is_blank(plain[first + 1])) || is_row(first))
         return std::string(up_to(first));
-    const std::size_t second = find_unquoted(plain, "#", first + 1);
+    if (const std::size_t second = find_unquoted(plain, "#", first + 1); is_row(second))
+        return std::string(up_to(second));
+    // A row with a slip in it must not be cut down to a title.
+    const bool is_in_cell = !is_blank(plain[first + 1]) || separators_of(plain) != blanks;
+    const bool has_numbers =
+        near_number_count(split_labelled(up_to(npos))) > near_number_count(split_labelled(up_to(first)));
     const bool ends_a_name = plain[first + 1] == ',' || plain[first + 1] == ';';  // "probe #,x,y,z"
-    if (ends_a_name || is_row(second)) return std::string(up_to(second));
-    return std::string(up_to(is_row(npos) ? npos : first));
+    return std::string(up_to(is_row(npos) || ends_a_name || (is_in_cell && has_numbers) ? npos : first));
 }
 
 }  // namespace trajfield::io::table

@@ -1,8 +1,11 @@
 #include "lib/io/output/output_file.hpp"
 
+#include <sys/resource.h>
+
 #include <thread>
 
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/output/output_series.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/streams.hpp"
 
@@ -51,6 +54,24 @@ TEST(OutputFile, ReplacesAnOlderFileOnlyAtCommitAndKeepsItsPermissions) {
     EXPECT_EQ(read_file(path), "new");
     EXPECT_EQ(fs::status(path).permissions(), fs::perms{0640});
     EXPECT_THAT(dir.list(), ElementsAre("out"));
+}
+
+TEST(OutputSeries, LeavesNoNamesBeforeCommitHoweverFewTheDescriptors) {
+    const test::TempDir dir;
+    rlimit usual{};
+    ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
+    const rlimit few{64, usual.rlim_max};
+    ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);
+    constexpr int count = 80;
+    OutputSeries series;
+    for (int n = 0; n < count; ++n)
+        series.begin(find_destination(dir.path(std::to_string(n)))).write(std::string(n, 'x'));
+    series.finish();
+    EXPECT_LE(dir.list().size(), 2U);  // None, where files can be without a name.
+    series.commit();
+    ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &usual), 0);
+    EXPECT_EQ(std::ssize(dir.list()), count);
+    for (int n = 0; n < count; ++n) EXPECT_EQ(read_file(dir.path(std::to_string(n))), std::string(n, 'x'));
 }
 
 TEST(OutputFile, MixesSequentialAndPositionedWrites) {
