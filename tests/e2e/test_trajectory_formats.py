@@ -8,13 +8,14 @@ import h5py
 import numpy as np
 import pytest
 from support import BAD_USAGE, compute, finish, refuse, run, start
-from trajectories import assert_rmsd, svd_rmsd
+from trajectories import assert_rmsd, svd_rmsd, write_dataset
 from trajectory_files import (
     assert_reads_as,
     gro_frame,
     mdtraj_topology,
     step_size,
     trr_frame,
+    write_dcd_with_cells,
     write_frames,
     write_mdtraj,
     write_netcdf,
@@ -105,6 +106,44 @@ def test_netcdf(style, factor):
     assert facts["cell"] == pytest.approx(BOX)
     count = 1 if style.get("layout") == "restart" else 6
     assert_reads_as(["frames", "--select", "index 2 to 9 58"], factor * FRAMES[:count])
+
+
+def test_times_are_in_picoseconds_unless_they_are_all_the_same():
+    writers = [
+        lambda times: write_frames("run.xtc", xtc_frame, FRAMES, times=times),
+        lambda times: write_frames("run.trr", trr_frame, FRAMES, CELL, times=times),
+        lambda times: write_frames("run.trr", trr_frame, FRAMES, times=times, real=">f8", blocks="x v"),
+        lambda times: write_netcdf("run.nc", FRAMES, BOX, times=times),
+        lambda times: write_netcdf("run.nc", FRAMES, times=1000 * times, time_units="femtosecond", layout="fixed"),
+        lambda times: write_mdtraj("run.h5", FRAMES, mdtraj_topology(LABELS), times=times),
+    ]
+    for write in writers:
+        assert describe(write(np.arange(1, 7) / 10))["time"] == [0.1, 0.6]
+        assert describe(write(np.zeros(6))).get("time") is None
+
+
+@pytest.mark.parametrize("kind", ["xtc", "trr", "nc", "dcd", "h5"])
+def test_each_frame_has_its_own_cell_on_any_thread(kind):
+    """The first atom of a chain is stored beyond the boundary, in a cell that grows from frame to frame."""
+    edges = 20 + np.arange(3000) / 100
+    frames = np.ones((3000, 12, 3))
+    frames[:, :, 0] = np.arange(12) / 2
+    frames[:, 0, 0] += edges
+    boxes, right = np.outer(edges, [1, 1, 1]), np.full((3000, 3), 90)
+    if kind == "dcd":
+        write_dcd_with_cells("run", frames, np.outer(edges, [1, 0, 1, 0, 0, 1]))
+    elif kind == "nc":
+        write_netcdf("run", frames, np.hstack([boxes, right]))
+    elif kind == "h5":
+        with h5py.File("run", "w") as file:
+            file["particles/all/position/value"], file["particles/all/box/edges/value"] = frames, boxes
+    else:
+        write_frames("run", ENCODERS[kind], frames, edges[:, None, None] * np.eye(3))
+    for step in 1, 3:
+        words = "--select", "all", "--make-whole", "--step", step, "--threads", 3
+        assert (
+            compute(*COMMAND, "run", "--against", write_dataset("one.h5", frames[:1] % 20), *words)["rmsd"].max() < 1e-3
+        )
 
 
 def test_netcdf_4():

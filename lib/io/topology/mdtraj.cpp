@@ -74,7 +74,9 @@ void parse_mdtraj_json(JsonView root, Bonds bonds, Topology& topology) {
         std::string name = mdtraj_name(chain[0]);
         if (name.empty()) name.push_back(static_cast<char>('A' + chain_count % 26));  // As MDTraj writes PDB files.
         ++chain_count;
+        const std::int64_t start = topology.residue_count();
         chain[1].for_each_item([&](JsonView residue) { add_mdtraj_residue(residue, name, topology, builder); });
+        if (topology.residue_count() > start) topology.chain_starts.push_back(start);
     });
     if (topology.atom_count() == 0) throw InputError("it has no atoms");
     if (bonds == Bonds::skip) return;
