@@ -18,6 +18,7 @@ dependencies:
   - zlib
   - libdeflate
   - liblzf
+  - gemmi>=0.5.7
   - fftw=*=nompi*
   - openmpi>=5  # Optional, for --mpi.
   # Tests. Not SLURM and munge: their test needs root, and an activated environment would hide the cluster's sbatch.

@@ -81,6 +81,7 @@ declare -A requirements=(
     [PNG]="libpng|libpng-dev"
     [ZLIB]="zlib|zlib1g-dev"
     [LZF]="liblzf|liblzf-dev"
+    [gemmi]="the headers of gemmi 0.5.7 or later|gemmi-dev tao-pegtl-dev"
     [FFTW]="FFTW 3|libfftw3-dev"
     [GTest]="GoogleTest|libgtest-dev"
     [GMock]="GoogleMock|libgmock-dev"
@@ -236,7 +237,8 @@ list_missing() {
         printf '    %-46s (Debian: %s)\n' "${requirements[$name]%|*}" "${requirements[$name]#*|}" >&2
     done
     if [[ ${missing[0]} =~ compiler|cmake|ninja ]]; then
-        say "also needed, and not yet looked for: HDF5, CLI11, spdlog, fmt, libpng, zlib, FFTW; for the tests, GoogleTest"
+        say "also needed, and not yet looked for: HDF5, CLI11, spdlog, fmt, libpng, zlib, liblzf, gemmi and FFTW;"
+        say "for the tests, GoogleTest"
     fi
     say "install them or load their modules; or put micromamba, mamba or conda on the PATH, which needs no root."
     say "Then run this again. docs/install.md has more."

@@ -14,6 +14,25 @@ std::string_view without_plus(std::string_view text) {
     return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
 }
 
+/// Of so many digits, a number and a power of ten are exact, so that their quotient is rounded as `from_chars` rounds.
+constexpr std::size_t max_exact_digits = 15;
+constexpr std::array<double, max_exact_digits + 1> powers_of_ten{1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+
+/// Nearly all numbers of a trajectory are a few digits around a point. NaN for any other text.
+double parse_short_decimal(std::string_view text) {
+    constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
+    if (text.empty() || text.size() > max_exact_digits) return no_number;
+    const bool is_negative = text[0] == '-';
+    std::size_t at = is_negative ? 1 : 0;
+    std::int64_t digits = 0;
+    for (; at < text.size() && is_digit(text[at]); ++at) digits = 10 * digits + (text[at] - '0');
+    if (at == (is_negative ? 1 : 0) || (at < text.size() && text[at++] != '.')) return no_number;
+    const double divisor = powers_of_ten[text.size() - at];
+    for (; at < text.size() && is_digit(text[at]); ++at) digits = 10 * digits + (text[at] - '0');
+    return at < text.size() ? no_number : static_cast<double>(digits) / (is_negative ? -divisor : divisor);
+}
+
 }  // namespace
 
 bool Lines::next_filled() {
@@ -100,8 +119,8 @@ void split_blanks(std::string_view text, std::vector<std::string_view>& words) {
     words.clear();
     for (std::size_t end = 0; end < text.size(); ++end) {
         const std::size_t begin = end;
-        while (end < text.size() && !is_blank(text[end])) ++end;
-        if (end > begin) words.push_back(text.substr(begin, end - begin));
+        while (end < text.size() && (text[end] > ' ' || !is_blank(text[end]))) ++end;
+        if (end > begin) words.emplace_back(text.data() + begin, end - begin);
     }
 }
 
@@ -125,6 +144,7 @@ bool is_among(std::string_view word, std::string_view list) {
 }
 
 std::optional<double> parse_real(std::string_view text) {
+    if (const double quick = parse_short_decimal(text); !std::isnan(quick)) return quick;
     text = without_plus(text);
     const char* const end = text.data() + text.size();
     double value = 0;
@@ -140,37 +160,18 @@ std::optional<double> parse_real(std::string_view text) {
 std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
     text = without_plus(text);
     std::int64_t value = 0;
-    const auto [stop, status] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-    if (status != std::errc() || stop != text.data() + text.size()) return std::nullopt;
+    const char* const end = text.data() + text.size();
+    // A constant base lets the compiler choose the decimal loop.
+    const auto [stop, status] = base == 10 ? std::from_chars(end - text.size(), end, value)
+                                           : std::from_chars(end - text.size(), end, value, base);
+    if (status != std::errc() || stop != end) return std::nullopt;
     return value;
 }
 
 double parse_fixed_point(std::string_view field, std::size_t point) {
-    constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
-    constexpr std::size_t max_exact_digits = 15;  // The quotient of two exact numbers is rounded rightly.
-    if (field.size() > max_exact_digits || point + 1 >= field.size() || field[point] != '.') return no_number;
-    // Without branches, which would be mispredicted at every change of sign or of the number of digits.
-    std::int64_t digits = 0;
-    std::int64_t divisor = 1;
-    unsigned has_begun = 0;
-    unsigned is_negative = 0;
-    unsigned is_wrong = 0;
-    for (std::size_t i = 0; i < point; ++i) {
-        const auto digit = static_cast<unsigned>(is_digit(field[i]));
-        const auto minus = static_cast<unsigned>(field[i] == '-');
-        const auto blank = static_cast<unsigned>(field[i] == ' ');
-        is_wrong |= (digit ^ 1) & (has_begun | ((minus | blank) ^ 1));
-        has_begun |= blank ^ 1;
-        is_negative |= minus;
-        digits = 10 * digits + std::int64_t{digit} * (field[i] - '0');
-    }
-    for (std::size_t i = point + 1; i < field.size(); ++i) {
-        is_wrong |= static_cast<unsigned>(!is_digit(field[i]));
-        digits = 10 * digits + (field[i] - '0');
-        divisor *= 10;
-    }
-    if (is_wrong != 0) return no_number;
-    return static_cast<double>(digits) / static_cast<double>(divisor * (1 - 2 * std::int64_t{is_negative}));
+    if (point + 1 >= field.size() || field[point] != '.') return std::numeric_limits<double>::quiet_NaN();
+    while (field.front() == ' ') field.remove_prefix(1);
+    return parse_short_decimal(field);
 }
 
 std::vector<double> parse_reals(const std::vector<std::string_view>& words) {

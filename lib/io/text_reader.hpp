@@ -129,8 +129,7 @@ bool is_among(std::string_view word, std::string_view list);
 std::optional<double> parse_real(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
 
-/// A field of a Fortran format such as F8.3, with its point at the place `point`. NaN for any other text. Several times
-/// as quick as `parse_real`, and gives the same number.
+/// A field of a Fortran format such as F8.3, with its point at the place `point`. NaN for any other text.
 double parse_fixed_point(std::string_view field, std::size_t point);
 
 /// None unless all the words are numbers.

@@ -1,5 +1,5 @@
 # One program holds all the fuzz targets. Ordinary builds compile it too, so that it keeps up with the parsers.
-add_library(fuzz_targets OBJECT hdf5_files.cpp main.cpp records.cpp targets.cpp)
+add_library(fuzz_targets OBJECT hdf5_files.cpp main.cpp molecular_files.cpp records.cpp targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC trajfield_lib)
 if(NOT TRAJFIELD_FUZZ)
   target_compile_options(fuzz_targets PRIVATE -O0)

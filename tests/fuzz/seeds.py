@@ -1,21 +1,25 @@
 """Small, sound inputs for each fuzz target, from the writers of the end-to-end tests, the samples and the manual."""
 
+import gzip
 import io
 import re
 import struct
 from pathlib import Path
 
 import acoustics
+import binary_seeds
 import gauge_files
 import h5py
 import nek
 import numpy as np
+import text_seeds
 import trajectory_files as formats
 from support import DATA, FIXTURES, ROOT
 
 FRAMES = np.cumsum(np.random.default_rng(0).normal(size=(2, 12, 3)), axis=1)
 CELL = np.array([[20.0, 0, 0], [3, 21, 0], [-2, 4, 22]])
 LABELS = [(1 + i // 4, "ALA", ["N", "CA", "C", "O"][i % 4]) for i in range(12)]
+SITE = "AALA", "BSER", "NTER"
 LINKS = gauge_files.random_links((2, 2, 2, 2))
 ONE_SITE = gauge_files.random_links((1, 1, 1, 1))
 
@@ -86,6 +90,8 @@ def topology():
     gro = b"".join(formats.gro_frame(frame[:5], CELL, LABELS[:5]) for frame in FRAMES)
     hybrid = "".join(pdb[2][:22] + number + pdb[2][26:] for number in ("9999", "A000", "2710", "****"))
     yield from (re.sub(" +", ";", text).replace(".", ",") for text in (models, gro.decode()))
+    conect = "".join(pdb[2][:6] + f"{n:5}" + pdb[2][11:16] + name + pdb[2][20:] for n, name in enumerate(SITE, 1))
+    yield from (conect + "CONECT    1    2    3\n", gzip.compress(models.encode(), 0, mtime=0))
     yield from (psf, psf.encode("utf-16"), models, models.replace("\n", "\r\n"), pqr, gro, hybrid, prmtop())
 
 
@@ -210,4 +216,5 @@ def records():
 
 
 MAKERS = trajectory, topology, selection, expression, table, config, npy, nek_files, gauge, hdf5, chunks, records
+MAKERS += binary_seeds.tpr, text_seeds.lammps, text_seeds.amber, text_seeds.mmcif, text_seeds.mol2
 TARGETS = {maker.__name__.removesuffix("_files"): maker for maker in MAKERS}

@@ -223,6 +223,11 @@ void fuzz_hdf5(std::string_view bytes) {
 Target find_target(std::string_view name) {
     const std::map<std::string_view, Target> targets{{"trajectory", fuzz_trajectory},
                                                      {"topology", fuzz_topology},
+                                                     {"tpr", read_molecular_file},
+                                                     {"lammps", read_molecular_file},
+                                                     {"amber", read_amber_file},
+                                                     {"mmcif", read_molecular_file},
+                                                     {"mol2", read_molecular_file},
                                                      {"selection", fuzz_selection},
                                                      {"expression", fuzz_expression},
                                                      {"table", fuzz_table},

@@ -27,6 +27,12 @@ void attempt(Steps... steps) {
 /// Null if there is none of this name. Targets write their files into the working directory.
 Target find_target(std::string_view name);
 
+/// Reads the bytes as a topology, and all their frames. The seeds decide which parser is reached.
+void read_molecular_file(std::string_view bytes);
+
+/// The same, and with what a topology tells an mdcrd file.
+void read_amber_file(std::string_view bytes);
+
 /// Makes a sound HDF5 file of any content, since a damaged one would only exercise the library. Each line is
 /// `PATH[@ATTRIBUTE] TYPE SHAPE VALUES`, such as `/x f4 2,3 1 0.5`. Numbers repeat to fill the shape, and a dataset
 /// without any is left unwritten. The types S and V take the rest of the line as a string of fixed or variable length.

@@ -54,12 +54,13 @@ TEST(TextReader, JoinsWhatBlocksSplit) {
     }
 }
 
-TEST(TextReader, ParsesFixedFieldsAsItDoesAnyNumber) {
+TEST(TextReader, RoundsShortNumbersAsTheCLibraryDoes) {
     std::mt19937 random(1);
     for (int i = 0; i < 2000; ++i) {
         const double value = std::uniform_real_distribution<>(-1, 10)(random) * std::pow(10, i % 3);
         const std::string field = fmt::format("{:{}.{}f}", value, i % 2 == 0 ? 8 : 12, i % 2 == 0 ? 3 : 7);
-        EXPECT_EQ(parse_fixed_point(field, 4), parse_real(trim(field))) << field;
+        EXPECT_EQ(parse_fixed_point(field, 4), std::stod(field)) << field;
+        EXPECT_EQ(parse_real(trim(field)), std::stod(field)) << field;
     }
     for (const char* field :
          {"  1 .000", " 1-1.000", " --1.000", " - 1.000", "   1.00 ", "   1,000", "********", "   1.", ""}) {

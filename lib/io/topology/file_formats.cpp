@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "lib/io/topology/amber_fields.hpp"
@@ -135,6 +137,22 @@ bool is_gromacs_top(const Head& head) {
     });
 }
 
+/// The atom count, and then three float64 for each atom.
+bool is_namd_binary(const Head& head) {
+    struct {
+        std::int32_t count;
+        std::array<double, 3> first;
+    } start{};
+    if (head.bytes.size() < 28) return false;
+    std::memcpy(&start.count, head.bytes.data(), 4);
+    std::memcpy(start.first.data(), head.bytes.data() + 4, 24);
+    const std::size_t size = 4 + 24 * static_cast<std::size_t>(std::max(start.count, 0));
+    return head.bytes.size() == std::min(size, TextReader::block_bytes) &&
+           std::ranges::all_of(start.first,
+                               [](double x) { return x == 0 || (std::abs(x) > 1e-9 && std::abs(x) < 1e6); }) &&
+           start.first != std::array<double, 3>{};
+}
+
 struct KnownFormat {
     std::string_view name;
     FileFormat format;
@@ -211,7 +229,7 @@ const auto known_formats = std::to_array<KnownFormat>({
     {"MMTF", other, [](const Head& h) { return h.has("\xABmmtfVersion", npos); }, "MMTF", "download the entry as mmCIF or PDB"},
     {"BinaryCIF", other, [](const Head& h) { return h.has("\xAA" "dataBlocks", 256); }, "BCIF", "download the entry as mmCIF or PDB"},
     {"OpenMM checkpoint", other, [](const Head& h) { return h.starts("OpenMM Binary Checkpoint"); }, "", "have OpenMM write a PDB or DCD file"},
-    {"NAMD binary coordinate", other, nullptr, "COOR NAMDBIN", by_vmd},
+    {"NAMD binary", other, is_namd_binary, "COOR NAMDBIN", by_vmd},
     {"TRZ", other, nullptr, "TRZ", by_mdanalysis},
 });
 
