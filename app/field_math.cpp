@@ -43,10 +43,10 @@ Command add_field_math(CLI::App& app, CommonOptions& common) {
                  "The first axis of HDF5 and npy arrays is time (default: one snapshot)");
     input.parsed("--time-weights", "auto|equal|header", options->inputs.time_weights,
                  named_in<fields::TimeWeighting>(std::array<std::string_view, 3>{"auto", "equal", "header"}),
-                 "In time statistics: by the steps in time (default), all alike, or as each header's time");
+                 "In time statistics: by the steps in time, alike, or as each header's time (default: auto)");
     input.parsed("--pair-by", "time|order", options->inputs.pair_by_order,
                  one_of<bool>({{"time", false}, {"order", true}}),
-                 "Whether the snapshots of two runs must have the same times (default) or not");
+                 "Whether paired snapshots of two runs must have the same time (default: time)");
     input.parsed("--element-points", "gll|uniform", options->inputs.element_points,
                  named_in<fields::ElementPoints>(std::array<std::string_view, 2>{"gll", "uniform"}),
                  "How the points divide an element (default: as the mesh shows)");

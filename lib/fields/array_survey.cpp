@@ -18,6 +18,15 @@ constexpr std::string_view as_fill_values = "--keep-unwritten to read the fill v
 struct Clock {
     std::vector<double> times;
     std::string units;
+
+    /// How many times there are before a tail of zeros or NaN. Nothing unless those rise.
+    std::optional<std::int64_t> written_count() const {
+        const auto last = std::ranges::adjacent_find(times, [](double a, double b) { return !(a < b); });
+        if (last == times.end()) return std::ssize(times);
+        const bool rest_is_blank =
+            std::all_of(last + 1, times.end(), [](double time) { return !(std::abs(time) > 0); });
+        return rest_is_blank && *last > 0 ? std::optional<std::int64_t>(last + 1 - times.begin()) : std::nullopt;
+    }
 };
 
 /// A dataset with a time for each step of the array: beside it, or at the root.
@@ -37,27 +46,29 @@ std::optional<Clock> clock_beside(const io::hdf5::File& file, const StoredArray&
             Clock clock{dataset.read<double>(slab), file.stated_units(group + name)};
             io::hdf5::Packing::of(file, group + name, dataset).unpack<double>(clock.times, NAN);
             // `t` may as well be a temperature, so it must rise up to where it was last written.
-            const auto end = std::ranges::adjacent_find(clock.times, std::greater_equal());
-            const bool rises = end == clock.times.end() ||
-                               std::all_of(end + 1, clock.times.end(), [](double time) { return time == 0; });
-            if (name != "t" || rises) return clock;
+            if (name != "t" || clock.written_count()) return clock;
         }
     }
     return std::nullopt;
 }
 
-/// Times that fall back to 0 for good were never written, and nor were their snapshots.
-bool stops_early(const std::optional<Clock>& clock) {
-    return clock && !clock->times.empty() && clock->times.back() == 0 && std::ranges::max(clock->times) > 0;
-}
-
 std::int64_t written_snapshots(const io::hdf5::File& file, const Dataset& dataset, const StoredArray& array) {
     if (array.shape[0] == 0) return 0;
     dataset.require_stored();
-    const auto written = io::hdf5::written_steps(dataset, 0, stops_early(clock_beside(file, array)));
+    const std::optional<Clock> clock = clock_beside(file, array);
+    const std::int64_t timed = clock ? clock->written_count().value_or(array.shape[0]) : array.shape[0];
+    const auto written = io::hdf5::written_steps(dataset, 0, timed < array.shape[0]);
     if (written.hole && *written.hole < array.shape[0]) {
         throw InputError("snapshot {} of {} was never written, though later ones were; write it again, or give {}",
                          *written.hole, array.quoted(), as_fill_values);
+    }
+    // The writer may have stopped between a snapshot and its time.
+    if (written.count == timed + 1) return timed;
+    const bool shares_storage = dataset.chunk_shape().empty() || dataset.chunk_shape()[0] > 1;
+    if (written.count == array.shape[0] && shares_storage && !clock &&
+        io::hdf5::is_blank(dataset, 0, written.count - 1) && !io::hdf5::is_blank(dataset, 0, 0)) {
+        spdlog::info("{} ends in a snapshot of nothing but its fill value, which counts, as the file was finished",
+                     array.quoted());
     }
     return std::min(written.count, array.shape[0]);
 }
@@ -95,7 +106,8 @@ std::vector<Unwritten> find_unwritten(const ArraySeries& series) {
             return is_written(dataset) || (series.arrays.size() == 1 && is_filled_on_purpose(dataset, array)) ? 1 : 0;
         };
         const std::int64_t count = series.snapshots_in(array);
-        const std::int64_t written = array.object.empty() ? count : series.with_dataset(array, count_written);
+        const bool is_sure = array.object.empty() || (array.is_in_one_piece && !series.has_time_axis);
+        const std::int64_t written = is_sure ? count : series.with_dataset(array, count_written);
         if (written > 0 && empty != nullptr) {
             throw InputError("{} was never written, though the later {} was; leave its file out, or give {}",
                              empty->quoted(), array.quoted(), as_fill_values);

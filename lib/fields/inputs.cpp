@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <numeric>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/fields/array_source.hpp"
@@ -141,21 +140,25 @@ struct Inputs::State {
                          own.field.source, own.snapshot_count, snapshot_count);
     }
 
-    /// Leaves in `places` the snapshots that all the fields have.
-    void drop_unwritten(const std::vector<const ArraySeries*>& used) {
-        std::vector<char> is_unwritten(snapshot_count);
+    /// Lists in `places` the snapshots that all these series have.
+    void find_places(const std::vector<const ArraySeries*>& used) {
+        std::vector<Range> gaps{{snapshot_count, snapshot_count}};
         std::string source;
         for (const ArraySeries* series : used) {
+            const bool is_constant = options.time_axis && !series->has_time_axis;
             for (const Unwritten& unwritten : find_unwritten(*series)) {
-                if (series->arrays.back().first_snapshot + series->snapshots_in(series->arrays.back()) !=
-                    snapshot_count)
-                    continue;  // Further copies of a constant.
-                std::fill_n(is_unwritten.begin() + unwritten.snapshots.begin, unwritten.snapshots.size(), 1);
+                if (is_constant) continue;  // The first copy serves for all.
+                gaps.push_back(unwritten.snapshots);
                 if (source.empty()) source = unwritten.source;
             }
         }
+        std::ranges::sort(gaps, {}, &Range::begin);
+        std::int64_t next = 0;
+        for (const Range gap : gaps) {
+            while (next < gap.begin) places.push_back(next++);
+            next = std::max(next, gap.end);
+        }
         if (source.empty()) return;
-        std::erase_if(places, [&](std::int64_t place) { return is_unwritten[place] != 0; });
         spdlog::warn("{} ends before all its snapshots were written; of the {} that there is room for, {} are used",
                      source, snapshot_count, places.size());
         change = "snapshots that were never written are now left out";
@@ -247,9 +250,7 @@ void Inputs::settle(const std::vector<std::size_t>& used, bool weighs, Budget& b
     if (elements() && elements()->points == ElementPoints::uniform)
         state.change = "the points are now known as equidistant";
 
-    state.places.resize(state.snapshot_count);
-    std::iota(state.places.begin(), state.places.end(), 0);
-    if (!state.options.keep_unwritten) state.drop_unwritten(used_series);
+    state.find_places(state.options.keep_unwritten ? std::vector<const ArraySeries*>() : used_series);
     // A live writer may have added a snapshot between one rank's look and another's.
     std::int64_t count = std::ssize(state.places);
     ranks.all_reduce(std::span(&count, 1), std::ranges::min);

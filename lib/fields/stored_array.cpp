@@ -119,6 +119,7 @@ void describe(StoredArray& array, const io::hdf5::File& file) {
         array.type = type_or_boolean(file, array.object, dataset.type());
         array.grain = dataset.grain();
         array.scratch_per_thread = dataset.scratch_per_thread();
+        array.is_in_one_piece = dataset.contiguous_bytes().has_value();
         array.element_order = text_at(file, array.object, element_order_attribute);
         try {
             array.packing = io::hdf5::Packing::of(file, array.object, dataset);

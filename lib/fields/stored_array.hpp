@@ -21,6 +21,7 @@ struct StoredArray {
     std::int64_t scratch_per_thread = 0;
     io::hdf5::Packing packing = {};
     std::optional<double> time = {};  ///< Its file's attribute.
+    bool is_in_one_piece = false;     ///< Its file has room for all of it, without chunks.
     bool is_spectral = false;         ///< Its file says that it lies on spectral elements,
     std::string element_order = {};   ///< and in which order, if trajfield wrote it.
     std::string fault = {};           ///< Why it cannot be read.

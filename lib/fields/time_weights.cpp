@@ -158,6 +158,10 @@ Weights first_of_each_time(const std::vector<double>& times, std::int64_t count)
 }
 
 std::size_t first_unpaired(const std::vector<double>& times, const std::vector<double>& other) {
+    const auto tells_nothing = [](const std::vector<double>& it) {
+        return std::ranges::min(it) == std::ranges::max(it);
+    };
+    if (tells_nothing(times) || tells_nothing(other)) return times.size();
     // Runs whose step adapts write at slightly different times.
     std::vector<double> gaps = gaps_between(times);
     std::erase_if(gaps, [](double gap) { return !(gap > 0); });

@@ -28,6 +28,7 @@ std::vector<std::int64_t> weigh_snapshots(const Timeline& timeline, TimeWeightin
 std::vector<std::int64_t> first_of_each_time(const std::vector<double>& times, std::int64_t count);
 
 /// The first snapshot whose time in `other` is not about that in `times`, or their number if there is none.
+/// A run whose times are all the same goes with any.
 std::size_t first_unpaired(const std::vector<double>& times, const std::vector<double>& other);
 
 }  // namespace trajfield::fields

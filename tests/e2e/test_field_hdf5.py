@@ -66,6 +66,14 @@ def test_sparse_fields_and_real_zeros_are_read():
         assert table(["fades.h5"], MEAN, *SERIES)["m"] == [0.5] * 4
 
 
+def test_a_field_of_zeros_does_not_cut_a_killed_run_short():
+    with h5py.File("in.h5", "w") as file:
+        file["p"], file["w"] = np.zeros((2, 10, 8))
+        file["p"][:7] = 1
+        file.create_dataset("time", (10,), "f8")[:6] = 1 + np.arange(6)  # The writer stopped before the next.
+    assert table(["in.h5"], ["s = sum(p + w)"], *SERIES) == {"time": [1, 2, 3, 4, 5, 6], "s": [8] * 6}
+
+
 def test_a_restart_follows_what_the_used_fields_have():
     for path, count, start in (("run1.h5", 4, 0), ("run2.h5", 10, 3)):
         write_steps(path, range(count), shape=(10, 8))  # Only its times show where it ends.

@@ -117,6 +117,10 @@ bool is_allocated_early(const Dataset& dataset) {
 
 }  // namespace
 
+bool is_blank(const Dataset& dataset, std::size_t axis, std::int64_t step) {
+    return holds_only_fill(dataset, steps_of(dataset, axis, step));
+}
+
 bool has_storage(const Dataset& dataset) {
     if (value_count(dataset.shape()) == 0) return true;
     if (dataset.layout() == "chunked") return count_all_chunks(dataset) > 0;
@@ -139,7 +143,8 @@ WrittenSteps written_steps(const Dataset& dataset, std::size_t axis, bool is_unf
         // Something was written to the last chunk, or it would not be there.
         const bool shows_writing = is_chunked && !is_allocated_early(dataset);
         const std::int64_t last_sure = shows_writing ? round_down(written.count - 1, dataset.chunk_shape()[axis]) : 0;
-        written.count = start_of_blank_tail(dataset, axis, {last_sure + 1, written.count});
+        const std::int64_t end = start_of_blank_tail(dataset, axis, {last_sure + 1, written.count});
+        if (end > last_sure + 1 || fill_is_no_number || !is_blank(dataset, axis, last_sure)) written.count = end;
     }
     return written;
 }

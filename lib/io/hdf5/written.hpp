@@ -21,10 +21,14 @@ struct WrittenSteps {
 /// Steps that share their storage with written ones, as in a contiguous dataset or a chunk of several steps, can be
 /// told only by holding nothing but the fill value. Real zeros look the same, so those at the end are left out only if
 /// something else shows that the writer did not finish: later chunks are missing, the file was never closed, the file
-/// system holds no data there, the fill value is NaN or beyond 1e30, or the caller says `is_unfinished`.
+/// system holds no data there, the fill value is NaN or beyond 1e30, or the caller says `is_unfinished`. Even
+/// then they stay if the last step that was surely written is blank too.
 ///
 /// For a finished dataset this takes one walk through its index of chunks.
 WrittenSteps written_steps(const Dataset& dataset, std::size_t axis, bool is_unfinished = false);
+
+/// Whether a step has nothing but the fill value. It stops reading at the first other.
+bool is_blank(const Dataset& dataset, std::size_t axis, std::int64_t step);
 
 /// False if the file has no room for the dataset's values yet.
 bool has_storage(const Dataset& dataset);

@@ -138,9 +138,16 @@ std::optional<std::string> find_id_fault(std::span<const std::int32_t> ids) {
     if (least < 0 || most > limit) return fmt::format("there is the id {}", least < 0 ? least : most);
     if (least == 0 && most >= std::ssize(ids))
         return fmt::format("the ids of {} elements run from 0 to {}", ids.size(), most);
-    std::vector<bool> seen(static_cast<std::size_t>(most - least) + 1);
+    const auto twice = [](std::int32_t id) { return fmt::format("the id {} is there twice", id); };
+    if (most - least >= std::ssize(ids)) {  // Those of a subset may be too far apart for a table.
+        std::vector sorted(ids.begin(), ids.end());
+        std::ranges::sort(sorted);
+        const auto repeat = std::ranges::adjacent_find(sorted);
+        return repeat == sorted.end() ? std::nullopt : std::optional(twice(*repeat));
+    }
+    std::vector<bool> seen(ids.size());
     for (const std::int32_t id : ids) {
-        if (seen[id - least]) return fmt::format("the id {} is there twice", id);
+        if (seen[id - least]) return twice(id);
         seen[id - least] = true;
     }
     return std::nullopt;
