@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -16,6 +17,7 @@ struct FrameRows {
     Steps frames;
     std::int64_t width = 0;
     std::vector<double> values;
+    std::int64_t room = 0;  ///< The rows that `values` can hold.
 
     /// Null if the frame is not among them.
     const double* find(std::int64_t frame) const {
@@ -40,8 +42,6 @@ struct FrameRows {
         for (std::int64_t i = 0; i < width; ++i) values[frames.count * width + i] = value(i);
         ++frames.count;
     }
-
-    std::int64_t room = 0;
 };
 
 /// The rows that each thread met last. A frame's cell is asked for by the thread that has just read the frame, and so
