@@ -127,6 +127,8 @@ def test_the_older_format(style, dimensions):
     snapshots = [random_snapshot(n, dimensions=dimensions, time=n - 1.5) for n in (1, 2)]
     nek.write_old("run.fld01", snapshots[0], **style)
     nek.write_old("run.fld02", snapshots[1].without("x y z"), **style)
+    if "kind" not in style:
+        Path("run.fld02").write_bytes(Path("run.fld02").read_bytes() + b"  \n\n")
     Path("run.nek5000").write_text("filetemplate: run.fld%02d\nfirsttimestep: 1\nnumtimesteps: 2\n")
     found = compute("field-math", "run.nek5000", "--keep", ",".join(snapshots[0].fields))
     assert list(found.pop("time")) == [-0.5, 0.5]

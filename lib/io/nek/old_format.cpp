@@ -74,8 +74,17 @@ void find_lines(const InputFile& file, Header& header) {
     const std::int64_t line_end = header.old_line_bytes - header.all_components() * old_value_columns;
     if (line_end == 1 || line_end == 2) return;
     throw InputError(
-        "'{}', line {}: expected {} numbers of {} columns each, for the fields {}; the file is damaged or cut short",
+        "'{}', line {}: expected {} numbers of {} columns each, for the fields {}, and LF or CRLF; the file is "
+        "damaged or cut short",
         file.path(), lines_before + 1, header.all_components(), old_value_columns, header.code());
+}
+
+/// Whether a value ends at this offset, and little but blanks follows.
+bool ends_with_blanks(const InputFile& file, std::int64_t offset) {
+    if (offset > file.size() || file.size() - offset > 4096) return false;
+    std::string rest(file.size() - offset + 1, ' ');
+    file.read(offset - 1, std::as_writable_bytes(std::span(rest)));
+    return !is_blank(rest.front()) && trim(rest).size() == 1;
 }
 
 float parse_old_value(const InputFile& file, std::string_view text, std::int64_t offset) {
@@ -92,7 +101,7 @@ float parse_old_value(const InputFile& file, std::string_view text, std::int64_t
 
 bool is_old_format(const InputFile& file) {
     const std::string head = file.head(132);
-    if (head.starts_with("#std")) return false;
+    if (head.empty() || head.starts_with("#std")) return false;
     if (head.find("NELT,NX") != npos || parse_old_line(head.substr(0, old_text_bytes))) return true;
     // One that is damaged is better refused as such than as of no known format.
     const std::string extension = std::filesystem::path(file.path()).extension();
@@ -119,13 +128,13 @@ Header read_old_header(const InputFile& file) {
         find_lines(file, *header);
         point_bytes = header->old_line_bytes;
     }
-    // An editor may have added or removed the end of a line.
+    // An editor may have removed the end of the last line, or added blank ones.
     const std::int64_t size = header->old_data_offset + points * point_bytes;
-    const std::int64_t line_end = swapped ? 0 : point_bytes - header->all_components() * old_value_columns;
-    if (file.size() >= size - line_end && file.size() <= size + 2 * line_end) return *header;
-    throw InputError("'{}' has {} bytes, but its header ({} elements of {}) accounts for {}; it is {}", file.path(),
-                     file.size(), header->elements, header->code(), size,
-                     file.size() < size ? "cut short, so copy it again or leave it out" : "damaged");
+    const std::int64_t values_end = size - (swapped ? 0 : point_bytes - header->all_components() * old_value_columns);
+    if (file.size() == values_end || (!swapped && ends_with_blanks(file, values_end))) return *header;
+    throw InputError("'{}' has {} bytes, but its header ({} elements of {}) accounts for {}; it is {}{}", file.path(),
+                     file.size(), header->elements, header->code(), size, file.size() < size ? "cut short" : "damaged",
+                     swapped ? "" : ", or its lines are no longer all of one length");
 }
 
 void read_old_block(const InputFile& file, const Header& header, int kind, Range elements, std::span<std::byte> out) {

@@ -34,15 +34,16 @@ Part open_sibling(const Part& known, std::int64_t number) {
     const Header& header = known.header;
     const std::filesystem::path path = known.path;
     const std::string stem = path.stem();
+    const auto own_folder = [](const std::string& part) { return fmt::format("A{}", part); };
     for (const std::int64_t widest : {header.file_count, header.file_count - 1}) {
         const auto digits = [&](std::int64_t n) { return fmt::format("{:0{}}", n, std::to_string(widest).size()); };
         const std::string own = digits(header.file_number);
         if (!stem.ends_with(own)) continue;
         std::filesystem::path folder = path.parent_path();
-        if (folder.filename() == "A" + own) {
-            folder.replace_filename("A" + digits(number));
-        } else if (std::filesystem::absolute(path).lexically_normal().parent_path().filename() == "A" + own) {
-            folder = folder / ".." / ("A" + digits(number));
+        if (folder.filename() == own_folder(own)) {
+            folder.replace_filename(own_folder(digits(number)));
+        } else if (std::filesystem::absolute(path).lexically_normal().parent_path().filename() == own_folder(own)) {
+            folder = folder / ".." / own_folder(digits(number));
         }
         const std::string name = stem.substr(0, stem.size() - own.size()) + digits(number) + path.extension().string();
         std::string sibling = path.parent_path() / name;
