@@ -44,6 +44,8 @@ void add_structure_options(CLI::App& parser, cluster::Options& options) {
     medoids->excludes("--histogram");
     group.count("--max-representatives", "N", options.most_representatives, "Of the N largest only (default: 100)")
         ->needs(medoids);
+    group.flag("--no-superpose", options.no_superpose, "Leave each where it lies, not fitted on the first")
+        ->needs(medoids);
     const auto extract = [&options](const std::vector<std::string>& texts) {
         options.extractions.resize(texts.size());
         std::ranges::transform(texts, options.extractions.begin(), parse_extraction);
@@ -74,7 +76,7 @@ Command add_cluster(CLI::App& app, CommonOptions& common) {
     add_run_options(parser, common);
     add_sharing_options(parser, common, {.shards = false});
     parser.footer(
-        "Example:\n  trajfield cluster run.xtc --top system.gro --select 'name CA' --cutoff 2 -o clusters.h5 -o "
+        "Example:\n  trajfield cluster md.xtc --top md.tpr --select 'protein and name CA' --cutoff 2 -o clusters.h5 -o "
         "clusters.png");
     return {&parser, [options](Context& context) { cluster::run(*options, context); }};
 }

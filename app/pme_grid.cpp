@@ -90,6 +90,8 @@ void add_map_options(CLI::App& parser, pme::Options& options) {
                                              "That grid's extent in Å (default: around the cell)"),
                                 group.parsed("--map-spacing", "H", options.map_spacing_angstrom, parse_positive,
                                              "Its spacing in Å (default: --spacing)")};
+    group.flag("--skewed", options.skewed, "Keep a skewed cell's own grid in map files, for VMD")
+        ->excludes(resampling[0], resampling[1], resampling[2]);
     group.parsed("--slice", "x|y|z", options.slice_axis, parse_axis,
                  "The edge that the picture cuts across (default: y)");
     auto* pmepot =
@@ -113,7 +115,8 @@ Command add_pme_grid(CLI::App& app, CommonOptions& common) {
     add_run_options(parser, common);
     add_sharing_options(parser, common);
     parser.footer(
-        "Example:\n  trajfield pme-grid run.dcd --top system.psf --fit-select 'name CA' -o map.dx -o map.png");
+        "Example:\n  trajfield pme-grid run.dcd --top system.psf --fit-select 'protein and name CA' -o map.dx -o "
+        "map.png");
     return {&parser, [options](Context& context) { pme::run(*options, context); }};
 }
 

@@ -28,9 +28,12 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
     CLI::App& parser = *app.add_subcommand("rmsd-matrix", "The RMSD, in Å, between every two frames of a trajectory");
     add_trajectory_options(parser, options->trajectory);
 
-    auto* against = parser.add_option("--against", options->against, "Compare with all frames of these files instead");
+    auto* against =
+        parser.add_option("--against", options->trajectory.against, "Compare with all frames of these files instead");
     against->type_name("TRAJ");
-    parser.add_option("--against-top", options->against_topology, "Their topology, if they hold other atoms")
+    parser
+        .add_option("--against-top", options->trajectory.against_topology,
+                    "Their topology, if they hold other atoms and no names")
         ->type_name("FILE")
         ->check(not_empty())
         ->needs(against);
@@ -43,12 +46,13 @@ Command add_rmsd_matrix(CLI::App& app, CommonOptions& common) {
         ->excludes(condensed);
 
     add_output_option(parser, common, ".h5, .npy, .txt, .csv or .png; repeatable");
-    add_dump_option(parser, common, "rmsd, frames, or with --neighbors index");
+    add_dump_option(parser, common, "rmsd, frames, time, or with --neighbors index");
     add_encoding_options(parser, common);
     add_run_options(parser, common);
     add_sharing_options(parser, common);
     parser.footer(
-        "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'name CA' -o rmsd.h5 -o "
+        "Example:\n  trajfield rmsd-matrix run1.dcd run2.dcd --top system.psf --select 'protein and name CA' -o "
+        "rmsd.h5 -o "
         "rmsd.png");
     return {&parser, [options](Context& context) { rmsd::run(*options, context); }};
 }

@@ -1,28 +1,82 @@
 #include "app/command.hpp"
+#include "app/values.hpp"
+#include "lib/io/text_reader.hpp"
 
 namespace trajfield::app {
+namespace {
+
+/// 10ns, 2.5 us or, in ps, a bare number.
+double parse_time_ps(const std::string& text) {
+    constexpr std::array<std::pair<std::string_view, double>, 6> units{
+        {{"fs", 1e-3}, {"ps", 1}, {"ns", 1e3}, {"us", 1e6}, {"µs", 1e6}, {"ms", 1e9}}};
+    std::string_view number = io::trim(text);
+    double factor = 1;
+    if (const auto* unit =
+            std::ranges::find_if(units, [&](const auto& entry) { return number.ends_with(entry.first); });
+        unit != units.end()) {
+        number.remove_suffix(unit->first.size());
+        factor = unit->second;
+    }
+    const auto value = io::parse_real(io::trim(number));
+    if (!value || !std::isfinite(*value * factor))
+        throw UsageError("'{}' is not a time such as 500ps, 10ns or 2us", text);
+    return *value * factor;
+}
+
+double parse_time_step_ps(const std::string& text) {
+    const double step = parse_time_ps(text);
+    if (!(step > 0)) throw UsageError("'{}' is not a time above zero", text);
+    return step;
+}
+
+void add_frame_options(CLI::App& parser, io::FrameChoice& frames) {
+    const OptionGroup group{parser, "Frames"};
+    const auto number = [&](const char* name, const char* type, auto& value, const char* help) {
+        parser.add_option(name, value, help)->type_name(type)->transform(whole_number(0))->group(group.heading);
+    };
+    number("--first", "I", frames.first, "First frame, from 0 (default: 0)");
+    number("--last", "J", frames.last, "Last frame, included (default: the last)");
+    group.count("--step", "K", frames.step, "Use every K-th frame (default: 1)");
+    number("--skip", "N", frames.skip, "Drop each file's first N frames (default: 0)");
+    group.parsed("--begin", "TIME", frames.begin_ps, parse_time_ps, "First time, in each file's own, such as 10ns");
+    group.parsed("--end", "TIME", frames.end_ps, parse_time_ps, "Last time, included");
+    group.parsed("--dt", "TIME", frames.dt_ps, parse_time_step_ps, "Time between frames, in place of the files' times");
+    group.flag("--keep-repeats", frames.keep_repeats, "Count the frames that a restart wrote again twice");
+}
+
+}  // namespace
 
 void add_trajectory_options(CLI::App& parser, io::TrajectoryOptions& options) {
-    parser
-        .add_option("trajectory", options.inputs,
-                    "DCD, XTC, TRR, NetCDF, HDF5[:/path], PDB, PQR or GRO; joined in order")
+    parser.add_option("trajectory", options.inputs, fmt::format("{}; joined in order", io::trajectory_formats))
         ->type_name("TRAJ");
-    const auto grouped = [](CLI::Option* option, const char* type) { return option->group("Input")->type_name(type); };
-    grouped(parser.add_option("--top", options.topology, "Topology: PSF, PDB, PQR, GRO, Amber prmtop or MDTraj HDF5"),
-            "FILE")
-        ->check(not_empty());
-    grouped(parser.add_option("--select", options.selection, "Atoms, in VMD's syntax (default: all)"), "EXPR");
-    grouped(parser.add_option("--ndx", options.index_file, "GROMACS index file, for 'group NAME' in selections"),
-            "FILE")
-        ->check(not_empty());
-    parser.add_flag("--make-whole", options.make_whole, "Mend what the periodic boundary splits, in every frame")
-        ->group("Input");
-    grouped(parser.add_option("--first", options.frames.first, "First frame, from 0 (default: 0)"), "I")
-        ->transform(whole_number(0));
-    grouped(parser.add_option("--last", options.frames.last, "Last frame, included (default: the last)"), "J")
-        ->transform(whole_number(0));
-    grouped(parser.add_option("--step", options.frames.step, "Use every K-th frame (default: 1)"), "K")
-        ->transform(whole_number(1));
+    const OptionGroup group{parser, "Input"};
+    parser
+        .add_option("--top", options.topologies,
+                    fmt::format("Topology, once or for each file: {}", io::topology_formats))
+        ->allow_extra_args(false)
+        ->type_name("FILE")
+        ->option_text("FILE")
+        ->check(not_empty())
+        ->group(group.heading);
+    const auto select = [&options](const std::string& text) { options.selection = text.empty() ? " " : text; };
+    parser
+        .add_option_function<std::string>("--select", select,
+                                          fmt::format("Atoms, in VMD's syntax (default: {})",
+                                                      options.selection.empty() ? "solute" : options.selection))
+        ->type_name("EXPR")
+        ->group(group.heading);
+    group.text("--ndx", "FILE", options.index_file, "GROMACS index file, for 'group NAME' in selections");
+    auto* whole =
+        parser.add_flag("--make-whole")->description("Mend what the periodic boundary splits (default)")->group(group.heading);
+    parser
+        .add_flag_callback(
+            "--no-make-whole", [&options] { options.make_whole = false; }, "Take the coordinates as they are stored")
+        ->excludes(whole)
+        ->group(group.heading);
+    group.parsed("--pair-by", "name|order", options.pair_by,
+                 one_of<io::PairBy>({{"name", io::PairBy::name}, {"order", io::PairBy::order}}),
+                 "How the atoms of two topologies are paired (default: name)");
+    add_frame_options(parser, options.frames);
 }
 
 }  // namespace trajfield::app

@@ -71,6 +71,17 @@ HOST_DEVICE inline bool clear_element(double (&matrix)[4][4], double (&vectors)[
 
 }  // namespace detail
 
+/// w, x, y and z, of any length but zero.
+using Quaternion = std::array<double, 4>;
+
+HOST_DEVICE inline Rotation rotation_of(const Quaternion& quaternion) {
+    const auto [w, x, y, z] = quaternion;
+    const double s = 2 / (w * w + x * x + y * y + z * z);
+    return {1 - s * (y * y + z * z), s * (x * y - w * z),     s * (x * z + w * y),
+            s * (x * y + w * z),     1 - s * (x * x + z * z), s * (y * z - w * x),
+            s * (x * z - w * y),     s * (y * z + w * x),     1 - s * (x * x + y * y)};
+}
+
 /// The proper rotation that best lays x onto y: the top eigenvector of the key matrix, as a quaternion (Horn, J. Opt.
 /// Soc. Am. A4, 629, 1987). Jacobi's method is slower than the polynomial, but untroubled by equal eigenvalues.
 HOST_DEVICE inline Rotation best_rotation(const Covariance<double>& covariance) {
@@ -100,10 +111,7 @@ HOST_DEVICE inline Rotation best_rotation(const Covariance<double>& covariance) 
             w = vectors[0][n], x = vectors[1][n], y = vectors[2][n], z = vectors[3][n];
         }
     }
-    const double s = 2 / (w * w + x * x + y * y + z * z);
-    return {1 - s * (y * y + z * z), s * (x * y - w * z),     s * (x * z + w * y),
-            s * (x * y + w * z),     1 - s * (x * x + z * z), s * (y * z - w * x),
-            s * (x * z - w * y),     s * (y * z + w * x),     1 - s * (x * x + y * y)};
+    return rotation_of({w, x, y, z});
 }
 
 }  // namespace trajfield

@@ -20,14 +20,15 @@ void check_options(const Options& options) {
         throw UsageError(
             "--write-select is for --representatives and --extract; --select chooses the atoms to compare");
     if (const io::FrameChoice& choice = options.rmsd.trajectory.frames;
-        !has_trajectory && (choice.first > 0 || choice.last || choice.step > 1)) {
+        !has_trajectory && (!choice.is_all() || choice.dt_ps)) {
         throw UsageError(
-            "--matrix clusters all its frames; --first, --last and --step are for the trajectory that it was made "
+            "--matrix clusters all its frames; --first, --last, --step and the like are for the trajectory that it was "
+            "made "
             "from");
     }
     if (const io::TrajectoryOptions& given = options.rmsd.trajectory;
-        !has_trajectory && (given.make_whole || !given.topology.empty())) {
-        throw UsageError("--top and --make-whole are for a trajectory, and change nothing of --matrix");
+        !has_trajectory && (!given.make_whole || !given.topologies.empty())) {
+        throw UsageError("--top and --no-make-whole are for a trajectory, and change nothing of --matrix");
     }
     if (options.histogram) return;
     const bool by_cutoff_alone = options.method == Method::gromos || options.method == Method::dbscan;
@@ -129,6 +130,7 @@ void run(const Options& options, Context& context) {
     check_dumps(outputs, options, frames);
     std::optional<Structures> structures;
     if (writes) structures.emplace(options, frames, context.settings().outputs);
+    if (!frames.matrix) context.declare_change([&] { return frames.inputs->change_since_first_release(); });
     Checkpoint checkpoint(frames.paths(), context);
 
     Budget budget = context.budget();
@@ -143,7 +145,7 @@ void run(const Options& options, Context& context) {
     if (options.histogram) {
         std::vector<double> sample = distances_among(passes, frames.matrix ? used : io::Steps{0, used.count, 1});
         if (!writes) return;
-        report_histogram(outputs, options, used.count, std::move(sample), context);
+        report_histogram(outputs, options, frames, used.count, std::move(sample), context);
         return outputs.commit();
     }
 

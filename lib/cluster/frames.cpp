@@ -1,6 +1,7 @@
 #include "lib/cluster/frames.hpp"
 
 #include "kernels/runtime/error.hpp"
+#include "lib/cluster/matrix_origin.hpp"
 
 namespace trajfield::cluster {
 
@@ -12,16 +13,15 @@ Frames::Frames(const Options& options, ThreadPool& pool) {
     if (count() > most_frames) {
         throw InputError("there are {} frames, and the limit is {}; use fewer with --step", count(), most_frames);
     }
-    if (!matrix) return;
-    const std::vector<std::int64_t>& stored = matrix->frame_numbers();
-    bool same = trajectory()->frame_count() == count();
-    for (std::int64_t frame = 0; same && frame < std::ssize(stored); ++frame) same = stored[frame] == number(frame);
-    if (same) return;
-    throw InputError(
-        "{} is of {} frames{}, but the trajectory gives {}, from {} to {}; pass the files, --first, --last and --step "
-        "that it was made with",
-        matrix->quoted(), count(), stored.empty() ? "" : fmt::format(", from {} to {}", stored.front(), stored.back()),
-        trajectory()->frame_count(), number(0), number(trajectory()->frame_count() - 1));
+    if (matrix) check_origin(*matrix, inputs->selected());
+}
+
+bool Frames::has_times() const {
+    return (inputs && trajectory()->has_times()) || (matrix && !matrix->times_ps().empty());
+}
+
+double Frames::time_ps(std::int64_t frame) const {
+    return inputs && trajectory()->has_times() ? trajectory()->time_ps(frame) : matrix->times_ps()[frame];
 }
 
 std::int64_t Frames::number(std::int64_t frame) const {

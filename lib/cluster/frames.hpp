@@ -20,6 +20,10 @@ struct Frames {
     /// In the joined files.
     std::int64_t number(std::int64_t frame) const;
 
+    /// The trajectory's, or else those stored beside the matrix.
+    bool has_times() const;
+    double time_ps(std::int64_t frame) const;
+
     const io::Trajectory* trajectory() const { return inputs ? &inputs->row_trajectory() : nullptr; }
     std::vector<std::string> paths() const;
 

@@ -35,6 +35,7 @@ struct Options {
     TableKind table = TableKind::frames;
     std::string representatives;
     std::int64_t most_representatives = 100;
+    bool no_superpose = false;
     std::vector<Extraction> extractions;
     std::string written_selection = "all";
 

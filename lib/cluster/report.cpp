@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/plot/frame_axis.hpp"
 #include "lib/io/plot/label_plot.hpp"
 #include "lib/io/plot/line_plot.hpp"
 #include "lib/run/byte_size.hpp"
@@ -49,12 +50,12 @@ void write_columns(io::Outputs& outputs, const std::vector<Column>& columns, io:
     });
 }
 
-std::string title_of(const Options& options) {
+std::string title_of(const Options& options, const Frames& frames) {
     const std::vector<std::string>& inputs = options.rmsd.trajectory.inputs;
     if (!options.matrix.empty()) return std::filesystem::path(options.matrix).filename();
     return fmt::format("{}{}: {}", std::filesystem::path(inputs.front()).filename().string(),
                        inputs.size() > 1 ? fmt::format(" and {} more", inputs.size() - 1) : "",
-                       options.rmsd.trajectory.selection);
+                       frames.inputs->selected().selection());
 }
 
 std::string rule_of(const Options& options) {
@@ -65,7 +66,7 @@ std::string rule_of(const Options& options) {
     return rule;
 }
 
-io::ResultLayout described(const Options& options, Context& context) {
+io::ResultLayout described(const Options& options, const Frames& frames, Context& context) {
     io::ResultLayout layout;
     layout.attributes = context.provenance();
     layout.table.comments = {context.settings().command_line};
@@ -73,7 +74,7 @@ io::ResultLayout described(const Options& options, Context& context) {
         layout.attributes.emplace_back("matrix", options.matrix);
         return layout;
     }
-    layout.attributes.emplace_back("selection", options.rmsd.trajectory.selection);
+    layout.attributes.emplace_back("selection", frames.inputs->selected().selection());
     if (!options.rmsd.fit_selection.empty())
         layout.attributes.emplace_back("fit_selection", options.rmsd.fit_selection);
     return layout;
@@ -113,6 +114,10 @@ std::vector<Column> columns_of(const Options& options, const Frames& frames, con
                                 [trajectory](std::int64_t n) { return trajectory->locate(n).file; }));
         columns.push_back(whole("source_frames", "frame_in_file", frames.count(),
                                 [trajectory](std::int64_t n) { return trajectory->locate(n).frame; }));
+    }
+    if (frames.has_times()) {
+        columns.push_back({"time", "time_ps", ElementType::float64, frames.count(),
+                           [&](std::int64_t n) { return frames.time_ps(n); }, "ps"});
     }
     return columns;
 }
@@ -154,7 +159,7 @@ void report_clusters(io::Outputs& outputs, const Options& options, const Frames&
                      const std::vector<Medoid>& medoids, Context& context) {
     const std::string summary = summary_of(clusters);
     spdlog::info("{}", summary);
-    io::ResultLayout layout = described(options, context);
+    io::ResultLayout layout = described(options, frames, context);
     layout.attributes.emplace_back("method", std::string(method_names.at(static_cast<std::size_t>(options.method))));
     if (options.cutoff_angstrom) layout.attributes.emplace_back("cutoff", *options.cutoff_angstrom);
     if (options.min_samples) layout.attributes.emplace_back("min_samples", *options.min_samples);
@@ -175,16 +180,19 @@ void report_clusters(io::Outputs& outputs, const Options& options, const Frames&
         layout.table.comments.emplace_back(
             "spread and radius are the mean and the largest RMSD from the medoid, in angstrom");
     }
+    if (frames.has_times() && options.table != TableKind::clusters) layout.table.arrays.emplace_back("time");
     write_columns(outputs, columns_of(options, frames, clusters, medoids), std::move(layout));
 
     if (!outputs.has(io::OutputFormat::png)) return;
     const auto first = static_cast<double>(frames.number(0));
     const double step = frames.count() > 1 ? static_cast<double>(frames.number(1)) - first : 1;
-    outputs.write_png(io::draw_label_plot(clusters.labels(), fmt::format("{}; {}", title_of(options), rule_of(options)),
-                                          {"Frame", first, step}, "Cluster"));
+    const io::AxisLabels axis =
+        frames.trajectory() != nullptr ? io::frame_axis(*frames.trajectory()) : io::AxisLabels{"Frame", first, step};
+    outputs.write_png(io::draw_label_plot(
+        clusters.labels(), fmt::format("{}; {}", title_of(options, frames), rule_of(options)), axis, "Cluster"));
 }
 
-void report_histogram(io::Outputs& outputs, const Options& options, std::int64_t sampled_frames,
+void report_histogram(io::Outputs& outputs, const Options& options, const Frames& frames, std::int64_t sampled_frames,
                       std::vector<double> distances, Context& context) {
     constexpr std::int64_t most_bins = 100;
     std::ranges::sort(distances);
@@ -212,7 +220,7 @@ void report_histogram(io::Outputs& outputs, const Options& options, std::int64_t
         below[n] = (n > 0 ? below[n - 1] : 0) + counts[n];
     }
 
-    io::ResultLayout layout = described(options, context);
+    io::ResultLayout layout = described(options, frames, context);
     layout.table.comments.insert(
         layout.table.comments.end(),
         {summary, "each bin's middle in angstrom, its pairs, and the share of all up to its end"});
@@ -225,8 +233,9 @@ void report_histogram(io::Outputs& outputs, const Options& options, std::int64_t
           [&](std::int64_t n) { return below[n] / total; }}},
         std::move(layout));
     if (!outputs.has(io::OutputFormat::png)) return;
-    outputs.write_png(io::draw_line_plot(
-        middles, {{"", percent}}, {title_of(options), "RMSD (Å)", fmt::format("Pairs (% in each {:g} Å)", width)}));
+    outputs.write_png(
+        io::draw_line_plot(middles, {{"", percent}},
+                           {title_of(options, frames), "RMSD (Å)", fmt::format("Pairs (% in each {:g} Å)", width)}));
 }
 
 }  // namespace trajfield::cluster

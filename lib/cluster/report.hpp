@@ -11,7 +11,7 @@ void report_clusters(io::Outputs& outputs, const Options& options, const Frames&
                      const std::vector<Medoid>& medoids, Context& context);
 
 /// The same for the distances among a sample of the frames.
-void report_histogram(io::Outputs& outputs, const Options& options, std::int64_t sampled_frames,
+void report_histogram(io::Outputs& outputs, const Options& options, const Frames& frames, std::int64_t sampled_frames,
                       std::vector<double> distances, Context& context);
 
 /// Refuses a dump that there will be nothing for, before the work.

@@ -8,6 +8,25 @@
 #include "kernels/runtime/error.hpp"
 
 namespace trajfield::cluster {
+namespace {
+
+std::optional<MatrixOrigin> origin_in(const io::hdf5::File& file) {
+    const auto text = [&](const char* name) { return file.text_attribute("/", name).value_or(""); };
+    const auto whole = [&](const char* name) -> std::optional<std::int64_t> {
+        const auto number = file.number_attribute("/", name);
+        return number && std::abs(*number) < 1e18 ? std::optional(static_cast<std::int64_t>(*number)) : std::nullopt;
+    };
+    if (!file.attribute("/", "selection") || text("program") != "trajfield") return std::nullopt;
+    return MatrixOrigin{text("command"),
+                        text("selection"),
+                        text("fit_selection"),
+                        text("weights"),
+                        whole("atom_count").value_or(0),
+                        whole("fit") != 0,
+                        whole("frames_checksum")};
+}
+
+}  // namespace
 
 StoredMatrix::StoredMatrix(const std::string& input) {
     const auto [file_path, object] = io::hdf5::split_dataset_path(input);
@@ -43,6 +62,16 @@ StoredMatrix::StoredMatrix(const std::string& input) {
     const io::hdf5::Dataset frames(*file, "frames");
     if (frames.shape() == io::hdf5::Shape{frame_count_})
         frame_numbers_ = frames.read<std::int64_t>({{0, frame_count_, 1}});
+    origin_ = origin_in(*file);
+    if (!origin_ || !file->has_dataset("time")) return;
+    const io::hdf5::Dataset times(*file, "time");
+    if (times.shape() == io::hdf5::Shape{frame_count_}) times_ps_ = times.read<double>({{0, frame_count_, 1}});
+}
+
+double StoredMatrix::at(std::int64_t i, std::int64_t j) const {
+    const io::hdf5::Slab slab =
+        is_square_ ? io::hdf5::Slab{{i, 1, 1}, {j, 1, 1}} : io::hdf5::Slab{{condensed_place(frame_count_, i, j), 1, 1}};
+    return dataset_->read<double>(slab).front();
 }
 
 template <class T>

@@ -11,6 +11,17 @@
 
 namespace trajfield::cluster {
 
+/// How `rmsd-matrix` made a matrix, from its attributes.
+struct MatrixOrigin {
+    std::string command;
+    std::string selection;
+    std::string fit_selection;
+    std::string weights;  ///< "none", "mass" or a file.
+    std::int64_t atom_count;
+    bool is_fitted;
+    std::optional<std::int64_t> frames_checksum;  ///< Release 0.1.0 stored none.
+};
+
 /// A saved matrix of distances, square or condensed, in HDF5 or npy.
 class StoredMatrix {
 public:
@@ -24,6 +35,11 @@ public:
 
     /// Those stored beside it, if there are any.
     const std::vector<std::int64_t>& frame_numbers() const { return frame_numbers_; }
+    const std::vector<double>& times_ps() const { return times_ps_; }
+    const std::optional<MatrixOrigin>& origin() const { return origin_; }
+
+    /// One value of a matrix in HDF5, for i < j.
+    double at(std::int64_t i, std::int64_t j) const;
 
     /// Calls `take(first, values)` with the pairs in condensed order. Throws for a value that is negative or not
     /// finite, and for a square that is not symmetric with a zero diagonal.
@@ -44,6 +60,8 @@ private:
     bool is_single_ = false;
     std::int64_t frame_count_ = 0;
     std::vector<std::int64_t> frame_numbers_;
+    std::vector<double> times_ps_;
+    std::optional<MatrixOrigin> origin_;
 };
 
 }  // namespace trajfield::cluster

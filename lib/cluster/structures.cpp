@@ -5,6 +5,8 @@
 #include <filesystem>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/default_selection.hpp"
+#include "lib/io/selection/set_algebra.hpp"
 #include "lib/io/text_reader.hpp"
 
 namespace trajfield::cluster {
@@ -35,7 +37,8 @@ Structures::Structures(const Options& options, Frames& frames, io::OutputRequest
     if (!options.representatives.empty()) paths.push_back(options.representatives);
     if (paths.empty()) return;
     if (!frames.inputs) throw UsageError("structures come from the trajectory; name it beside --matrix");
-    static_cast<void>(frames.inputs->selected().evaluate(options.written_selection));
+    atoms_ = frames.inputs->selected().evaluate(options.written_selection);
+    if (!options.representatives.empty() && !options.no_superpose && !options.rmsd.no_fit) choose_fit();
 
     // As dumps they are checked against the inputs and the other outputs, of which the table may be an unnamed one.
     if (others.paths.empty() && io::plan_outputs(others, {}).back().format == io::OutputFormat::text)
@@ -48,51 +51,97 @@ Structures::Structures(const Options& options, Frames& frames, io::OutputRequest
     }
 }
 
-void Structures::write(const Clusters& clusters, const std::vector<Medoid>& medoids) {
-    if (files_.empty()) return;
-    const io::AtomSet atoms = frames_.inputs->selected().select(options_.written_selection);
-    for (std::size_t file = 0; file < options_.extractions.size(); ++file) write_members(file, atoms, clusters);
-    if (!options_.representatives.empty()) write_medoids(atoms, clusters, medoids);
+/// As the frames are fitted for their RMSDs. A matrix says how it was made, if `rmsd-matrix` made it.
+void Structures::choose_fit() {
+    io::SelectedTrajectory& input = frames_.inputs->selected();
+    if (!frames_.matrix) {
+        const rmsd::Centring& centring = frames_.inputs->centring();
+        fitted_ = input.companions().empty() ? input.atoms() : input.companions();
+        fit_weights_ = input.companions().empty() ? centring.scales : centring.fit_scales;
+        for (double& weight : fit_weights_) weight *= weight;
+        return;
+    }
+    const std::optional<MatrixOrigin>& origin = frames_.matrix->origin();
+    if (origin && !origin->is_fitted) return;
+    try {
+        fitted_ = input.evaluate(!origin ? io::default_selection(input.trajectory(), input.topology())
+                                 : origin->fit_selection.empty() ? origin->selection
+                                                                 : origin->fit_selection);
+    } catch (const Error& error) {
+        throw InputError("the representatives cannot be superposed; add --no-superpose, or see to this: {}",
+                         error.what());
+    }
 }
 
-void Structures::write_members(std::size_t file, const io::AtomSet& atoms, const Clusters& clusters) {
+void Structures::write(const Clusters& clusters, const std::vector<Medoid>& medoids) {
+    if (files_.empty()) return;
+    is_written_.resize(files_.size());
+    frames_.inputs->selected().make_whole(io::selection::union_of(atoms_, fitted_));
+    for (std::size_t file = 0; file < options_.extractions.size(); ++file) write_members(file, clusters);
+    if (!options_.representatives.empty()) write_medoids(clusters, medoids);
+}
+
+void Structures::write_members(std::size_t file, const Clusters& clusters) {
     const std::int64_t cluster = options_.extractions[file].cluster;
     const auto members = cluster < clusters.count() ? clusters.members(cluster) : std::span<const FrameId>();
-    write_frames(file, atoms, {members.begin(), members.end()}, [&](std::int64_t n) {
+    write_frames(file, {*frames_.trajectory(), atoms_, {members.begin(), members.end()}}, [&](std::int64_t n) {
         return fmt::format("cluster {}: frame {}", cluster, frames_.number(members[n]));
     });
 }
 
-void Structures::write_medoids(const io::AtomSet& atoms, const Clusters& clusters, const std::vector<Medoid>& medoids) {
-    std::vector<std::int64_t> frames(std::min(clusters.count(), options_.most_representatives));
+void Structures::write_medoids(const Clusters& clusters, const std::vector<Medoid>& medoids) {
+    const io::Trajectory& trajectory = *frames_.trajectory();
+    io::ChosenStructures structures{trajectory, atoms_, {}};
+    std::vector<std::int64_t>& frames = structures.frames;
+    frames.resize(std::min(clusters.count(), options_.most_representatives));
     if (std::ssize(frames) < clusters.count())
         spdlog::info("writing the representatives of the {} largest clusters; see --max-representatives",
                      frames.size());
     for (std::size_t n = 0; n < frames.size(); ++n) frames[n] = medoids[n].frame;
-    write_frames(files_.size() - 1, atoms, frames, [&](std::int64_t n) {
+    if (!fitted_.empty() && !frames.empty()) {
+        const std::vector<Point> first = trajectory.positions(frames.front(), fitted_);
+        structures.moves.resize(frames.size());
+        for (std::size_t n = 1; n < frames.size(); ++n)
+            structures.moves[n] = io::superpose(trajectory.positions(frames[n], fitted_), first, fit_weights_);
+    }
+    write_frames(files_.size() - 1, structures, [&](std::int64_t n) {
         return fmt::format("cluster {}, {} frames: its medoid is frame {}", n, clusters.size(n),
                            frames_.number(frames[n]));
     });
 }
 
-void Structures::write_frames(std::size_t file, const io::AtomSet& atoms, const std::vector<std::int64_t>& frames,
-                              const io::Remark& remark) {
+void Structures::write_frames(std::size_t file, const io::ChosenStructures& structures, const io::Remark& remark) {
+    if (structures.frames.empty()) return;
+    is_written_[file] = true;
     io::OutputFile& output = files_[file];
-    // No error: the labels may have taken long, and are worth having all the same.
-    if (frames.empty()) spdlog::warn("there are too few clusters, so {} gets no frames", output.destination().name);
-    const io::SelectedTrajectory& input = frames_.inputs->selected();
     until_reader_leaves([&] {
         if (is_pdb_[file]) {
-            io::write_pdb(output, input.trajectory, input.topology ? &*input.topology : nullptr, atoms, frames, remark);
+            io::write_pdb(output, structures, frames_.inputs->selected().topology(), remark);
         } else {
-            io::write_dcd(output, input.trajectory, atoms, frames);
+            io::write_dcd(output, structures);
         }
         output.finish();
     });
 }
 
 void Structures::commit() {
-    for (io::OutputFile& file : files_) until_reader_leaves([&] { file.commit(); });
+    std::string stale;
+    for (std::size_t n = 0; n < files_.size(); ++n) {
+        const io::Destination& destination = files_[n].destination();
+        if (is_written_[n]) {
+            until_reader_leaves([&] { files_[n].commit(); });
+        } else if (destination.existing && !destination.in_place()) {
+            stale = destination.name;
+        } else {
+            spdlog::warn("there are too few clusters, so {} is not written", destination.name);
+        }
+    }
+    // Only now: the labels may have taken long, and are worth having all the same.
+    if (stale.empty()) return;
+    throw InputError(
+        "there are too few clusters for {}, which is left as it was and is not of this run; the other outputs are "
+        "written",
+        stale);
 }
 
 }  // namespace trajfield::cluster

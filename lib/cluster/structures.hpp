@@ -20,20 +20,26 @@ public:
     /// Refuses at once what can be seen to fail, such as a name that another output or an input has.
     Structures(const Options& options, Frames& frames, io::OutputRequest others);
 
-    /// Writes them and makes them durable.
+    /// Writes them and makes them durable. A cluster that does not exist gets no file.
     void write(const Clusters& clusters, const std::vector<Medoid>& medoids);
+
+    /// Afterwards throws if an older file stands where a cluster that does not exist was to go.
     void commit();
 
 private:
-    void write_members(std::size_t file, const io::AtomSet& atoms, const Clusters& clusters);
-    void write_medoids(const io::AtomSet& atoms, const Clusters& clusters, const std::vector<Medoid>& medoids);
-    void write_frames(std::size_t file, const io::AtomSet& atoms, const std::vector<std::int64_t>& frames,
-                      const io::Remark& remark);
+    void choose_fit();
+    void write_members(std::size_t file, const Clusters& clusters);
+    void write_medoids(const Clusters& clusters, const std::vector<Medoid>& medoids);
+    void write_frames(std::size_t file, const io::ChosenStructures& structures, const io::Remark& remark);
 
     const Options& options_;
     Frames& frames_;
     std::deque<io::OutputFile> files_;  ///< Those of the extractions, and then that of the representatives.
     std::vector<bool> is_pdb_;          ///< Or else DCD.
+    std::vector<bool> is_written_;
+    io::AtomSet atoms_;
+    io::AtomSet fitted_;  ///< What the representatives are superposed on, if they are.
+    std::vector<double> fit_weights_;
 };
 
 }  // namespace trajfield::cluster

@@ -25,6 +25,16 @@ public:
     /// The index of the member at this place.
     std::int64_t at(std::int64_t place) const { return slice({place, place + 1}).runs_.at(0).begin; }
 
+    bool contains(std::int64_t atom) const;
+
+    /// The members, one by one.
+    std::vector<std::int64_t> list() const;
+
+    /// Those that are marked.
+    static AtomSet of(const std::vector<bool>& marks);
+
+    friend bool operator==(const AtomSet&, const AtomSet&) = default;
+
     template <class Visit>
     void for_each(Visit visit) const {
         for (const Range run : runs_) {
@@ -36,5 +46,8 @@ private:
     std::vector<Range> runs_;
     std::int64_t size_ = 0;
 };
+
+/// Where `atoms` lie in `whole`, as runs of places. Empty unless it has them all.
+std::vector<Range> places_in(const AtomSet& whole, const AtomSet& atoms);
 
 }  // namespace trajfield::io

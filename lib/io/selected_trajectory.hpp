@@ -1,58 +1,95 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "lib/io/atom_set.hpp"
 #include "lib/io/selection/index_groups.hpp"
-#include "lib/io/topology/topology.hpp"
-#include "lib/io/trajectory/trajectory.hpp"
+#include "lib/io/trajectory/paired_files.hpp"
 
 namespace trajfield::io {
 
 /// The options of every subcommand that reads a trajectory.
 struct TrajectoryOptions {
     std::vector<std::string> inputs;
-    std::string topology;  ///< Without one, a first input that holds one serves.
-    std::string selection = "all";
-    FrameChoice frames;
+    std::vector<std::string> topologies = {};  ///< One for all inputs, or one for each. Else they may hold their own.
+    std::string selection = {};                ///< Empty for the default.
+    FrameChoice frames = {};
     std::string index_file = {};  ///< For `group` in selections.
-    bool make_whole = false;
-    std::string companion_selection = {};  ///< Further atoms, which are made whole as one with those selected.
+    bool make_whole = true;
+    PairBy pair_by = PairBy::name;
+
+    std::string companion_selection = {};   ///< Further atoms, which are made whole as one with those selected.
+    std::vector<std::string> against = {};  ///< Other files, all of whose frames are read with the same atoms.
+    std::string against_topology = {};
 };
 
-/// A trajectory with its topology, checked against each other, and the atoms selected. Reading those makes them
-/// whole if that was asked for, and otherwise warns if they look split.
+/// What the selected atoms are read for.
+enum class Purpose {
+    fitting,    ///< They are made whole.
+    following,  ///< They are made whole, and do not jump between frames either.
+    copying,    ///< Nothing is compared, so any default will do.
+    charges,    ///< Their periodic images count too, so they are read as stored. None may be missing from any file.
+};
+
+/// A trajectory with its topology, checked against each other, and the atoms selected.
 class SelectedTrajectory {
 public:
     /// A `cell` replaces those of all frames.
-    SelectedTrajectory(const TrajectoryOptions& options, ThreadPool& pool, const std::optional<Cell>& cell = {});
+    SelectedTrajectory(const TrajectoryOptions& options, ThreadPool& pool, Purpose purpose = Purpose::fitting,
+                       const std::optional<Cell>& cell = {});
+    SelectedTrajectory(const SelectedTrajectory&) = delete;
+    SelectedTrajectory& operator=(const SelectedTrajectory&) = delete;
 
-    /// All frames of other files, with the atoms of `model`, read in the same way. It has no topology of its own.
-    SelectedTrajectory(const std::vector<std::string>& inputs, const SelectedTrajectory& model, ThreadPool& pool);
+    Trajectory& trajectory() { return *trajectory_; }
+    const Trajectory& trajectory() const { return *trajectory_; }
 
-    /// Other atoms of the same system, to be made whole by themselves. Distances are those of the first frame used, as
-    /// stored.
-    AtomSet select(const std::string& expression);
+    /// Null without `against`.
+    Trajectory* against() { return against_ ? &*against_ : nullptr; }
+    const Trajectory* against() const { return against_ ? &*against_ : nullptr; }
 
-    /// The same atoms, without any effect on reading.
-    AtomSet evaluate(const std::string& expression) const;
+    /// Null if there is none.
+    const Topology* topology() const { return topology_.get(); }
+    const TrajectoryOptions& options() const { return options_; }
+
+    /// As it was given, or else the default.
+    const std::string& selection() const { return selection_; }
+
+    /// Of the atoms that were asked for, those that every file has.
+    const AtomSet& atoms() const { return atoms_; }
+    const AtomSet& companions() const { return companions_; }
+    const AtomSet& atoms_asked_for() const { return asked_for_; }
+
+    /// Other atoms of the same system, of those that every file has. Positions are those of the first frame used.
+    AtomSet evaluate(const std::string& expression);
+
+    /// Has these atoms made whole by themselves when they are read, unless the options forbid it.
+    void make_whole(const AtomSet& group);
 
     /// Every file that is read.
-    std::vector<std::string> paths() const;
-
-    Trajectory trajectory;
-    std::optional<Topology> topology;
-    AtomSet atoms;
-    AtomSet companions;
+    const std::vector<std::string>& paths() const { return paths_; }
 
 private:
-    void make_whole(const Topology* source, const AtomSet& group);
-    void mind_boundary(const Topology* source);
+    Trajectory join(NamedFiles named, const FrameChoice& choice, const char* topology_option);
+    AtomSet select_in(const std::string& expression, const JoinedFiles& files, std::size_t file,
+                      const Topology* topology) const;
+    AtomSet select(const std::string& expression);
+    AtomSet shared_part(const AtomSet& wanted, const std::string& expression) const;
 
+    TrajectoryOptions options_;
+    Purpose purpose_;
+    std::shared_ptr<const Topology> topology_;
+    std::int64_t atom_count_ = 0;
+    std::vector<std::string> paths_;
     std::optional<IndexGroups> index_groups_;
-    bool makes_whole_;
+    std::optional<Trajectory> trajectory_;
+    std::optional<Trajectory> against_;
+    std::string selection_;
+    AtomSet asked_for_;
+    AtomSet atoms_;
+    AtomSet companions_;
 };
 
 }  // namespace trajfield::io

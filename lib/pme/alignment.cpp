@@ -21,26 +21,11 @@ std::complex<double> circular_mean(std::size_t count, Fraction fraction) {
 
 }  // namespace
 
-Point centroid(const Positions& positions) {
-    Point sum{};
-    for (const Point& position : positions) sum = sum + position;
-    return (1 / static_cast<double>(positions.size())) * sum;
-}
-
 double fit(const Positions& first, const Positions& atoms, Geometry& geometry) {
-    const Point from = centroid(first);
-    const Point to = centroid(atoms);
-    Covariance<double> covariance{};
-    for (std::size_t k = 0; k < atoms.size(); ++k) {
-        const Point x = first[k] - from;
-        const Point y = atoms[k] - to;
-        for (std::size_t n = 0; n < 9; ++n) covariance[n] += x[n / 3] * y[n % 3];
-    }
-    geometry.rotation = best_rotation(covariance);
-    geometry.translation = to - rotate(geometry.rotation, from);
-    double squares = 0;
-    for (std::size_t k = 0; k < atoms.size(); ++k) squares += std::pow(length(geometry.place(first[k]) - atoms[k]), 2);
-    return std::sqrt(squares / static_cast<double>(atoms.size()));
+    const io::Superposition motion = io::superpose(first, atoms);
+    geometry.rotation = motion.rotation;
+    geometry.translation = motion.translation;
+    return motion.rmsd(first, atoms);
 }
 
 CentreTracker::CentreTracker(const Positions& first, const Geometry& geometry) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/pme/mesh.hpp"
+#include "lib/io/superposition.hpp"
 
 /// How a frame lies with respect to the first. Its atoms are never moved: turning them without their cell would change
 /// the potential. The frame is solved as it is, and the places where results are wanted move instead.
@@ -11,7 +12,7 @@ namespace trajfield::pme {
 
 using Positions = std::vector<Point>;
 
-Point centroid(const Positions& positions);
+using io::centroid;
 
 /// Sets the rotation and translation that best lay the first frame's atoms onto this frame's. Returns their RMSD.
 double fit(const Positions& first, const Positions& atoms, Geometry& geometry);

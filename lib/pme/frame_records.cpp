@@ -47,7 +47,14 @@ template <class Real>
 void write_frames(io::Outputs& outputs, const System& system, const Tasks& tasks, const Record& record) {
     const Range all{0, system.frame_count() * values_a_frame(record.name, system, tasks)};
     if (all.empty()) record.refuse();
-    if (record.name == "frames") return outputs.append(record.name, record.values<std::int64_t>(all));
+    if (record.name == "frames") {
+        outputs.append(record.name, record.values<std::int64_t>(all));
+        if (!system.trajectory().has_times() || !outputs.wants("time")) return;
+        std::vector<double> times;
+        for (std::int64_t frame = record.range.begin; frame < record.range.end; ++frame)
+            times.push_back(system.trajectory().time_ps(frame));
+        return outputs.append<double>("time", times);
+    }
     if (record.name == "forces") return outputs.append(record.name, record.values<Real>(all));
     outputs.append(record.name, record.values<double>(all));
 }

@@ -36,12 +36,8 @@ std::int64_t MapLayout::rolled(std::int64_t flat, int direction) const {
     return result;
 }
 
-bool is_rectangular(const Options& options) {
-    return options.rectangular || options.map_size_angstrom || options.map_spacing_angstrom;
-}
-
 MapLayout map_layout(const System& system, const Rows& cell) {
-    if (is_rectangular(system.options())) return rectangular_layout(system);
+    if (system.is_rectangular()) return rectangular_layout(system);
     const Geometry geometry = Geometry::of(system.options().fit_selection.empty() ? cell : system.first_cell());
     MapLayout layout{{system.mesh().size, system.corner(), {}}, {}, system.corner()};
     // A centred group keeps its fractional place, which in the mean cell is not quite where it was in the first frame.

@@ -21,8 +21,6 @@ private:
     std::int64_t rolled(std::int64_t flat, int direction) const;
 };
 
-bool is_rectangular(const Options& options);
-
 /// A map on the solver's own grid takes `cell`, which is the mean one. A resampled map keeps to the first frame's.
 MapLayout map_layout(const System& system, const Rows& cell);
 

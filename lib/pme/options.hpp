@@ -15,7 +15,7 @@ enum class PotentialUnit { kT, kcal, mV };
 enum class Quantity { energy, virial, mean, deviation };
 
 struct Options {
-    io::TrajectoryOptions trajectory;
+    io::TrajectoryOptions trajectory{.inputs = {}, .selection = "all"};
     std::string cell;  ///< Numbers, or the path of an .xsc file. It replaces the trajectory's.
 
     double alpha_per_angstrom = 0.25;
@@ -34,6 +34,7 @@ struct Options {
     std::string fit_selection;
     std::string center_selection;
     bool rectangular = false;
+    bool skewed = false;  ///< Map files keep the grid of a skewed cell.
     std::optional<Point> map_size_angstrom;
     std::optional<double> map_spacing_angstrom;
     Point applied_field{};  ///< In kcal/mol/e/Å.

@@ -37,8 +37,8 @@ public:
 
     /// Returns whether this process has the whole result.
     bool run() {
-        const bool needs_frames =
-            tasks_.spread() || tasks_.profile || outputs_.wants("frames") || outputs_.wants("cell");
+        const bool needs_frames = tasks_.spread() || tasks_.profile || outputs_.wants("frames") ||
+                                  outputs_.wants("cell") || outputs_.wants("time");
         if (!share_frames(needs_frames ? system_.frame_count() : 0)) return false;
         if (tasks_.stages) dump_stages();
         outflow_.finish();
@@ -176,7 +176,8 @@ void run(const Options& options, Context& context) {
     const Stopwatch opening;
     System system(options, context.pool());
     io::Outputs outputs(context.settings().outputs, system.paths(), context.pool(), {.map = true});
-    const Tasks tasks = choose_tasks(system, outputs);
+    const Tasks tasks = choose_tasks(system, outputs, !context.settings().sharing.parts.empty());
+    context.declare_change([&] { return system.change_since_first_release(); });
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();

@@ -1,6 +1,7 @@
 #include "lib/pme/report.hpp"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <filesystem>
 
@@ -8,6 +9,7 @@
 #include "lib/io/plot/map_slice.hpp"
 #include "lib/pme/map_layout.hpp"
 #include "lib/pme/rules.hpp"
+#include "lib/pme/upright_map.hpp"
 
 namespace trajfield::pme {
 namespace {
@@ -25,6 +27,15 @@ std::string title_of(const System& system) {
     const io::TrajectoryOptions& input = system.options().trajectory;
     return fmt::format("{}: {}, {} frame{}", std::filesystem::path(input.inputs.front()).filename().string(),
                        input.selection, system.frame_count(), system.frame_count() == 1 ? "" : "s");
+}
+
+/// A uniform field's potential is not periodic, so it is added after any interpolation.
+void add_field(io::Map& map, const Point& field) {
+    const Lattice nodes{{static_cast<int>(map.size[0]), static_cast<int>(map.size[1]), static_cast<int>(map.size[2])},
+                        map.origin_angstrom,
+                        map.steps_angstrom};
+    for (std::int64_t n = 0; n < nodes.nodes() && field != Point{}; ++n)
+        map.values[n] = static_cast<float>(map.values[n] - dot(field, nodes.position(n)));
 }
 
 std::vector<double> as_vector(const Point& point) {
@@ -70,11 +81,17 @@ void report_map(io::Outputs& outputs, const System& system, const Tasks& tasks, 
                 viewer.steps,
                 std::vector<float>(sums.size()),
                 fmt::format("Mean potential in {}; {}", unit.name, title_of(system))};
-    for (std::int64_t n = 0; n < viewer.nodes(); ++n) {
-        const double mean = sums[resampled ? n : layout.in_dataset(n)].mean;
-        map.values[n] = static_cast<float>(scale * mean - dot(field, viewer.position(n)));
+    for (std::int64_t n = 0; n < viewer.nodes(); ++n)
+        map.values[n] = static_cast<float>(scale * sums[resampled ? n : layout.in_dataset(n)].mean);
+    const bool is_interpolated = tasks.upright_map && !is_upright(viewer.steps);
+    if (is_interpolated) {
+        spdlog::info("the cell is skewed, so map files get the map on a rectangular grid; see --skewed");
+        io::Map upright = upright_map(map, system.trajectory().files().pool());
+        add_field(upright, field);
+        outputs.write_map(upright);
     }
-    if (outputs.has_map()) outputs.write_map(map);
+    add_field(map, field);
+    if (outputs.has_map() && !is_interpolated) outputs.write_map(map);
     if (tasks.slice) {
         outputs.write_png(io::draw_map_slice(map, options.slice_axis, title_of(system),
                                              fmt::format("Mean potential ({})", unit.name)));

@@ -25,6 +25,7 @@ std::vector<io::ArraySpec> arrays_of(const System& system, const Tasks& tasks) {
         if (wanted) arrays.push_back(std::move(array));
     };
     add(true, {"frames", ElementType::int64, {frames}, "1"});
+    add(system.trajectory().has_times(), {"time", exact, {frames}, "ps"});
     add(true, {"cell", exact, {frames, 3, 3}, "angstrom"});
     for (const char* name : {"energy/reciprocal", "energy/self", "energy/background"}) {
         add(tasks.energy, {name, exact, {frames}, "kcal/mol"});
@@ -78,9 +79,11 @@ io::TableSpec table_of(const System& system, const Tasks& tasks) {
         table.comments.push_back(
             fmt::format("at each probe, the whole potential in {0} and field in {0}/angstrom", unit));
     }
+    if (!tasks.profile && system.trajectory().has_times()) table.arrays.emplace_back("time");
     table.column_name = [columns, probes = system.probe_count()](std::int64_t n) {
         if (n < std::ssize(columns)) return columns[n];
         n -= std::ssize(columns);
+        if (n >= 4 * probes) return std::string("time_ps");
         if (n < probes) return fmt::format("potential_{}", n);
         return fmt::format("field_{}_{}", (n - probes) / 3, "xyz"[(n - probes) % 3]);
     };

@@ -7,7 +7,11 @@
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/first_release.hpp"
 #include "lib/io/points.hpp"
+#include "lib/io/selection/set_algebra.hpp"
+#include "lib/io/topology/composition.hpp"
+#include "lib/pme/input_checks.hpp"
 #include "lib/pme/rules.hpp"
 
 namespace trajfield::pme {
@@ -25,24 +29,28 @@ double least_height(const Geometry& geometry) {
 System::System(const Options& options, ThreadPool& pool)
     : options_(options),
       fixed_cell_(options.cell.empty() ? std::nullopt : std::optional(io::read_cell(options.cell))),
-      input_(options.trajectory, pool, fixed_cell_ ? std::optional(fixed_cell_->cell) : std::nullopt),
+      input_(options.trajectory, pool, io::Purpose::charges,
+             fixed_cell_ ? std::optional(fixed_cell_->cell) : std::nullopt),
       alpha_(options.cutoff_angstrom ? alpha_for(*options.cutoff_angstrom, options.tolerance)
                                      : options.alpha_per_angstrom),
+      is_rectangular_(options.rectangular || options.map_size_angstrom || options.map_spacing_angstrom),
       first_poor_fit_(frame_count()) {
     read_charges();
     if (options.pmepot && !fixed_cell_) fixed_cell_ = {{cell(frame_count() - 1)}, std::nullopt};
     first_cell_ = cell(0);
+    if (options.cell.empty()) check_tiling(trajectory());
     choose_mesh();
     if (options.pmepot) place_like_pmepot();
     open_groups();
 }
 
 void System::read_charges() {
-    if (!input_.topology) throw UsageError("pme-grid needs charges; pass a PSF, PQR or prmtop file with --top");
-    const io::Topology& topology = *input_.topology;
+    if (input_.topology() == nullptr)
+        throw UsageError("pme-grid needs charges; pass a TPR, PSF, PQR or prmtop file with --top");
+    const io::Topology& topology = *input_.topology();
     if (!topology.has_charges) {
         throw InputError(
-            "'{}' is a {} file, which holds no charges; pass a PSF, PQR or prmtop file with --top, or if "
+            "'{}' is a {} file, which holds no charges; pass a TPR, PSF, PQR or prmtop file with --top, or if "
             "this is a PQR file, name it .pqr",
             topology.path, topology.format);
     }
@@ -69,6 +77,7 @@ void System::read_charges() {
             "field's charges",
             atoms().size(), topology.path);
     }
+    check_charges(topology, atoms());
     spdlog::info("{} atom{}, net charge {:+.4f} e", atoms().size(), atoms().size() == 1 ? "" : "s",
                  std::abs(net_charge_) < 5e-5 ? 0 : net_charge_);
 }
@@ -86,7 +95,7 @@ void System::choose_mesh() {
 
 /// PMEpot centres its grid on the bounding box of the last frame's atoms.
 void System::place_like_pmepot() {
-    const Positions last = read(frame_count() - 1, atoms());
+    const Positions last = trajectory().stored_positions(frame_count() - 1, atoms());
     for (int axis = 0; axis < 3; ++axis) {
         const auto [low, high] = std::ranges::minmax(last, {}, [axis](const Point& p) { return p[axis]; });
         corner_[axis] = (low[axis] + high[axis]) / 2;
@@ -97,20 +106,60 @@ void System::place_like_pmepot() {
     }
 }
 
+bool System::is_mostly_solvent(const io::AtomSet& group) const {
+    const io::Composition composition(*input_.topology());
+    const io::AtomSet solvent =
+        composition.atoms_of([&](const io::Monomer& monomer) { return composition.is_solvent(monomer); });
+    return 2 * io::selection::intersection(group, solvent).size() > group.size();
+}
+
+/// A liquid or a membrane has no whole to be made, and is followed as it is wrapped.
+io::AtomSet System::whole_group(const std::string& expression) {
+    io::AtomSet group = input_.evaluate(expression);
+    if (!is_mostly_solvent(group)) input_.make_whole(group);
+    return group;
+}
+
+/// The charges themselves are never mended: any image of them gives the same potential.
+Point System::whole_centre() {
+    if (!options_.trajectory.make_whole || is_mostly_solvent(atoms()))
+        return centroid(trajectory().stored_positions(0, atoms()));
+    trajectory().mend(atoms());
+    const Point centre = centroid(trajectory().positions(0, atoms()));
+    trajectory().forget_mending();
+    return centre;
+}
+
 void System::open_groups() {
     const bool fitted = !options_.fit_selection.empty();
+    // The fitted atoms come last, so that they are mended by themselves even if the probes include them.
+    if (!options_.probe_selection.empty()) probe_atoms_ = whole_group(options_.probe_selection);
     if (fitted || !options_.center_selection.empty()) {
-        group_ = input_.select(fitted ? options_.fit_selection : options_.center_selection);
-        first_group_ = read(0, group_);
+        group_ = whole_group(fitted ? options_.fit_selection : options_.center_selection);
+        first_group_ = trajectory().positions(0, group_);
         if (!fitted) tracker_.emplace(first_group_, Geometry::of(first_cell_));
     }
     if (fitted && group_.size() < 3) {
         throw InputError("--fit-select holds {} atom{}, and a rotation takes three; to follow a position, use --center",
                          group_.size(), group_.size() == 1 ? "" : "s");
     }
-    centre_ = fitted ? centroid(first_group_) : centroid(read(0, atoms()));
+    centre_ = fitted ? centroid(first_group_) : whole_centre();
     if (!options_.probes.empty()) probe_points_ = io::read_points(options_.probes);
-    if (!options_.probe_selection.empty()) probe_atoms_ = input_.select(options_.probe_selection);
+}
+
+std::optional<std::string> System::change_since_first_release() const {
+    const bool is_dcd = trajectory().files().summary(0).format == "DCD";
+    if (is_dcd && !fixed_cell_ && trajectory().files().summary(0).dialect.find("24") == std::string::npos)
+        return "the cells of a DCD file may now be read otherwise";
+    const bool was_rectangular = options_.rectangular || options_.map_size_angstrom || options_.map_spacing_angstrom;
+    if (is_rectangular_ != was_rectangular) return "a fitted map for a map file is now rectangular";
+    if (is_rectangular_ && options_.fit_selection.empty() &&
+        centre_ != centroid(trajectory().stored_positions(0, atoms())))
+        return "the map is now centred on the whole molecule";
+    return io::change_in_reading(
+        input_,
+        {options_.trajectory.selection, options_.fit_selection, options_.center_selection, options_.probe_selection},
+        {group_, probe_atoms_});
 }
 
 std::vector<std::string> System::paths() const {
@@ -151,15 +200,6 @@ bool System::has_constant_cell() const {
     return true;
 }
 
-Positions System::read(std::int64_t frame, const io::AtomSet& atoms) const {
-    const auto count = static_cast<std::size_t>(atoms.size());
-    std::vector<double> planes(3 * count);
-    trajectory().read({frame, frame + 1}, atoms, io::Planes<double>{planes.data(), atoms.size()});
-    Positions positions(count);
-    for (std::size_t k = 0; k < count; ++k) positions[k] = {planes[k], planes[count + k], planes[2 * count + k]};
-    return positions;
-}
-
 Geometry System::geometry(std::int64_t frame) const {
     Geometry result = Geometry::of(cell(frame));
     result.shift = project(result.reciprocal, -1.0 * corner_);
@@ -169,8 +209,9 @@ Geometry System::geometry(std::int64_t frame) const {
                          trajectory().describe_frame(frame), least_height(result), alpha_);
     }
     if (tracker_) {
-        tracker_->follow(read(frame, group_), result);
-    } else if (!group_.empty() && fit(first_group_, read(frame, group_), result) > least_height(result) / 5) {
+        tracker_->follow(trajectory().positions(frame, group_), result);
+    } else if (!group_.empty() &&
+               fit(first_group_, trajectory().positions(frame, group_), result) > least_height(result) / 5) {
         note_poor_fit(frame);
     }
     return result;
@@ -185,8 +226,8 @@ void System::note_poor_fit(std::int64_t frame) const {
 void System::warn_of_poor_fit() const {
     if (first_poor_fit_ == frame_count()) return;
     spdlog::warn(
-        "the fit leaves an RMSD of over a fifth of the cell, first in {}; if the periodic boundary splits the "
-        "fitted atoms, pass --make-whole",
+        "the fit leaves an RMSD of over a fifth of the cell, first in {}; the fitted atoms change their "
+        "shape, or are split under --no-make-whole",
         trajectory().describe_frame(first_poor_fit_));
 }
 
@@ -198,7 +239,7 @@ Geometry System::namd_geometry() const {
 }
 
 Positions System::probe_positions(std::int64_t frame, const Geometry& geometry) const {
-    if (!probe_atoms_.empty()) return read(frame, probe_atoms_);
+    if (!probe_atoms_.empty()) return trajectory().positions(frame, probe_atoms_);
     Positions positions = probe_points_;
     for (Point& point : positions) point = geometry.place(point);
     return positions;

@@ -18,10 +18,10 @@ public:
     System(const Options& options, ThreadPool& pool);
 
     const Options& options() const { return options_; }
-    io::Trajectory& trajectory() { return input_.trajectory; }
-    const io::Trajectory& trajectory() const { return input_.trajectory; }
+    io::Trajectory& trajectory() { return input_.trajectory(); }
+    const io::Trajectory& trajectory() const { return input_.trajectory(); }
     std::int64_t frame_count() const { return trajectory().frame_count(); }
-    const io::AtomSet& atoms() const { return input_.atoms; }
+    const io::AtomSet& atoms() const { return input_.atoms(); }
 
     /// Every file that is read.
     std::vector<std::string> paths() const;
@@ -67,13 +67,25 @@ public:
     void note_poor_fit(std::int64_t frame) const;
     void warn_of_poor_fit() const;
 
+    /// Why release 0.1.0 may have had other numbers for this job, if it may.
+    std::optional<std::string> change_since_first_release() const;
+
+    /// Whether the map is summed on a rectangular grid, and not on the cell's.
+    bool is_rectangular() const { return is_rectangular_; }
+
+    /// For a fitted map in a skewed cell that is to go to a map file. Such a map is not periodic, so unlike any other
+    /// it cannot be made upright at the end.
+    void make_rectangular() { is_rectangular_ = true; }
+
 private:
     void read_charges();
     void choose_mesh();
     void place_like_pmepot();
     void open_groups();
     Rows cell(std::int64_t frame) const;
-    Positions read(std::int64_t frame, const io::AtomSet& atoms) const;
+    bool is_mostly_solvent(const io::AtomSet& group) const;
+    io::AtomSet whole_group(const std::string& expression);
+    Point whole_centre();
 
     const Options& options_;
     std::optional<io::PlacedCell> fixed_cell_;
@@ -86,6 +98,7 @@ private:
     double alpha_;
     Point centre_{};
     Point corner_{};
+    bool is_rectangular_;
 
     io::AtomSet group_;  ///< The atoms that are fitted or centred.
     Positions first_group_;

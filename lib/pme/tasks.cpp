@@ -6,6 +6,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/pme/map_layout.hpp"
+#include "lib/pme/upright_map.hpp"
 
 namespace trajfield::pme {
 namespace {
@@ -16,7 +17,7 @@ MapMethod map_method(const Tasks& tasks, const System& system) {
     if (!tasks.mean && !tasks.deviation) return MapMethod::none;
     const bool fitted = !system.options().fit_selection.empty();
     const bool linear = !fitted && !tasks.deviation && !tasks.solve() && system.has_constant_cell();
-    if (fitted || is_rectangular(system.options())) return linear ? MapMethod::resampled_charges : MapMethod::resampled;
+    if (fitted || system.is_rectangular()) return linear ? MapMethod::resampled_charges : MapMethod::resampled;
     return linear ? MapMethod::charges : tasks.deviation ? MapMethod::nodes : MapMethod::spectra;
 }
 
@@ -33,19 +34,30 @@ std::int64_t profile_planes(const System& system) {
     return static_cast<std::int64_t>(planes);
 }
 
-void warn_of_idle_options(const Options& options, const Tasks& tasks) {
+void fit_on_rectangular_grid(System& system, bool is_merged) {
+    if (is_merged) {
+        throw InputError(
+            "the parts hold a fitted map on the grid of a skewed cell, which most viewers would misplace; merge them "
+            "into .h5, or compute them with --rectangular, or with --skewed for VMD");
+    }
+    spdlog::info("the cell is skewed, so the map is sampled on a rectangular grid; see --skewed");
+    system.make_rectangular();
+}
+
+void warn_of_idle_options(const System& system, const Tasks& tasks) {
+    const Options& options = system.options();
     const bool potentials = tasks.map != MapMethod::none || tasks.probes || tasks.profile;
     const auto warn = [](bool idle, const char* option) {
         if (idle) spdlog::warn("{} changes none of these outputs; add a map, such as -o map.dx", option);
     };
     warn(!potentials && !options.fit_selection.empty(), "--fit-select");
     warn(!potentials && options.applied_field != Point{}, "--applied-field");
-    warn(tasks.map == MapMethod::none && is_rectangular(options), "a rectangular grid");
+    warn(tasks.map == MapMethod::none && system.is_rectangular(), "a rectangular grid");
 }
 
 }  // namespace
 
-Tasks choose_tasks(const System& system, const io::Outputs& outputs) {
+Tasks choose_tasks(System& system, const io::Outputs& outputs, bool is_merged) {
     const Options& options = system.options();
     const std::vector<std::string> dumps = outputs.dump_names();
     const auto dumped = [&](std::initializer_list<std::string_view> names) {
@@ -82,13 +94,18 @@ Tasks choose_tasks(const System& system, const io::Outputs& outputs) {
 
     if (dumped({"forces"}) && !tasks.forces) throw UsageError("--dump forces needs --forces");
 
+    tasks.upright_map = outputs.has_map() && !options.skewed && !options.pmepot && !system.is_rectangular();
+    if (tasks.upright_map && !options.fit_selection.empty()) {
+        tasks.upright_map = false;
+        if (!is_upright(system.first_cell())) fit_on_rectangular_grid(system, is_merged);
+    }
     tasks.map = map_method(tasks, system);
-    warn_of_idle_options(options, tasks);
+    warn_of_idle_options(system, tasks);
     if (tasks.map != MapMethod::none) tasks.lattice = map_layout(system, system.first_cell()).lattice;
-    if (outputs.has(OutputFormat::mrc) && !io::fits_mrc(tasks.lattice.steps)) {
+    if (outputs.has(OutputFormat::mrc) && !tasks.upright_map && !io::fits_mrc(tasks.lattice.steps)) {
         throw InputError(
             "an MRC file needs a cell with a along x and b in the xy plane, which that of {} lacks; "
-            "add --rectangular, or write .dx",
+            "leave out --skewed and --pmepot, or write .dx",
             options.cell.empty() ? system.trajectory().describe_frame(0) : "--cell");
     }
     return tasks;

@@ -31,8 +31,9 @@ struct Tasks {
     bool probes = false;
     bool profile = false;
     bool stages = false;
-    bool slice = false;       ///< The picture is of the map, not of the profile.
-    bool viewer_map = false;  ///< For that, or for a map file.
+    bool slice = false;        ///< The picture is of the map, not of the profile.
+    bool viewer_map = false;   ///< For that, or for a map file.
+    bool upright_map = false;  ///< If the mean cell is skewed, map files get the map on a rectangular grid.
     MapMethod map = MapMethod::none;
     Lattice lattice{};  ///< Of the map, with the first frame's cell, as a viewer gets it.
     std::int64_t profile_planes = 0;
@@ -44,6 +45,6 @@ struct Tasks {
     bool spread() const { return solve() || map != MapMethod::none; }
 };
 
-Tasks choose_tasks(const System& system, const io::Outputs& outputs);
+Tasks choose_tasks(System& system, const io::Outputs& outputs, bool is_merged);
 
 }  // namespace trajfield::pme

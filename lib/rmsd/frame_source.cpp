@@ -6,7 +6,6 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/io/scratch.hpp"
 #include "lib/io/selection/set_algebra.hpp"
-#include "lib/io/trajectory/split_watch.hpp"
 
 namespace trajfield::rmsd {
 
@@ -41,10 +40,8 @@ void FrameSource::check_spread(std::int64_t frame, double squares) const {
 
 void FrameSource::read_with_fit_atoms(Range frames, double* out) const {
     const Shape both = shape();
-    // Read as one, they are decoded once, and a ligand that the boundary parts from its protein is noticed.
-    std::vector<Range> runs = atoms_.runs();
-    runs.insert(runs.end(), fit_atoms_.runs().begin(), fit_atoms_.runs().end());
-    const io::AtomSet all = io::selection::union_of(std::move(runs));
+    // Read as one, they are decoded once, and a ligand that the boundary parts from its protein is put back.
+    const io::AtomSet all = io::selection::union_of(atoms_, fit_atoms_);
     const std::vector<Range> measured_places = io::places_in(all, atoms_);
     const std::vector<Range> fitted_places = io::places_in(all, fit_atoms_);
     trajectory_.read(frames, all, io::Planes<double>{out, both.stride()});

@@ -19,10 +19,11 @@ struct Centring {
 /// The selected atoms of a trajectory, centred and weighted, in float64, as [frame][axis][padded atom].
 class FrameSource {
 public:
-    FrameSource(const io::SelectedTrajectory& input, const Centring& centring, ThreadPool& pool)
-        : trajectory_(input.trajectory),
-          atoms_(input.atoms),
-          fit_atoms_(input.companions),
+    FrameSource(const io::Trajectory& trajectory, const io::SelectedTrajectory& input, const Centring& centring,
+                ThreadPool& pool)
+        : trajectory_(trajectory),
+          atoms_(input.atoms()),
+          fit_atoms_(input.companions()),
           centring_(centring),
           pool_(pool) {}
 

@@ -18,12 +18,14 @@ public:
     Inputs& operator=(const Inputs&) = delete;
 
     Shape shape() const { return rows_.shape(); }
-    bool symmetric() const { return !second_; }
+    bool symmetric() const { return !columns_; }
 
-    const io::Trajectory& row_trajectory() const { return first_.trajectory; }
-    const io::Trajectory& column_trajectory() const { return (second_ ? *second_ : first_).trajectory; }
+    const io::Trajectory& row_trajectory() const { return input_.trajectory(); }
+    const io::Trajectory& column_trajectory() const { return columns_ ? *input_.against() : input_.trajectory(); }
 
-    io::SelectedTrajectory& selected() { return first_; }
+    io::SelectedTrajectory& selected() { return input_; }
+    const io::SelectedTrajectory& selected() const { return input_; }
+    const Centring& centring() const { return centring_; }
     FrameSource& rows() { return rows_; }
     FrameSource& columns() { return columns_ ? *columns_ : rows_; }
 
@@ -33,11 +35,11 @@ public:
     /// As `Trajectory::limit_scratch`. Only one trajectory is read at a time.
     std::int64_t limit_scratch(std::int64_t bytes);
 
-private:
-    void open_against(const Options& options, ThreadPool& pool);
+    /// Why release 0.1.0 may have had other RMSDs for this job, if it may.
+    std::optional<std::string> change_since_first_release() const;
 
-    io::SelectedTrajectory first_;
-    std::optional<io::SelectedTrajectory> second_;
+private:
+    io::SelectedTrajectory input_;
     Centring centring_;
     FrameSource rows_;
     std::optional<FrameSource> columns_;

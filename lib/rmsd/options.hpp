@@ -16,8 +16,6 @@ enum class Precision {
 
 struct Options {
     io::TrajectoryOptions trajectory;
-    std::vector<std::string> against;
-    std::string against_topology;  ///< For an `against` with other atoms, in which the selection is made anew.
     bool mass_weighted = false;
     std::string weights;
     bool no_fit = false;

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "kernels/runtime/buffer.hpp"
-#include "lib/io/plot/heat_map.hpp"
+#include "lib/io/plot/frame_axis.hpp"
 #include "lib/run/byte_size.hpp"
 
 namespace trajfield::rmsd {
@@ -29,12 +29,6 @@ std::string fitting(const Options& options) {
     if (options.no_fit) return "not fitted";
     return options.fit_selection.empty() ? "each pair fitted"
                                          : fmt::format("each pair fitted on ({})", options.fit_selection);
-}
-
-io::AxisLabels frame_axis(std::string label, const io::Trajectory& trajectory) {
-    const std::int64_t first = trajectory.frame_number(0);
-    const std::int64_t step = trajectory.frame_count() > 1 ? trajectory.frame_number(1) - first : 1;
-    return {std::move(label), static_cast<double>(first), static_cast<double>(step)};
 }
 
 std::string short_name(const std::vector<std::string>& inputs) {
@@ -61,8 +55,8 @@ Report::Report(const Options& options, const Inputs& inputs, const Job& job, Con
         !settings.outputs.dry) {
         mirror_.emplace(job.matrix.rows, budget);
     }
-    if (!job.symmetric()) append_frames("against_frames", inputs.column_trajectory(), {0, job.matrix.columns});
-    if (job.neighbors == 0) append_frames("frames", inputs.row_trajectory(), {0, job.matrix.rows});
+    if (!job.symmetric()) append_frames("against_", inputs.column_trajectory(), {0, job.matrix.columns});
+    if (job.neighbors == 0) append_frames("", inputs.row_trajectory(), {0, job.matrix.rows});
 }
 
 io::ResultLayout Report::matrix_layout() const {
@@ -95,7 +89,9 @@ io::ResultLayout Report::neighbor_layout() const {
     result.npy_arrays = {"neighbors/index", "neighbors/rmsd"};
     result.table.arrays = {"frames", "neighbor_frames", "neighbors/rmsd"};
     result.table.comments = {"a row for each frame: its nearest frames, then their RMSDs"};
-    result.table.column_name = [count](std::int64_t n) {
+    if (inputs_.row_trajectory().has_times()) result.table.arrays.emplace_back("time");
+    result.table.column_name = [count](std::int64_t n) -> std::string {
+        if (n > 2 * count) return "time_ps";
         return n == 0 ? "frame" : n <= count ? fmt::format("neighbor_{}", n) : fmt::format("rmsd_{}", n - count);
     };
     result.size_hint = "ask for fewer neighbours, or use fewer frames with --step";
@@ -104,9 +100,13 @@ io::ResultLayout Report::neighbor_layout() const {
 
 io::ResultLayout Report::layout(Context& context) const {
     io::ResultLayout result = job_.neighbors > 0 ? neighbor_layout() : matrix_layout();
-    result.arrays.push_back({"frames", ElementType::int64, {job_.matrix.rows}, no_unit});
-    if (!job_.symmetric())
-        result.arrays.push_back({"against_frames", ElementType::int64, {job_.matrix.columns}, no_unit});
+    const auto add_frames = [&](const std::string& prefix, const io::Trajectory& trajectory) {
+        result.arrays.push_back({prefix + "frames", ElementType::int64, {trajectory.frame_count()}, no_unit});
+        if (trajectory.has_times())
+            result.arrays.push_back({prefix + "time", ElementType::float64, {trajectory.frame_count()}, "ps"});
+    };
+    add_frames("", inputs_.row_trajectory());
+    if (!job_.symmetric()) add_frames("against_", inputs_.column_trajectory());
 
     const io::Trajectory& rows = inputs_.row_trajectory();
     result.table.decimals = 6;
@@ -114,28 +114,34 @@ io::ResultLayout Report::layout(Context& context) const {
         result.table.comments.begin(),
         {context.settings().command_line,
          fmt::format("RMSD in angstrom of {} atoms ({}), {}; weights: {}; {} frames, from {} to {}", job_.shape.atoms,
-                     options_.trajectory.selection, fitting(options_), weighting(options_), rows.frame_count(),
+                     inputs_.selected().selection(), fitting(options_), weighting(options_), rows.frame_count(),
                      rows.frame_number(0), rows.frame_number(rows.frame_count() - 1))});
 
     result.attributes = context.provenance();
-    const io::Attributes settings{{"selection", options_.trajectory.selection},
+    const io::Attributes settings{{"selection", inputs_.selected().selection()},
                                   {"atom_count", job_.shape.atoms},
                                   {"weights", weighting(options_)},
                                   {"fit", std::int64_t{job_.shape.fit ? 1 : 0}},
                                   {"precision", options_.precision == Precision::float64 ? "double" : "mixed"}};
     std::ranges::copy(settings, std::back_inserter(result.attributes));
     if (!options_.fit_selection.empty()) result.attributes.emplace_back("fit_selection", options_.fit_selection);
+    if (job_.symmetric() && job_.neighbors == 0 && outputs_.has(io::OutputFormat::hdf5))
+        result.attributes.emplace_back("frames_checksum", std::int64_t{rows.fingerprint()});
     return result;
 }
 
-void Report::append_frames(const char* array, const io::Trajectory& trajectory, Range frames) {
-    std::vector<std::int64_t> numbers;
-    for (std::int64_t frame = frames.begin; frame < frames.end; ++frame) {
-        numbers.push_back(trajectory.frame_number(frame));
-        if (std::ssize(numbers) < piece_values && frame + 1 < frames.end) continue;
-        outputs_.append<std::int64_t>(array, numbers);
-        numbers.clear();
-    }
+void Report::append_frames(const std::string& prefix, const io::Trajectory& trajectory, Range frames) {
+    const bool wants_times = trajectory.has_times() && outputs_.wants(prefix + "time");
+    for_each_piece(frames, piece_values, [&](Range piece) {
+        std::vector<std::int64_t> numbers;
+        std::vector<double> times;
+        for (std::int64_t frame = piece.begin; frame < piece.end; ++frame) {
+            numbers.push_back(trajectory.frame_number(frame));
+            if (wants_times) times.push_back(trajectory.time_ps(frame));
+        }
+        outputs_.append<std::int64_t>(prefix + "frames", numbers);
+        if (wants_times) outputs_.append<double>(prefix + "time", times);
+    });
 }
 
 void Report::take(const Record& record) {
@@ -175,7 +181,7 @@ void Report::add_neighbors(Range rows, std::span<const Neighbor> neighbors) {
             frames.push_back(inputs_.column_trajectory().frame_number(neighbor.index));
             rmsds.push_back(neighbor.rmsd);
         }
-        append_frames("frames", inputs_.row_trajectory(), piece);
+        append_frames("", inputs_.row_trajectory(), piece);
         outputs_.append<std::int64_t>("neighbors/index", indices);
         outputs_.append<std::int64_t>("neighbor_frames", frames);
         outputs_.append<float>("neighbors/rmsd", rmsds);
@@ -187,12 +193,12 @@ void Report::add_neighbors(Range rows, std::span<const Neighbor> neighbors) {
 
 void Report::draw() {
     if (job_.matrix.layout == Layout::condensed) picture_->mirror_upper_triangle();
-    const std::string column_label = job_.symmetric() ? "Frame" : "Frame of " + short_name(options_.against);
+    const std::string whose_columns = job_.symmetric() ? "" : " of " + short_name(options_.trajectory.against);
     const io::HeatMapLabels labels{
-        fmt::format("{}: {}", short_name(options_.trajectory.inputs), options_.trajectory.selection),
+        fmt::format("{}: {}", short_name(options_.trajectory.inputs), inputs_.selected().selection()),
         job_.neighbors > 0 ? io::AxisLabels{"Neighbour, nearest first", 1, 1}
-                           : frame_axis(column_label, inputs_.column_trajectory()),
-        frame_axis("Frame", inputs_.row_trajectory()), "RMSD (Å)"};
+                           : io::frame_axis(inputs_.column_trajectory(), whose_columns),
+        io::frame_axis(inputs_.row_trajectory()), "RMSD (Å)"};
     outputs_.write_png(io::draw_heat_map(*picture_, labels));
 }
 

@@ -30,7 +30,7 @@ private:
     io::ResultLayout matrix_layout() const;
     io::ResultLayout neighbor_layout() const;
     io::ResultLayout layout(Context& context) const;
-    void append_frames(const char* array, const io::Trajectory& trajectory, Range frames);
+    void append_frames(const std::string& prefix, const io::Trajectory& trajectory, Range frames);
     void draw();
 
     const Options& options_;

@@ -161,6 +161,7 @@ Summary run(const Options& options, Context& context) {
     const Stopwatch opening;
     Inputs inputs(options, context.pool());
     const Job job = describe_job(options, inputs);
+    context.declare_change([&] { return inputs.change_since_first_release(); });
     context.timings().add("open inputs", opening.seconds());
 
     Budget budget = context.budget();

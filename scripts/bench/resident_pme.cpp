@@ -14,7 +14,7 @@ namespace {
 void benchmark(Context& context, const std::vector<std::string>& arguments) {
     Options options;
     options.trajectory.inputs = {arguments[0]};
-    options.trajectory.topology = arguments[1];
+    options.trajectory.topologies = {arguments[1]};
     const int size = std::stoi(arguments[2]);
     options.grid = {size, size, size};
     options.alpha_per_angstrom = std::stod(arguments[3]);

@@ -16,6 +16,7 @@
 #include "lib/io/points.hpp"
 #include "lib/io/selected_trajectory.hpp"
 #include "lib/io/selection/selection.hpp"
+#include "lib/io/topology/pairing.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/settings.hpp"
 #include "lib/sensors/mask_sources.hpp"
@@ -48,18 +49,20 @@ void use_as_trajectory(const std::string& path, bool make_whole) {
     ThreadPool pool(1);
     const io::Trajectory plain({path}, {}, pool);
     if (plain.atom_count() > most_values) return;
-    const io::SelectedTrajectory input({{path}, "", make_whole ? "index % 3 != 1" : "all", {}, "", make_whole}, pool);
-    const std::int64_t atoms = input.atoms.size();
-    const std::int64_t frames = input.trajectory.frame_count();
+    const io::SelectedTrajectory input({{path}, {}, make_whole ? "index % 3 != 1" : "all", {}, "", make_whole}, pool);
+    const std::int64_t atoms = input.atoms().size();
+    const std::int64_t frames = input.trajectory().frame_count();
     std::vector<float> singles(9 * atoms);
     std::vector<double> doubles(3 * atoms);
     attempt(
         [&] {
-            input.trajectory.read({0, std::min<std::int64_t>(frames, 3)}, input.atoms,
-                                  io::Planes<float>{singles.data(), atoms});
+            input.trajectory().read({0, std::min<std::int64_t>(frames, 3)}, input.atoms(),
+                                    io::Planes<float>{singles.data(), atoms});
         },
-        [&] { input.trajectory.read({frames - 1, frames}, input.atoms, io::Planes<double>{doubles.data(), atoms}); },
-        [&] { input.trajectory.cell(frames - 1); });
+        [&] {
+            input.trajectory().read({frames - 1, frames}, input.atoms(), io::Planes<double>{doubles.data(), atoms});
+        },
+        [&] { input.trajectory().cell(frames - 1); });
 }
 
 void use_as_trajectory(const std::string& path) {
@@ -70,7 +73,7 @@ void use_as_topology(const std::string& path) {
     const io::Topology topology = io::read_topology(path, io::Bonds::read);
     const io::AtomSet all = io::AtomSet::all(topology.atom_count());
     for (const auto& bond : topology.bonds) topology.describe_atom(std::max(bond[0], bond[1]));
-    io::count_water(topology, all);
+    io::pair_by_name(topology, topology);
     topology.masses_dalton(all);
     io::Selection("sidechain or nucleic or ion").evaluate({topology.atom_count(), &topology, {}});
 }
@@ -142,17 +145,17 @@ void fuzz_topology(std::string_view bytes) {
 /// An expression, then an index file.
 void fuzz_selection(std::string_view bytes) {
     static ThreadPool pool(1);
-    static const io::SelectedTrajectory system({{"peptide.pdb"}, "", "all", {}, "", false}, pool);
-    const std::int64_t count = system.atoms.size();
+    static const io::SelectedTrajectory system({{"peptide.pdb"}, {}, "all", {}, "", false}, pool);
+    const std::int64_t count = system.atoms().size();
     static const std::vector<double> xyz = [&] {
         std::vector<double> planes(3 * count);
-        system.trajectory.read({0, 1}, system.atoms, io::Planes<double>{planes.data(), count});
+        system.trajectory().read({0, 1}, system.atoms(), io::Planes<double>{planes.data(), count});
         return planes;
     }();
     const auto input = first_line_and_rest(bytes);
     std::optional<io::IndexGroups> groups;
     if (!input.second.empty()) attempt([&] { groups.emplace(save("index.ndx", input.second)); });
-    const io::Topology* topology = bytes.size() % 8 == 0 ? nullptr : &system.topology.value();
+    const io::Topology* topology = bytes.size() % 8 == 0 ? nullptr : system.topology();
     attempt([&] {
         io::Selection(input.first).evaluate({count, topology, [] { return xyz; }, groups ? &*groups : nullptr});
     });

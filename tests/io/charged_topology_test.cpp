@@ -111,13 +111,13 @@ TEST(Pqr, IsATrajectoryAndItsOwnTopology) {
             fmt::format("MODEL {0}\nATOM 1 NA NA 1 0 0 0 0.75 1.8\nATOM 2 CL CL 2 {0} 5 6 -0.75 1.8\nENDMDL\n", x);
     }
     content.resize(content.size() - 12);
-    const SelectedTrajectory input({{dir.write("ions", content)}, "", "charge < 0", {}, "", false}, pool);
+    const SelectedTrajectory input({{dir.write("ions", content)}, {}, "charge < 0", {}, "", false}, pool);
     EXPECT_THAT(log.text(), HasSubstr("cut short within frame 2"));
-    EXPECT_THAT(input.topology.value().masses_dalton(input.atoms), ElementsAre(35.45));
+    EXPECT_THAT(input.topology().value().masses_dalton(input.atoms()), ElementsAre(35.45));
     std::vector<double> xyz(6);
-    input.trajectory.read({0, 2}, input.atoms, Planes<double>{xyz.data(), 1});
+    input.trajectory().read({0, 2}, input.atoms(), Planes<double>{xyz.data(), 1});
     EXPECT_THAT(xyz, ElementsAre(1, 5, 6, 2, 5, 6));
-    EXPECT_THAT(input.trajectory.cell(1).value().lengths_angstrom(), ElementsAre(10, 20, 30));
+    EXPECT_THAT(input.trajectory().cell(1).value().lengths_angstrom(), ElementsAre(10, 20, 30));
 }
 
 TEST(Pqr, AgreesWithTheOtherFilesOfTheEwaldReference) {

@@ -81,7 +81,6 @@ TEST_F(SmallSystem, KnowsItsMolecules) {
                  {"ions", "22-24"},
                  {"hydrogen", "1 3 5 10-11 21"},
                  {"noh", "0 2 4 6-9 12-20 22-24"}});
-    EXPECT_EQ(count_water(topology, select("name O")), 1);
 }
 
 TEST_F(SmallSystem, MatchesValuesAndRanges) {

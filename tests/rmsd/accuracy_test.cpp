@@ -159,7 +159,7 @@ TEST_P(RmsdAccuracy, RigidShiftsFarFromTheReference) {
         });
         const Ensemble rows{base};
         rmsd::Options options = options_for(rows, Precision::always_mixed);
-        options.against = {save(shifted)};
+        options.trajectory.against = {save(shifted)};
         options.no_fit = true;
         expect_close(run(options), expected_matrix(rows, shifted, {}, false), options.precision);
     }

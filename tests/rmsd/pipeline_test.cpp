@@ -39,7 +39,7 @@ protected:
         ASSERT_EQ(result.bytes.size(), matrix.size() / columns * count * entry_bytes);
         for (std::size_t i = 0; i < matrix.size() / columns; ++i) {
             std::vector<double> unused(&matrix[i * columns], &matrix[i * columns] + columns);
-            if (options.against.empty()) unused[i] = INFINITY;
+            if (options.trajectory.against.empty()) unused[i] = INFINITY;
             std::pair<float, std::int64_t> previous{-1, -1};
             for (std::size_t k = 0; k < count; ++k) {
                 const std::size_t at = (i * count + k) * entry_bytes;
@@ -112,7 +112,7 @@ TEST_P(RmsdPipeline, RandomJobsAgreeWithTheReference) {
             options_for(rows, make_.integer(0, 2) > 0 ? Precision::always_mixed : Precision::float64);
         const bool against = trial % 3 == 1;
         const Ensemble& columns = against ? others : rows;
-        if (against) options.against = {save(others)};
+        if (against) options.trajectory.against = {save(others)};
         options.condensed = trial % 6 == 0;
         options.no_fit = make_.integer(0, 4) == 0;
         if (trial % 2 == 1) options.neighbors = make_.integer(1, static_cast<int>(columns.size()) - (against ? 0 : 1));

@@ -63,14 +63,17 @@ TextColumn text_column(Keyword keyword, const Topology& topology) {
     return column;
 }
 
-NumberColumn number_column(Keyword keyword, const Topology& topology) {
+NumberColumn number_column(Keyword keyword, const Composition& composition) {
+    const Topology& topology = composition.topology();
     if (keyword == Keyword::mass) return [&topology](std::int64_t atom) { return topology.atom(atom).mass_dalton; };
     if (keyword == Keyword::charge) return [&topology](std::int64_t atom) { return topology.atom(atom).charge_e; };
     if (keyword == Keyword::occupancy) return decimal_column(topology.occupancies);
     if (keyword == Keyword::beta) return decimal_column(topology.betas);
-    return [&topology, keyword, cursor = ResidueCursor(topology)](std::int64_t atom) mutable {
-        const std::int64_t residue = cursor.residue_of(atom);
-        return static_cast<double>(keyword == Keyword::residue ? residue : topology.residues[residue].number);
+    return [&composition, keyword, monomer = composition.monomers().data()](std::int64_t atom) mutable {
+        if (atom == monomer->atoms.end) ++monomer;
+        if (!monomer->atoms.contains({atom, atom + 1})) monomer = &composition.monomer_of(atom);
+        return static_cast<double>(keyword == Keyword::residue ? monomer - composition.monomers().data()
+                                                               : composition.number_of(*monomer));
     };
 }
 

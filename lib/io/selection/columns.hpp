@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/io/selection/syntax.hpp"
-#include "lib/io/topology/topology.hpp"
+#include "lib/io/topology/composition.hpp"
 
 /// What a keyword stands for, atom by atom. Nothing is copied, and atoms are quickest to ask for in rising order.
 namespace trajfield::io::selection {
@@ -22,6 +22,6 @@ using NumberColumn = std::function<double(std::int64_t atom)>;
 TextColumn text_column(Keyword keyword, const Topology& topology);
 
 /// For any keyword that stands for a number in the topology: not for index, serial, x, y and z.
-NumberColumn number_column(Keyword keyword, const Topology& topology);
+NumberColumn number_column(Keyword keyword, const Composition& composition);
 
 }  // namespace trajfield::io::selection

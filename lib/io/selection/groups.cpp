@@ -1,10 +1,9 @@
 #include "lib/io/selection/groups.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "lib/io/text_reader.hpp"
-#include "lib/io/topology/elements.hpp"
+#include "lib/io/topology/residue_names.hpp"
 
 namespace trajfield::io::selection {
 namespace {
@@ -20,21 +19,15 @@ constexpr Roles beside_peptide = 1U << 4;
 constexpr Roles alpha_hydrogen_2 = 1U << 5;
 constexpr Roles alpha_hydrogen_3 = 1U << 6;
 constexpr Roles any_hydrogen = 1U << 7;
-constexpr int first_nucleic_bit = 8;
-
-Roles nucleic_role(std::string name) {
-    std::ranges::replace(name, '*', '\'');  // The older spelling of a prime.
-    Roles role = 1U << first_nucleic_bit;
-    for (const std::string_view spellings : {"P", "O1P OP1", "O2P OP2", "C3'", "O3'", "C4'", "C5'", "O5'", "H5T H3T"}) {
-        if (is_among(name, spellings)) return role;
-        role <<= 1;
-    }
-    return 0;
-}
+constexpr Roles backbone_bead = 1U << 8;
+constexpr Roles sugar_phosphate = 1U << 9;
 
 Roles roles_of(const AtomKind& atom) {
-    const std::string_view name = atom.name;
-    Roles roles = nucleic_role(atom.name);
+    std::string name = atom.name;
+    std::ranges::replace(name, '*', '\'');  // The older spelling of a prime.
+    Roles roles = is_hydrogen(atom) ? any_hydrogen : 0;
+    if (is_among(name, "P O1P OP1 O2P OP2 C3' O3' C4' C5' O5' H5T H3T")) roles |= sugar_phosphate;
+    if (is_among(name, "BB BAS BB1 BB2 BB3 GN GC GO PX C5X")) roles |= backbone_bead;  // Martini and SIRAH.
     if (name == "N") roles |= amide_nitrogen;
     if (name == "CA") roles |= alpha_carbon;
     if (name == "C") roles |= carbonyl_carbon;
@@ -48,69 +41,48 @@ Roles roles_of(const AtomKind& atom) {
             "HTC1 HTC2 HTC3 DN DCA DC DO DOT1 DOT2 DCAY DCY DOY DNT DCAT LPOA LPOB LPY1 LPY2 LPT1 LPT2 LPT3 LPT4")) {
         roles |= beside_peptide;
     }
-    const bool is_named_hydrogen = name.starts_with('H') || (name.size() > 1 && is_digit(name[0]) && name[1] == 'H');
-    if (is_named_hydrogen && (atom.element.empty() || is_among(atom.element, "H D"))) roles |= any_hydrogen;
     return roles;
 }
 
-bool is_ion_name(std::string_view residue_name) {
-    // VMD's list, then the further names of CHARMM, Amber and GROMACS.
-    return is_among(residue_name,
-                    "AL BA CA CAL CD CES CLA CL CO CS CU CU1 CUA HG IN IOD K LIT MG MN3 MO3 MO4 MO5 MO6 NA NAW OC7 PB "
-                    "POT PT RB SOD TB TL WO4 YB ZN ZN1 ZN2 "
-                    "RUB BAR CD2 Li+ Na+ K+ Rb+ Cs+ F- Cl- Br- I- NA+ CL- LI BR MN FE FE2 NI SR ION");
-}
-
-bool is_member(Group group, Roles atom, Roles residue) {
-    const bool is_protein = (residue & peptide) == peptide;
-    const bool is_nucleic = !is_protein && std::popcount(residue >> first_nucleic_bit) >= 4;
+bool is_member(Group group, Roles atom, Roles residue, const Monomer& monomer, bool is_cap) {
+    const bool is_protein = monomer.substance == Substance::protein;
     // Of glycine's two alpha hydrogens, the one whose name sorts first counts as the side chain.
     const Roles second_alpha_hydrogen = (residue & alpha_hydrogen_3) != 0 ? alpha_hydrogen_3 : alpha_hydrogen_2;
     switch (group) {
-        case Group::protein:
-            return is_protein;
-        case Group::nucleic:
-            return is_nucleic;
         case Group::backbone:
-            return (is_protein && (atom & peptide) != 0) || (is_nucleic && (atom >> first_nucleic_bit) != 0);
+            return is_polymer(monomer.substance) &&
+                   (atom & (backbone_bead | (is_protein ? peptide : sugar_phosphate))) != 0;
         case Group::sidechain:
-            return is_protein && (atom & (peptide | beside_peptide | second_alpha_hydrogen)) == 0;
+            return is_protein && !is_cap &&
+                   (atom & (peptide | backbone_bead | beside_peptide | second_alpha_hydrogen)) == 0;
         case Group::alpha:
-            return is_protein && (atom & alpha_carbon) != 0;
-        case Group::hydrogen:
-            return (atom & any_hydrogen) != 0;
-        case Group::noh:
-            return (atom & any_hydrogen) == 0;
+            return is_protein && !is_cap && (atom & alpha_carbon) != 0;
         default:
-            return group == Group::all;
+            return ((atom & any_hydrogen) != 0) == (group == Group::hydrogen);
     }
-}
-
-AtomSet residues_named(const Topology& topology, bool (*is_wanted)(std::string_view)) {
-    std::vector<bool> wanted;
-    wanted.reserve(topology.residue_kinds.size());
-    for (const ResidueKind& kind : topology.residue_kinds) wanted.push_back(is_wanted(kind.name));
-    AtomSet set;
-    for (std::int64_t residue = 0; residue < topology.residue_count(); ++residue) {
-        if (wanted[topology.residues[residue].kind]) set.append(topology.atoms_of(residue));
-    }
-    return set;
 }
 
 }  // namespace
 
-AtomSet atoms_of_group(Group group, const Topology& topology) {
-    if (group == Group::water) return residues_named(topology, is_water_name);
-    if (group == Group::ion) return residues_named(topology, is_ion_name);
+AtomSet atoms_of_group(Group group, const Composition& composition) {
+    if (group == Group::solute) return composition.solute();
+    if (group == Group::protein) return composition.atoms_of(Substance::protein);
+    if (group == Group::nucleic) return composition.atoms_of(Substance::nucleic);
+    if (group == Group::lipid) return composition.atoms_of(Substance::lipid);
+    if (group == Group::water) return composition.atoms_of(Substance::water);
+    if (group == Group::ion) return composition.atoms_of(Substance::ion);
+    const Topology& topology = composition.topology();
     std::vector<Roles> roles(topology.atom_kinds.size());
     std::ranges::transform(topology.atom_kinds, roles.begin(), roles_of);
     AtomSet set;
-    for (std::int64_t residue = 0; residue < topology.residue_count(); ++residue) {
-        const auto [begin, end] = topology.atoms_of(residue);
+    for (const Monomer& monomer : composition.monomers()) {
+        const auto [begin, end] = monomer.atoms;
+        const bool is_cap = monomer.substance == Substance::protein && is_cap_name(composition.kind_of(monomer).name);
         Roles present = 0;
         for (std::int64_t atom = begin; atom < end; ++atom) present |= roles[topology.kind_of_atom[atom]];
         for (std::int64_t atom = begin; atom < end; ++atom) {
-            if (is_member(group, roles[topology.kind_of_atom[atom]], present)) set.append({atom, atom + 1});
+            if (is_member(group, roles[topology.kind_of_atom[atom]], present, monomer, is_cap))
+                set.append({atom, atom + 1});
         }
     }
     return set;

@@ -1,5 +1,7 @@
 #include "lib/io/selection/parser.hpp"
 
+#include <tuple>
+
 #include "lib/io/selection/comparison.hpp"
 #include "lib/io/selection/scanner.hpp"
 #include "lib/io/text_reader.hpp"
@@ -169,6 +171,8 @@ private:
             value.span = {first.span.begin, last.span.end};
             if (is_text(keyword)) {
                 value.last_text = trim(last.text);
+            } else if (const auto ends = is_range ? std::nullopt : range_in_one_word(first.text, keyword)) {
+                std::tie(value.low, value.high) = *ends;
             } else {
                 value.low = number_of(first, keyword);
                 value.high = number_of(last, keyword);
@@ -216,6 +220,16 @@ private:
             scanner_.fail(word.span, fmt::format("this is a regular expression, but {}", error.what()));
         }
         return value;
+    }
+
+    /// 1-10 or 1:10. The first character may be a minus sign, as in -3-5.
+    static std::optional<std::pair<double, double>> range_in_one_word(std::string_view text, Keyword keyword) {
+        const std::size_t mark = text.find_first_of("-:", 1);
+        if (!is_whole_number(keyword) || mark == std::string_view::npos) return std::nullopt;
+        const auto low = parse_integer(text.substr(0, mark));
+        const auto high = parse_integer(text.substr(mark + 1));
+        if (!low || !high) return std::nullopt;
+        return std::pair(static_cast<double>(*low), static_cast<double>(*high));
     }
 
     double number_of(const Word& word, Keyword keyword) const {

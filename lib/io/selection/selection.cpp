@@ -23,10 +23,24 @@ struct Outcome {
 
 std::string_view explain_empty(Group group) {
     if (group == Group::none) return "it stands for no atoms";
-    if (group == Group::water || group == Group::ion) return "no residue has a name known for that; use resname";
-    if (group == Group::nucleic) return "no residue has the atoms of a sugar-phosphate backbone";
+    if (group == Group::water || group == Group::ion || group == Group::lipid)
+        return "no residue has a name known for that; use resname";
+    if (group == Group::nucleic) return "no residue is a nucleotide of a chain";
     if (group == Group::hydrogen || group == Group::noh) return "the topology has no such atoms";
-    return "it needs residues with atoms named N, CA, C and O; otherwise select by name, as in 'name CA'";
+    return "it needs amino acids, by their names or as a chain of N, CA and C; otherwise use resname, name or index";
+}
+
+bool has_part(const Node& node, const std::function<bool(const Node&)>& test) {
+    return test(node) || std::ranges::any_of(node.children, [&](const Node& child) { return has_part(child, test); });
+}
+
+/// Whether a part chooses among the locations of atoms by itself.
+bool names_locations(const Node& node) {
+    const auto does = [](Keyword keyword) {
+        return keyword == Keyword::altloc || keyword == Keyword::index || keyword == Keyword::serial;
+    };
+    return node.kind == Kind::index_group || (node.kind == Kind::values && does(node.keyword)) ||
+           std::ranges::any_of(node.steps, [&](const Step& step) { return step.keyword && does(*step.keyword); });
 }
 
 class Evaluator {
@@ -34,7 +48,13 @@ public:
     Evaluator(std::string_view text, const SelectionInput& input) : text_(text), input_(input) {}
 
     AtomSet run(const Node& root) {
+        if (input_.topology != nullptr && !has_part(root, names_locations)) {
+            hidden_ = complement(composition({}).first_conformer(), input_.atom_count);
+        }
         Outcome outcome = evaluate(root);
+        if (!outcome.atoms.empty() && (outcome.atoms = without(outcome.atoms, hidden_)).empty()) {
+            outcome.cause = {root.span, "its atoms are all in second conformers, which need 'altloc'"};
+        }
         if (outcome.atoms.empty()) throw InputError("{}", describe("the selection is empty", outcome.cause));
         if (!misses_.empty()) {
             const std::string lead = misses_.size() == 1
@@ -42,10 +62,58 @@ public:
                                          : fmt::format("{} values in the selection are not used", misses_.size());
             spdlog::warn("{}", describe(lead, misses_.front()));
         }
+        if (input_.refuses_strays && !caught_by_name_.empty()) refuse_strays(root, outcome.atoms);
         return std::move(outcome.atoms);
     }
 
 private:
+    AtomSet without(const AtomSet& atoms, const AtomSet& others) const {
+        return others.empty() ? atoms : intersection(atoms, complement(others, input_.atom_count));
+    }
+
+    const Composition& composition(Range span) {
+        if (!composition_) composition_.emplace(topology(span));
+        return *composition_;
+    }
+
+    /// The water and ions that share one of these names with an atom of a chain.
+    AtomSet namesakes(const Node& node, const TextColumn& column) {
+        const AtomSet chains = composition(node.span).polymers();
+        const AtomSet free = composition(node.span).atoms_of([](const Monomer& monomer) {
+            return monomer.substance == Substance::water || monomer.substance == Substance::ion;
+        });
+        AtomSet found;
+        for (const Value& value : node.values) {
+            if (chains.empty() || free.empty()) break;
+            const AtomSet named = match_texts({value}, column, input_.atom_count).atoms;
+            if (!intersection(named, chains).empty()) found = union_of(found, intersection(named, free));
+        }
+        return found;
+    }
+
+    /// Strays are selected only because of a name that was meant for the chain.
+    void refuse_strays(const Node& root, const AtomSet& selected) {
+        const Composition& system = composition({});
+        if (intersection(selected, system.polymers()).empty()) return;
+        names_skip_namesakes_ = true;
+        const AtomSet strays =
+            without(without(intersection(selected, caught_by_name_), evaluate(root).atoms), asked_for_);
+        if (strays.empty()) return;
+        const auto has = [&](Substance substance) {
+            return !intersection(selected, system.atoms_of(substance)).empty();
+        };
+        const char* chain = !has(Substance::nucleic)  ? "protein"
+                            : has(Substance::protein) ? "(protein or nucleic)"
+                                                      : "nucleic";
+        const bool is_water = system.monomer_of(strays.at(0)).substance == Substance::water;
+        throw InputError(
+            "'{}' selects a chain, and by the same name {} atom{} of {}, such as {} of '{}'; write '{} and {}', or "
+            "name those too with 'water', 'ion' or 'resname'",
+            excerpt(text_), strays.size(), strays.size() == 1 ? "" : "s", is_water ? "water" : "free ions",
+            system.topology().describe_atom(strays.at(0)), system.topology().path, chain,
+            root.kind == Kind::any_of ? fmt::format("({})", text_) : std::string(trim(text_)));
+    }
+
     std::string describe(std::string_view lead, const Miss& miss) const {
         const std::string source = input_.topology != nullptr ? fmt::format(" of '{}'", input_.topology->path) : "";
         return point_at(text_, miss.span,
@@ -57,8 +125,9 @@ private:
         if (input_.topology != nullptr) return *input_.topology;
         throw UsageError("{}",
                          point_at(text_, span,
-                                  "this part of the selection needs a topology; pass a PSF, PDB, PQR, GRO or prmtop "
-                                  "file with --top, or select by index"));
+                                  fmt::format("this part of the selection needs a topology; pass one with --top ({}), "
+                                              "or select by index",
+                                              topology_formats)));
     }
 
     std::span<const double> coordinates() {
@@ -83,12 +152,13 @@ private:
         const bool is_pdb_column = keyword == Keyword::occupancy || keyword == Keyword::beta;
         if ((keyword == Keyword::charge && !source.has_charges) || (is_pdb_column && source.betas.empty())) {
             throw InputError(
-                "{}", point_at(text_, span,
-                               fmt::format("'{}' is in {} format, which lacks what this part of the selection "
-                                           "needs; pass a {} file with --top",
-                                           source.path, source.format, is_pdb_column ? "PDB" : "PSF, PQR or prmtop")));
+                "{}",
+                point_at(text_, span,
+                         fmt::format("'{}' is in {} format, which lacks what this part of the selection "
+                                     "needs; pass a {} file with --top",
+                                     source.path, source.format, is_pdb_column ? "PDB" : "TPR, PSF, PQR or prmtop")));
         }
-        return number_column(keyword, source);
+        return number_column(keyword, composition(span));
     }
 
     Outcome evaluate(const Node& node) {
@@ -116,9 +186,12 @@ private:
         }
     }
 
-    AtomSet group(const Node& node) const {
+    AtomSet group(const Node& node) {
         if (node.group == Group::all) return AtomSet::all(input_.atom_count);
-        return node.group == Group::none ? AtomSet() : atoms_of_group(node.group, topology(node.span));
+        if (node.group == Group::none) return {};
+        AtomSet atoms = atoms_of_group(node.group, composition(node.span));
+        if (node.group == Group::water || node.group == Group::ion) asked_for_ = union_of(asked_for_, atoms);
+        return atoms;
     }
 
     AtomSet index_group(const Node& node) const {
@@ -139,7 +212,14 @@ private:
         const std::int64_t count = input_.atom_count;
         Matches matches;
         if (is_text(node.keyword)) {
-            matches = match_texts(node.values, text_column(node.keyword, topology(node.span)), count);
+            const TextColumn column = text_column(node.keyword, topology(node.span));
+            matches = match_texts(node.values, column, count);
+            if (node.keyword == Keyword::resname) asked_for_ = union_of(asked_for_, matches.atoms);
+            if (node.keyword == Keyword::name && input_.refuses_strays) {
+                const AtomSet caught = namesakes(node, column);
+                caught_by_name_ = union_of(caught_by_name_, caught);
+                if (names_skip_namesakes_) matches.atoms = without(matches.atoms, caught);
+            }
         } else if (node.keyword == Keyword::index || node.keyword == Keyword::serial) {
             matches = match_indices(node.values, node.keyword == Keyword::serial ? 1 : 0, count);
         } else {
@@ -209,7 +289,9 @@ private:
     Outcome within(const Node& node) {
         Outcome targets = evaluate(node.children.front());
         if (targets.atoms.empty()) return targets;
-        AtomSet near = atoms_within(node.distance_angstrom, targets.atoms, coordinates());
+        const Lattice lattice = input_.lattice ? input_.lattice() : Lattice(std::nullopt);
+        AtomSet near = atoms_within(node.distance_angstrom, without(targets.atoms, hidden_), coordinates(), lattice);
+        near = without(near, hidden_);
         if (node.kind == Kind::exwithin) near = intersection(near, complement(targets.atoms, input_.atom_count));
         return {std::move(near), {node.span, "no other atom is that close in the first frame"}};
     }
@@ -218,6 +300,11 @@ private:
     const SelectionInput& input_;
     std::vector<double> coordinates_;
     std::vector<Miss> misses_;
+    std::optional<Composition> composition_;
+    AtomSet hidden_;          ///< The later locations of atoms.
+    AtomSet caught_by_name_;  ///< Water and ions.
+    AtomSet asked_for_;       ///< By `water`, `ion` or `resname`.
+    bool names_skip_namesakes_ = false;
 };
 
 }  // namespace
@@ -233,8 +320,8 @@ AtomSet Selection::evaluate(const SelectionInput& input) const {
     return selection::Evaluator(text_, input).run(root_);
 }
 
-std::int64_t count_water(const Topology& topology, const AtomSet& atoms) {
-    return selection::intersection(atoms, selection::atoms_of_group(selection::Group::water, topology)).size();
+bool Selection::has_part(const std::function<bool(const selection::Node&)>& test) const {
+    return selection::has_part(root_, test);
 }
 
 }  // namespace trajfield::io

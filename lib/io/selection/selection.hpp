@@ -9,6 +9,7 @@
 #include "lib/io/selection/index_groups.hpp"
 #include "lib/io/selection/syntax.hpp"
 #include "lib/io/topology/topology.hpp"
+#include "lib/io/trajectory/lattice.hpp"
 
 namespace trajfield::io {
 
@@ -23,6 +24,12 @@ struct SelectionInput {
 
     /// What `group` refers to. May be null.
     const IndexGroups* index_groups = nullptr;
+
+    /// The periodic images that `within` sees. Called only if needed; without it there are none.
+    std::function<Lattice()> lattice = {};
+
+    /// Whether to refuse a name that catches water or free ions beside a chain, as `name CA` does calcium.
+    bool refuses_strays = false;
 };
 
 /// An expression in VMD's selection language.
@@ -33,14 +40,15 @@ public:
 
     /// Never empty: that is an `InputError` which points at the part that matches nothing. If other parts make up for
     /// a value that matches nothing, there is a warning. A word that needs a topology without one is a `UsageError`.
+    /// Of an atom with several locations only the first is taken, unless `altloc` or atom numbers are used.
     AtomSet evaluate(const SelectionInput& input) const;
+
+    /// Whether the test holds for any part of the expression.
+    bool has_part(const std::function<bool(const selection::Node&)>& test) const;
 
 private:
     std::string text_;
     selection::Node root_;
 };
-
-/// How many of `atoms` belong to water molecules.
-std::int64_t count_water(const Topology& topology, const AtomSet& atoms);
 
 }  // namespace trajfield::io

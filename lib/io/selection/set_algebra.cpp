@@ -13,6 +13,12 @@ AtomSet union_of(std::vector<Range> runs) {
     return set;
 }
 
+AtomSet union_of(const AtomSet& a, const AtomSet& b) {
+    std::vector<Range> runs = a.runs();
+    runs.insert(runs.end(), b.runs().begin(), b.runs().end());
+    return union_of(std::move(runs));
+}
+
 AtomSet intersection(const AtomSet& a, const AtomSet& b) {
     AtomSet set;
     auto i = a.runs().begin();

@@ -11,6 +11,7 @@ namespace trajfield::io::selection {
 /// The runs may overlap and come in any order.
 AtomSet union_of(std::vector<Range> runs);
 
+AtomSet union_of(const AtomSet& a, const AtomSet& b);
 AtomSet intersection(const AtomSet& a, const AtomSet& b);
 AtomSet complement(const AtomSet& set, std::int64_t atom_count);
 

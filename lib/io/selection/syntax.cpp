@@ -42,6 +42,9 @@ constexpr auto groups = std::to_array<Entry<Group>>({
     {"sidechain", Group::sidechain},
     {"alpha", Group::alpha},
     {"nucleic", Group::nucleic},
+    {"lipid", Group::lipid},
+    {"lipids", Group::lipid},
+    {"solute", Group::solute},
     {"water", Group::water},
     {"waters", Group::water},
     {"ion", Group::ion},
@@ -66,8 +69,6 @@ constexpr auto foreign_words = std::to_array<Entry<std::string_view>>({
     {"heavy", "noh"},
     {"pbwithin", "within 5 of ..."},
     {"solvent", "water or ion"},
-    {"lipid", "resname POPC ..."},
-    {"lipids", "resname POPC ..."},
     {"fragment", "segname ..."},
 });
 
@@ -92,6 +93,7 @@ std::optional<Group> find_group(std::string_view word) {
 }
 
 bool is_reserved(std::string_view word) {
+    if (is_among(word, "lipid lipids solute")) return false;  // Segments and index groups are often named so.
     return find_keyword(word) || find_group(word) || std::ranges::find(connectives, word) != connectives.end();
 }
 

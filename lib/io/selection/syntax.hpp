@@ -45,7 +45,7 @@ constexpr bool is_whole_number(Keyword keyword) {
 }
 
 /// The words that select by themselves.
-enum class Group { all, none, protein, backbone, sidechain, alpha, nucleic, water, ion, hydrogen, noh };
+enum class Group { all, none, protein, backbone, sidechain, alpha, nucleic, lipid, solute, water, ion, hydrogen, noh };
 
 /// One of the values after a keyword, or a range of them.
 struct Value {

@@ -9,8 +9,6 @@
 namespace trajfield::io::selection {
 namespace {
 
-using Point = std::array<double, 3>;
-
 struct Box {
     Point low;
     Point high;
@@ -77,22 +75,27 @@ private:
 
 }  // namespace
 
-AtomSet atoms_within(double distance_angstrom, const AtomSet& targets, std::span<const double> coordinates) {
+AtomSet atoms_within(double distance_angstrom, const AtomSet& targets, std::span<const double> coordinates,
+                     const Lattice& lattice) {
     if (targets.empty()) return {};
     const std::int64_t atom_count = std::ssize(coordinates) / 3;
     const auto position = [&](std::int64_t atom) {
-        return Point{coordinates[atom], coordinates[atom_count + atom], coordinates[2 * atom_count + atom]};
+        return lattice.wrapped({coordinates[atom], coordinates[atom_count + atom], coordinates[2 * atom_count + atom]});
     };
     std::vector<Point> points;
     points.reserve(targets.size());
     targets.for_each([&](std::int64_t atom) { points.push_back(position(atom)); });
     const PointTree tree(std::move(points));
 
+    const std::vector<Point> shifts = lattice.shifts_to_neighbours();
     std::vector<Range> runs = targets.runs();
     complement(targets, atom_count).for_each([&](std::int64_t atom) {
         if (atom % 4096 == 0) check_interrupt();
-        if (tree.has_point_near(position(atom), distance_angstrom * distance_angstrom))
-            runs.push_back({atom, atom + 1});
+        const Point point = position(atom);
+        const auto is_near = [&](const Point& shift) {
+            return tree.has_point_near(point + shift, distance_angstrom * distance_angstrom);
+        };
+        if (std::ranges::any_of(shifts, is_near)) runs.push_back({atom, atom + 1});
     });
     return union_of(std::move(runs));
 }

@@ -3,11 +3,13 @@
 #include <span>
 
 #include "lib/io/atom_set.hpp"
+#include "lib/io/trajectory/lattice.hpp"
 
 namespace trajfield::io::selection {
 
-/// The `targets` and the atoms closer than the distance to any of them, without periodic images.
+/// The `targets` and the atoms closer than the distance to any of them or of their periodic images.
 /// `coordinates` holds every x, then every y, then every z.
-AtomSet atoms_within(double distance_angstrom, const AtomSet& targets, std::span<const double> coordinates);
+AtomSet atoms_within(double distance_angstrom, const AtomSet& targets, std::span<const double> coordinates,
+                     const Lattice& lattice);
 
 }  // namespace trajfield::io::selection

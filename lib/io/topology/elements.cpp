@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lib/io/text_reader.hpp"
+#include "lib/io/topology/residue_names.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -52,6 +53,14 @@ std::optional<Element> find_ion(std::string_view name) {
     return find_element(name);
 }
 
+/// Whether the second letter of a name such as Ca11 or Hg2 gives a place in the molecule, as it does in lipids.
+bool has_position_letter(std::string_view atom_name, std::string_view residue_name) {
+    if (is_lipid_name(residue_name) || !parent_amino_acid(residue_name).empty()) return true;
+    const std::string symbol = to_upper(letters_of(atom_name));
+    return is_among(symbol, "CA CD CE HE HG") && is_digit(atom_name.back()) &&
+           !to_upper(residue_name).starts_with(symbol);
+}
+
 }  // namespace
 
 std::optional<Element> find_element(std::string_view symbol) {
@@ -67,6 +76,12 @@ std::optional<Element> element_numbered(int atomic_number) {
     return elements[atomic_number == 1 ? 0 : atomic_number];  // Deuterium comes second.
 }
 
+std::optional<Element> element_of_mass(double mass_dalton) {
+    const auto error = [=](const Element& element) { return std::abs(element.mass_dalton - mass_dalton); };
+    const Element nearest = std::ranges::min(elements, {}, error);
+    return error(nearest) < 0.025 ? std::optional(nearest) : std::nullopt;
+}
+
 std::optional<Element> guess_element(std::string_view atom_name, std::string_view residue_name) {
     const std::string_view letters = letters_of(atom_name);
     const std::string name = to_upper(letters);
@@ -78,7 +93,8 @@ std::optional<Element> guess_element(std::string_view atom_name, std::string_vie
     }
     if (name.starts_with("LP") || name.starts_with("EP")) return virtual_site;
     if (is_among(name, "M MW OM") && is_water_name(residue_name)) return virtual_site;
-    const bool is_spelt_as_symbol = letters.size() == 2 && is_upper(letters[0]) && is_lower(letters[1]);
+    const bool is_spelt_as_symbol = letters.size() == 2 && is_upper(letters[0]) && is_lower(letters[1]) &&
+                                    !has_position_letter(atom_name, residue_name);
     if (is_spelt_as_symbol || is_among(name, "CL BR FE ZN MG MN CU SE SI")) {
         if (const auto element = find_element(name)) return element;
     }
@@ -89,19 +105,10 @@ std::optional<Element> guess_element(std::string_view atom_name, std::string_vie
 std::optional<Element> guess_element(std::string_view atom_name, std::string_view residue_name, double mass_dalton) {
     if (mass_dalton < 0.5) return virtual_site;  // Drude particles too.
     // Below fluorine a mass misleads: atoms lend mass to their hydrogens, or have them merged in.
-    if (mass_dalton > 18.5) {
-        for (const Element& element : elements) {
-            if (std::abs(element.mass_dalton - mass_dalton) < 0.025) return element;
-        }
-    }
+    if (const auto weighed = element_of_mass(mass_dalton); weighed && mass_dalton > 18.5) return weighed;
     const auto named = guess_element(atom_name, residue_name);
     if (!named || named->mass_dalton < mass_dalton + 10) return named;
     return find_element(letters_of(atom_name).substr(0, 1));  // A carbon called CL, say.
-}
-
-bool is_water_name(std::string_view residue_name) {
-    return is_among(residue_name,
-                    "TIP3 HOH WAT SOL H2O HHO OHH OH2 TIP TIP2 TIP4 TIP5 SPC SPCE T3P T4P T5P TP3 OPC OPC3 SWM4");
 }
 
 }  // namespace trajfield::io

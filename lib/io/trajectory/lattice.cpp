@@ -1,87 +1,74 @@
 #include "lib/io/trajectory/lattice.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace trajfield::io {
 namespace {
 
-constexpr std::size_t most_bodies = 512;
-constexpr std::int64_t most_landmarks = 2048;
-
-/// Atoms that touch as they are stored win over any that are only a little closer through the boundary. So the chains
-/// of a crystal structure stay where they are.
-constexpr double touching_angstrom = 8;
-constexpr double stored_bonus_angstrom = 4;
-
-/// One of the atoms that stand for a body, with the best contact found for it so far.
-struct Landmark {
-    Contact contact;
-    std::size_t partner_body = 0;
-    double cost_angstrom = std::numeric_limits<double>::infinity();
-
-    /// Takes this pair if it is better.
-    bool consider(std::int64_t atom, std::int64_t partner, std::span<const Point> positions, const Lattice& lattice) {
-        const Point vector = positions[atom] - positions[partner];
-        const double square = lattice.rough_square(vector);
-        if (square >= cost_angstrom * cost_angstrom) return false;
-        const double stored = length(vector);
-        const double cost =
-            std::min(std::sqrt(square) + stored_bonus_angstrom, stored < touching_angstrom ? stored : cost_angstrom);
-        if (!(cost < cost_angstrom)) return false;
-        cost_angstrom = cost;
-        contact = {contact.body, atom, partner, std::sqrt(square)};
-        return true;
-    }
-};
-
-/// Landmarks are far apart in a large complex, so each end of their contact moves to the atom nearest the other.
-Contact refined_contact(Landmark best, std::span<const Range> bodies, std::span<const Point> positions,
-                        const Lattice& lattice) {
-    const Range own = bodies[best.contact.body];
-    const Range other = bodies[best.partner_body];
-    for (int round = 0; round < 2; ++round) {
-        for (std::int64_t atom = own.begin; atom < own.end; ++atom)
-            best.consider(atom, best.contact.partner, positions, lattice);
-        for (std::int64_t atom = other.begin; atom < other.end; ++atom)
-            best.consider(best.contact.atom, atom, positions, lattice);
-    }
-    return best.contact;
+/// Programs write an edge of 0 or 1 Å along an axis that is not periodic.
+bool is_edge(const Point& vector) {
+    return length(vector) > 1.0001;
 }
 
-/// Those of the largest body come first.
-std::vector<Landmark> choose_landmarks(std::span<const Range> bodies) {
-    std::vector<std::size_t> order(bodies.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::size_t body) { return std::pair(-bodies[body].size(), body); });
-    order.resize(std::min(order.size(), most_bodies));
-    std::int64_t atom_count = 0;
-    for (const std::size_t body : order) atom_count += bodies[body].size();
-    const std::int64_t spacing = ceil_div(atom_count, most_landmarks);
-    std::vector<Landmark> landmarks;
-    for (const std::size_t body : order) {
-        const std::int64_t step = std::min(spacing, ceil_div(bodies[body].size(), 4));
-        for (std::int64_t atom = bodies[body].begin; atom < bodies[body].end; atom += step) {
-            landmarks.push_back({.contact = {body, atom, atom, 0}});
+/// With a unit vector at right angles to the others in place of each edge that is missing.
+Rows completed_edges(Rows edges) {
+    for (int axis = 0; axis < 3; ++axis) {
+        if (length(edges[axis]) > 0) continue;
+        const Point& next = edges[(axis + 1) % 3];
+        const Point& last = edges[(axis + 2) % 3];
+        Point normal = cross(next, last);
+        for (const Point& unit : Rows{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}) {
+            if (length(normal) == 0) normal = cross(next + last, unit);
         }
+        edges[axis] = (1 / length(normal)) * normal;
     }
-    return landmarks;
+    return edges;
 }
 
 }  // namespace
 
 Lattice::Lattice(const std::optional<Cell>& cell) {
-    if (!cell) return;
-    const auto& [a, b, c] = cell->vectors;
+    if (!cell || std::ranges::none_of(cell->vectors, is_edge)) return;
+    Rows edges = cell->vectors;
+    for (Point& edge : edges) edge = is_edge(edge) ? edge : Point{};
+    const auto [a, b, c] = completed_edges(edges);
     const Rows faces{cross(b, c), cross(c, a), cross(a, b)};
     const double volume = dot(a, faces[0]);
-    const double height = std::abs(volume) / std::max({length(faces[0]), length(faces[1]), length(faces[2])});
-    if (!std::isfinite(height) || height <= 1) return;  // Programs write a cube of 1 Å for no cell.
-    edges_ = cell->vectors;
-    for (int axis = 0; axis < 3; ++axis) reciprocal_[axis] = (1 / volume) * faces[axis];
-    volume_ = std::abs(volume);
+    double height = std::numeric_limits<double>::infinity();
+    for (int axis = 0; axis < 3; ++axis) {
+        if (is_edge(edges[axis])) height = std::min(height, std::abs(volume) / length(faces[axis]));
+    }
+    if (!std::isfinite(height) || !std::isfinite(volume) || height <= 1) return;
+    edges_ = edges;
+    for (int axis = 0; axis < 3; ++axis) {
+        if (is_edge(edges[axis])) reciprocal_[axis] = (1 / volume) * faces[axis];
+    }
+    volume_ = std::ranges::all_of(edges, is_edge) ? std::abs(volume) : 0;
     reach_angstrom_ = height / 2;
     is_slanted_ = dot(a, b) != 0 || dot(b, c) != 0 || dot(c, a) != 0;
+}
+
+std::vector<Point> Lattice::shifts_to_neighbours() const {
+    std::vector<Point> shifts{Point{}};
+    for (const Point& edge : edges_) {
+        if (!is_edge(edge)) continue;
+        for (const Point& known : std::vector(shifts)) shifts.insert(shifts.end(), {known + edge, known - edge});
+    }
+    return shifts;
+}
+
+bool Lattice::may_be_wrapped(const Point& position) const {
+    // A wrapped molecule's middle may stick out a little.
+    const double margin = reach_angstrom_ / 4;
+    const Point middle = 0.5 * (edges_[0] + edges_[1] + edges_[2]);
+    const auto lies_around = [&](const Point& centre) {
+        for (int axis = 0; axis < 3; ++axis) {
+            const double width = std::abs(edges_[0][axis]) + std::abs(edges_[1][axis]) + std::abs(edges_[2][axis]);
+            if (width > 0 && std::abs(position[axis] - centre[axis]) > width / 2 + margin) return false;
+        }
+        return true;
+    };
+    return lies_around(middle) || lies_around({});
 }
 
 Point Lattice::search(const Point& vector) const {
@@ -101,29 +88,6 @@ Point Lattice::search(const Point& vector) const {
         }
     }
     return rounded + best;
-}
-
-std::vector<Contact> join_bodies(std::span<const Range> bodies, std::span<const Point> positions,
-                                 const Lattice& lattice) {
-    std::vector<Contact> contacts;
-    std::vector<Landmark> waiting = choose_landmarks(bodies);
-    while (!waiting.empty()) {
-        const Landmark best = std::ranges::min(waiting, {}, &Landmark::cost_angstrom);
-        const Contact next = contacts.empty() ? best.contact : refined_contact(best, bodies, positions, lattice);
-        contacts.push_back(next);
-        std::vector<std::int64_t> joined;
-        std::erase_if(waiting, [&](const Landmark& landmark) {
-            if (landmark.contact.body == next.body) joined.push_back(landmark.contact.atom);
-            return landmark.contact.body == next.body;
-        });
-        for (Landmark& landmark : waiting) {
-            for (const std::int64_t partner : joined) {
-                if (landmark.consider(landmark.contact.atom, partner, positions, lattice))
-                    landmark.partner_body = next.body;
-            }
-        }
-    }
-    return contacts;
 }
 
 }  // namespace trajfield::io

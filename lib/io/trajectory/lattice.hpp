@@ -1,13 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <limits>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "kernels/geometry/point.hpp"
-#include "kernels/runtime/range.hpp"
 #include "lib/io/cell.hpp"
 
 namespace trajfield::io {
@@ -15,16 +12,31 @@ namespace trajfield::io {
 /// The periodic images of a cell. An image is a whole number of each of the three edges.
 class Lattice {
 public:
-    /// Without a cell, or with a flat one, everything is its own only image.
+    /// Without a cell, or with a flat one, everything is its own only image. An edge of 0 is not periodic.
     explicit Lattice(const std::optional<Cell>& cell);
 
-    bool is_periodic() const { return volume_ > 0; }
+    bool is_periodic() const { return std::isfinite(reach_angstrom_); }
+
+    /// 0 unless all three edges are periodic.
     double volume() const { return volume_; }
+    const Rows& edges() const { return edges_; }
 
     /// Half the cell's least height. No image is shorter than a vector within this length.
     double reach_angstrom() const { return reach_angstrom_; }
 
     Point shift(const Point& image) const { return combine(image, edges_); }
+
+    Point fraction(const Point& position) const { return project(reciprocal_, position); }
+
+    /// Its image in the cell that has its middle at the origin.
+    Point wrapped(const Point& position) const { return position + shift(rounded_image(position)); }
+
+    /// To the cells around one, and first to that cell itself.
+    std::vector<Point> shifts_to_neighbours() const;
+
+    /// Whether an engine that keeps molecules in the cell could have stored one here. The origin is the cell's corner
+    /// for some engines, and its middle for others.
+    bool may_be_wrapped(const Point& position) const;
 
     /// The image in which `vector` is shortest.
     Point nearest_image(const Point& vector) const {
@@ -35,7 +47,7 @@ public:
 
     /// The square of that vector's length, or more where it is beyond reach in a slanted cell.
     double rough_square(const Point& vector) const {
-        const Point rest = vector + shift(rounded_image(vector));
+        const Point rest = wrapped(vector);
         return dot(rest, rest);
     }
 
@@ -53,19 +65,5 @@ private:
     double reach_angstrom_ = std::numeric_limits<double>::infinity();
     bool is_slanted_ = false;
 };
-
-/// Where a body comes closest to those that were joined before it.
-struct Contact {
-    std::size_t body = 0;
-    std::int64_t atom = 0;  ///< Its own.
-    std::int64_t partner = 0;
-    double distance_angstrom = 0;
-};
-
-/// Starts with the largest of `bodies`, which are ranges of `positions`, and joins the nearest of the others again and
-/// again. The first contact is only that start. The work is bounded, as only the largest few hundred bodies take part,
-/// with a few thousand atoms among them.
-std::vector<Contact> join_bodies(std::span<const Range> bodies, std::span<const Point> positions,
-                                 const Lattice& lattice);
 
 }  // namespace trajfield::io

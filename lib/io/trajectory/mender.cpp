@@ -1,139 +1,213 @@
 #include "lib/io/trajectory/mender.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "kernels/runtime/isa.hpp"
 
 namespace trajfield::io {
 namespace {
 
-/// Along the bonds. It takes in the three from one alpha carbon to the next.
-constexpr double longest_link_angstrom = 5;
+/// Between landmarks, which are some way apart even where two molecules touch.
+constexpr double landmarks_touch_angstrom = 10;
 
-/// Molecules further apart than this do not touch, and a contact is lost when it has stretched by as much.
-constexpr double contact_range_angstrom = 12;
-
-/// So many atoms stand for a molecule's centre, however few of them are selected.
-constexpr std::int64_t centre_samples = 16;
-
-std::int64_t central_node(std::span<const Point> positions, Range nodes) {
-    const auto own = positions.subspan(nodes.begin, nodes.size());
-    Point centre{};
-    for (const Point& position : own) centre = centre + (1 / static_cast<double>(own.size())) * position;
-    const auto nearest = std::ranges::min_element(own, {}, [&](const Point& p) { return dot(p - centre, p - centre); });
-    return nodes.begin + (nearest - own.begin());
-}
-
-/// Solutes as they were joined, then any that were too many for that, then the solvent.
-std::vector<Range> placing_order(const Molecules& molecules, std::span<const Contact> contacts) {
-    std::vector<Range> order;
-    std::vector<Range> others = molecules.solutes;
-    for (const Contact& contact : contacts) order.push_back(std::exchange(others[contact.body], {}));
-    std::ranges::remove_copy(others, std::back_inserter(order), Range{});
-    order.insert(order.end(), molecules.solvent.begin(), molecules.solvent.end());
-    return order;
-}
+/// A molecule that touches the solute as stored stays there, unless another image is closer by more than this.
+constexpr double stored_preference_angstrom = 4;
 
 }  // namespace
 
-Mender::Mender(const Topology* topology, AtomSet selected, std::span<const Point> positions, const Lattice& lattice)
-    : selected_(std::move(selected)) {
-    const Molecules molecules = find_molecules(topology, selected_, positions, lattice);
-    std::vector<Point> stored;
-    stored.reserve(molecules.atoms.size());
-    for (const std::int64_t atom : molecules.atoms) stored.push_back(positions[atom]);
-    const std::vector<Contact> contacts = join_bodies(molecules.solutes, stored, lattice);
-    const std::vector<Range> order = placing_order(molecules, contacts);
-
-    std::vector<bool> is_kept(positions.size());
-    const auto keep = [&](std::int64_t node) { is_kept[molecules.atoms[node]] = true; };
-    selected_.for_each([&](std::int64_t atom) { is_kept[atom] = true; });
-    const std::int64_t anchor = central_node(molecules.positions, order.front());
-    keep(anchor);
-    for (const Contact& contact : contacts) {
-        keep(contact.atom);
-        keep(contact.partner);
-        const Range nodes = molecules.solutes[contact.body];
-        for (std::int64_t i = 0; i < centre_samples && order.size() > 1; ++i) {
-            keep(nodes.begin + i * nodes.size() / centre_samples);
-        }
-    }
-
-    const std::vector<std::int64_t> places = choose_links(molecules, order, std::move(is_kept));
-    anchor_ = places[anchor];
-    for (std::size_t i = 0; i < molecules.solutes.size(); ++i) pieces_[i].is_solute = true;
-    for (std::size_t i = 1; i < contacts.size(); ++i) {
-        if (contacts[i].distance_angstrom > contact_range_angstrom) continue;
-        pieces_[i].contact = {places[contacts[i].atom], places[contacts[i].partner]};
-        pieces_[i].contact_angstrom = contacts[i].distance_angstrom + contact_range_angstrom;
-    }
+template <class Real>
+const Lattice& Mender<Real>::lattice() {
+    if (!lattice_) lattice_ = read_lattice_();
+    return *lattice_;
 }
 
-std::vector<std::int64_t> Mender::choose_links(const Molecules& molecules, std::span<const Range> order,
-                                               std::vector<bool> is_kept) {
-    const auto& [atoms, parents, positions, solutes, solvent] = molecules;
-    // From the leaves up: how far each node is from the kept ones below it, with none between. Negative without any.
-    std::vector<double> depths(atoms.size(), -1);
-    for (std::int64_t node = std::ssize(atoms) - 1; node >= 0; --node) {
-        const double bond = length(positions[node] - positions[parents[node]]);
-        if (depths[node] >= 0 && depths[node] + bond > longest_link_angstrom) is_kept[atoms[node]] = true;
-        if (is_kept[atoms[node]]) depths[node] = 0;
-        if (depths[node] >= 0) depths[parents[node]] = std::max(depths[parents[node]], depths[node] + bond);
+/// The image that takes the second atom next to the first.
+template <class Real>
+Point Mender<Real>::image_of_step(std::int64_t from, std::int64_t to, double longest_angstrom) {
+    const Point step = frame_.point(0, to) - frame_.point(0, from);
+    const double square = dot(step, step);
+    if (square <= longest_angstrom * longest_angstrom) return {};
+    if (!std::isfinite(square)) {
+        outcome_ = Outcome::not_finite;
+        return {};
     }
-    std::vector<std::int64_t> place_of_atom(is_kept.size());
-    for (std::int64_t atom = 0; atom < std::ssize(is_kept); ++atom) {
-        place_of_atom[atom] = atoms_.size();
-        if (is_kept[atom]) atoms_.append({atom, atom + 1});
+    const Lattice& images = lattice();
+    if (square <= images.reach_angstrom() * images.reach_angstrom()) return {};
+    const Point image = images.nearest_image(step);
+    const Point rest = step + images.shift(image);
+    if (dot(rest, rest) <= longest_angstrom * longest_angstrom) return image;
+    if (outcome_ < Outcome::not_finite) {
+        outcome_ = Outcome::broken;
+        broken_place_ = to;
     }
-    // A node that is left out passes on the place of the nearest above it that is not. Roots are selected.
-    std::vector<std::int64_t> places(atoms.size());
-    for (const Range nodes : order) {
-        Piece& piece = pieces_.emplace_back();
-        piece.links.begin = std::ssize(links_);
-        for (std::int64_t node = nodes.begin; node < nodes.end; ++node) {
-            places[node] = is_kept[atoms[node]] ? place_of_atom[atoms[node]] : places[parents[node]];
-            if (is_kept[atoms[node]]) links_.push_back({places[node], places[parents[node]]});
-        }
-        piece.links.end = std::ssize(links_);
-    }
-    return places;
+    return {};
 }
 
-void Mender::mend(Planes<double> frame, const Lattice& lattice, Scratch& scratch) const {
-    if (!lattice.is_periodic()) return;
-    // Counting cells, and not adding up bonds, leaves no rounding error along a chain.
-    const std::span<Point> images = scratch.get<Point>(atoms_.size());
-    const auto moved = [&](std::int64_t atom) { return frame.point(0, atom) + lattice.shift(images[atom]); };
-    Point solute_sum{};
-    double solute_count = 0;
-    for (const Piece& piece : pieces_) {
-        const auto links = std::span(links_).subspan(piece.links.begin, piece.links.size());
-        const auto count = static_cast<double>(links.size());
-        images[links.front().atom] = {};
-        Point sum{};
-        for (const auto [atom, parent] : links) {
-            images[atom] = images[parent] + lattice.nearest_image(frame.point(0, atom) - frame.point(0, parent));
-            sum = sum + moved(atom);
-        }
-        Point move{};
-        if (&piece == pieces_.data()) {
-            move = move - images[anchor_];
-        } else if (solute_count > 0) {
-            Point gap = (1 / count) * sum - (1 / solute_count) * solute_sum;
-            if (piece.contact_angstrom > 0) {
-                const Point contact = moved(piece.contact.atom) - moved(piece.contact.parent);
-                if (length(lattice.shortest(contact)) < piece.contact_angstrom) gap = contact;
+/// This loop is all that a whole frame costs. It also finds what is not finite, so the reader need not look for that.
+template <class Real>
+void Mender<Real>::find_long_steps(Range places) {
+    using Bits = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+    constexpr std::int64_t block = 32;
+    const Real* const x = frame_.axis(0, 0);
+    const Real* const y = frame_.axis(0, 1);
+    const Real* const z = frame_.axis(0, 2);
+    // Without their signs, floats compare as their bits do, and NaN is then the largest.
+    const auto square_bits = [=](std::int64_t i) {
+        const Real dx = x[i] - x[i - 1];
+        const Real dy = y[i] - y[i - 1];
+        const Real dz = z[i] - z[i - 1];
+        return std::bit_cast<Bits>(std::abs(dx * dx + dy * dy + dz * dz));
+    };
+    const auto limit =
+        std::bit_cast<Bits>(static_cast<Real>(plan_.longest_step_angstrom * plan_.longest_step_angstrom));
+    std::int64_t next = places.begin + 1;
+    if (places.size() > block) {
+        with_simd(best_cpu_isa(), [&crossings = crossings_, square_bits, limit, places](auto) {
+            for (std::int64_t done = places.begin + 1; done < places.end; done += block) {
+                const std::int64_t first = std::min(done, places.end - block);
+                Bits signs = 0;
+                for (std::int64_t i = 0; i < block; ++i) signs |= limit - square_bits(first + i);
+                if (signs >= 0) continue;
+                Bits marks = 0;
+                for (Bits i = 0; i < block; ++i) marks |= static_cast<Bits>(square_bits(first + i) > limit) << i;
+                for (auto left = static_cast<std::uint32_t>(marks) >> (done - first); left != 0; left &= left - 1)
+                    crossings.push_back({done + std::countr_zero(left), {}});
             }
-            move = lattice.nearest_image(gap);
-        }
-        for (const Link& link : links) images[link.atom] = images[link.atom] + move;
-        if (!piece.is_solute) continue;
-        solute_sum = solute_sum + sum + count * lattice.shift(move);
-        solute_count += count;
+        });
+        next = places.end;
     }
-    for (std::int64_t atom = 0; atom < atoms_.size(); ++atom) {
-        const Point position = moved(atom);
-        for (int axis = 0; axis < 3; ++axis) frame.axis(0, axis)[atom] = position[axis];
+    for (; next < places.end; ++next) {
+        if (square_bits(next) > limit) crossings_.push_back({next, {}});
     }
 }
+
+template <class Real>
+void Mender<Real>::move(Range places, const Point& image) {
+    if (image == Point{}) return;
+    outcome_ = std::max(outcome_, Outcome::mended);
+    const Point shift = lattice().shift(image);
+    for (int axis = 0; axis < 3; ++axis) {
+        if (shift[axis] == 0) continue;
+        Real* const values = frame_.axis(0, axis);
+        const double amount = shift[axis];
+#pragma omp simd
+        for (std::int64_t i = places.begin; i < places.end; ++i) values[i] = static_cast<Real>(values[i] + amount);
+    }
+}
+
+template <class Real>
+void Mender<Real>::move_molecule(const MendingPlan::Molecule& molecule, const Point& image) {
+    for (std::int64_t i = molecule.strands.begin; i < molecule.strands.end; ++i) move(plan_.strands[i].places, image);
+}
+
+template <class Real>
+void Mender<Real>::mend_strand(const MendingPlan::Strand& strand) {
+    // Counting cells, and not adding up steps, leaves no rounding error along a chain.
+    Point base = image_of_step(strand.parent < 0 ? strand.entry : strand.parent, strand.entry, strand.longest_angstrom);
+    crossings_.clear();
+    find_long_steps(strand.places);
+    Point image{};
+    Point at_entry{};
+    for (Crossing& crossing : crossings_) {
+        image = image + image_of_step(crossing.place - 1, crossing.place, plan_.longest_steps_angstrom[crossing.place]);
+        crossing.image = image;
+        if (crossing.place <= strand.entry) at_entry = image;
+    }
+    base = base - at_entry;
+    Crossing before{strand.places.begin, {}};
+    for (const Crossing& crossing : crossings_) {
+        move({before.place, crossing.place}, base + before.image);
+        before = crossing;
+    }
+    move({before.place, strand.places.end}, base + before.image);
+}
+
+template <class Real>
+Point Mender<Real>::centre_of(Range landmarks) const {
+    Point sum{};
+    for (std::int64_t i = landmarks.begin; i < landmarks.end; ++i) sum = sum + frame_.point(0, plan_.landmarks[i]);
+    return (1 / static_cast<double>(landmarks.size())) * sum;
+}
+
+/// The least distance from an image of some landmarks to others.
+template <class Real>
+double Mender<Real>::gap(Range landmarks, const Point& image, Range others) {
+    const Point shift = lattice().shift(image);
+    double least = HUGE_VAL;
+    for (std::int64_t i = landmarks.begin; i < landmarks.end; i += ceil_div(landmarks.size(), 64)) {
+        const Point position = frame_.point(0, plan_.landmarks[i]) + shift;
+        for (std::int64_t j = others.begin; j < others.end; ++j) {
+            const Point step = position - frame_.point(0, plan_.landmarks[j]);
+            least = std::min(least, dot(step, step));
+        }
+    }
+    return std::sqrt(least);
+}
+
+/// Puts a molecule beside the solutes whose landmarks are `placed`.
+template <class Real>
+void Mender<Real>::place(const MendingPlan::Molecule& molecule, Range placed, bool is_solute, bool is_split) {
+    Point by_contact{};
+    if (molecule.contact >= 0) {
+        const Point step = frame_.point(0, molecule.contact) - frame_.point(0, molecule.partner);
+        if (length(step) <= molecule.contact_angstrom) return;
+        by_contact = lattice().nearest_image(step);
+        if (length(step + lattice().shift(by_contact)) <= molecule.contact_angstrom) return move_molecule(molecule, by_contact);
+    }
+    const Point own_centre = centre_of(molecule.landmarks);
+    const Point solute_centre = centre_of(placed);
+    Point best = lattice().nearest_image(own_centre - solute_centre);
+    if (best == Point{} && by_contact == Point{}) return;
+    double best_gap = gap(molecule.landmarks, best, placed);
+    if (molecule.contact >= 0 && by_contact != best) {
+        const double contact_gap = gap(molecule.landmarks, by_contact, placed);
+        if (contact_gap < best_gap) best = by_contact, best_gap = contact_gap;
+    }
+    const double stored_gap = gap(molecule.landmarks, {}, placed);
+    if (stored_gap <= best_gap + (stored_gap < landmarks_touch_angstrom ? stored_preference_angstrom : 0)) return;
+    // One that touches the solute nowhere may have left it in a trajectory that was unwrapped, and then stays away.
+    const bool is_wrapped =
+        is_solute && lattice().may_be_wrapped(own_centre) && lattice().may_be_wrapped(solute_centre);
+    if (best_gap < landmarks_touch_angstrom || is_split || is_wrapped) move_molecule(molecule, best);
+}
+
+template <class Real>
+auto Mender<Real>::mend(Planes<Real> frame, const Point& image) -> Outcome {
+    frame_ = frame;
+    lattice_.reset();
+    outcome_ = Outcome::whole;
+    const auto mend_molecules = [&](std::span<const MendingPlan::Molecule> molecules) {
+        for (const MendingPlan::Molecule& molecule : molecules) {
+            for (std::int64_t i = molecule.strands.begin; i < molecule.strands.end; ++i) mend_strand(plan_.strands[i]);
+        }
+        return outcome_ <= Outcome::mended;
+    };
+    const auto solutes = std::span(plan_.molecules).first(plan_.solute_count);
+    const auto solvent = std::span(plan_.molecules).subspan(plan_.solute_count);
+    if (!mend_molecules(solutes)) return outcome_;
+    for (std::size_t i = 1; i < solutes.size(); ++i)
+        place(solutes[i], {0, solutes[i].landmarks.begin}, true, outcome_ == Outcome::mended);
+    const bool is_split = outcome_ == Outcome::mended;
+    if (!mend_molecules(solvent)) return outcome_;
+    if (!solutes.empty() && !solvent.empty() && (is_split || !plan_.solvent_is_bulk)) {
+        const Range placed{0, solutes.back().landmarks.end};
+        const Point centre = centre_of(placed);
+        for (const MendingPlan::Molecule& molecule : solvent) {
+            if (plan_.solvent_is_bulk) {
+                move_molecule(molecule, lattice().nearest_image(centre_of(molecule.landmarks) - centre));
+            } else {
+                place(molecule, placed, false, is_split);
+            }
+        }
+    }
+    move({0, plan_.atoms.size()}, image);
+    return outcome_;
+}
+
+template class Mender<float>;
+template class Mender<double>;
 
 }  // namespace trajfield::io

@@ -1,52 +1,60 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "lib/io/trajectory/format.hpp"
-#include "lib/io/trajectory/molecules.hpp"
+#include "lib/io/trajectory/mending_plan.hpp"
 
 namespace trajfield::io {
 
-/// Moves atoms by whole cells until each selected molecule is in one piece, and the molecules lie together as they did
-/// in the first frame. After that a frame depends on no other, and any thread may mend it.
+/// Moves atoms by whole cells until each molecule is in one piece and the solutes lie together. A frame in which
+/// nothing is split is left as it is. No frame depends on another, so each thread has a mender of its own.
+template <class Real>
 class Mender {
 public:
-    /// Takes the first frame's positions of all atoms. `topology` may be null.
-    Mender(const Topology* topology, AtomSet selected, std::span<const Point> positions, const Lattice& lattice);
+    enum class Outcome {
+        whole,
+        mended,
+        not_finite,
+        broken  ///< A bond is far too long in every image; `broken_place` is one of its atoms.
+    };
 
-    const AtomSet& selected() const { return selected_; }
+    /// Most frames need no cell, so `read_lattice` is called only for one that does.
+    Mender(const MendingPlan& plan, std::function<Lattice()> read_lattice)
+        : plan_(plan), read_lattice_(std::move(read_lattice)) {}
 
-    /// What must be read: the selected atoms, and enough of those between them to leave no long gap.
-    const AtomSet& atoms() const { return atoms_; }
+    /// `frame` holds the plan's atoms. In the end all of them are moved on by the `image`.
+    Outcome mend(Planes<Real> frame, const Point& image = {});
 
-    /// `frame` holds `atoms`. The scratch memory is a `Point` for each.
-    void mend(Planes<double> frame, const Lattice& lattice, Scratch& scratch) const;
+    std::int64_t broken_place() const { return broken_place_; }
 
 private:
-    /// Places in `atoms_`. The atom goes to its image nearest the parent.
-    struct Link {
-        std::int64_t atom = 0;
-        std::int64_t parent = 0;
+    /// From this place on, the atoms of a strand are stored in another image.
+    struct Crossing {
+        std::int64_t place;
+        Point image;
     };
 
-    struct Piece {
-        Range links;  ///< The first is an atom with itself.
-        bool is_solute = false;
-        Link contact;                  ///< With an earlier piece.
-        double contact_angstrom = -1;  ///< While it is shorter than this, it decides the piece's image.
-    };
+    const Lattice& lattice();
+    Point image_of_step(std::int64_t from, std::int64_t to, double longest_angstrom);
+    void find_long_steps(Range places);
+    void mend_strand(const MendingPlan::Strand& strand);
+    void move(Range places, const Point& image);
+    void move_molecule(const MendingPlan::Molecule& molecule, const Point& image);
+    Point centre_of(Range landmarks) const;
+    double gap(Range landmarks, const Point& image, Range others);
+    void place(const MendingPlan::Molecule& molecule, Range placed, bool is_solute, bool is_split);
 
-    /// Returns the place in `atoms_` of each node that has one.
-    std::vector<std::int64_t> choose_links(const Molecules& molecules, std::span<const Range> order,
-                                           std::vector<bool> is_kept);
-
-    AtomSet selected_;
-    AtomSet atoms_;
-    std::vector<Link> links_;
-    std::vector<Piece> pieces_;
-    std::int64_t anchor_ = 0;  ///< The atom of the first piece that stays where it is stored.
+    const MendingPlan& plan_;
+    std::function<Lattice()> read_lattice_;
+    std::optional<Lattice> lattice_;
+    Planes<Real> frame_{};
+    std::vector<Crossing> crossings_;
+    Outcome outcome_ = Outcome::whole;
+    std::int64_t broken_place_ = 0;
 };
 
 }  // namespace trajfield::io

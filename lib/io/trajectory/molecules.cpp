@@ -2,16 +2,21 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
+#include <map>
 
 #include "kernels/runtime/interrupt.hpp"
-#include "lib/io/topology/elements.hpp"
-#include "lib/io/topology/roles.hpp"
+#include "lib/io/selection/set_algebra.hpp"
+#include "lib/io/topology/composition.hpp"
+#include "lib/io/trajectory/bond_forest.hpp"
+#include "lib/io/trajectory/filling.hpp"
 
 namespace trajfield::io {
 namespace {
 
 constexpr double longest_bond_angstrom = 1.9;
+
+/// Two atoms that are closer than this are bonded, even if one is a hydrogen.
+constexpr double surest_bond_angstrom = 1.6;
 
 /// Between beads that stand for neighbouring residues.
 constexpr double longest_bead_bond_angstrom = 8;
@@ -19,153 +24,263 @@ constexpr double longest_bead_bond_angstrom = 8;
 /// An atom's bonded neighbour is looked for this far away in the file.
 constexpr std::int64_t bond_search_atoms = 128;
 
-/// Lipids have up to three residues.
-constexpr std::int64_t most_solvent_residues = 3;
+/// More molecules than this, of one kind or without a topology, are a liquid.
+constexpr std::int64_t most_solute_copies = 32;
 
-/// Bonds without rings: one between atoms that are already connected is dropped.
-class BondForest {
+/// Works on the atoms that can matter, which it numbers from 0. Most of a system is usually solvent that cannot.
+class MoleculeFinder {
 public:
-    BondForest(std::span<const Point> positions, const Lattice& lattice)
-        : positions_(positions), lattice_(lattice), leaders_(positions.size()), last_ends_(positions.size(), -1) {
-        std::iota(leaders_.begin(), leaders_.end(), 0);
-    }
+    MoleculeFinder(const Composition* composition, const AtomSet& selected, const SampleFrames& samples)
+        : composition_(composition),
+          selected_(selected),
+          samples_(samples),
+          relevant_(relevant_atoms()),
+          atoms_(relevant_.list()),
+          first_(samples.read(0, relevant_)),
+          forest_(relevant_.size()) {}
 
-    bool connects(std::int64_t a, std::int64_t b) { return leader(a) == leader(b); }
-
-    void add(std::int64_t a, std::int64_t b) {
-        if (connects(a, b)) return;
-        const std::int64_t one = leader(a);
-        const std::int64_t other = leader(b);
-        leaders_[std::max(one, other)] = std::min(one, other);
-        for (const auto& [from, to] : {std::pair(a, b), std::pair(b, a)}) {
-            ends_.push_back({to, last_ends_[from]});
-            last_ends_[from] = std::ssize(ends_) - 1;
+    Molecules run() && {
+        if (composition_ != nullptr) add_listed_bonds();
+        const bool knows_residues = composition_ != nullptr && composition_->topology().has_names;
+        if (knows_residues) {
+            guess_bonds_by_residue();
+        } else if (composition_ == nullptr || composition_->topology().bonds.empty()) {
+            has_chains_ = is_chain_like(first_) && !fills_cell(first_);
+            const double limit = has_chains_
+                                     ? std::min(longest_bead_bond_angstrom, 0.6 * first_.lattice.reach_angstrom())
+                                     : surest_bond_angstrom;
+            connect({0, relevant_.size()}, limit, has_chains_ ? surest_bond_angstrom : 0);
         }
-    }
-
-    /// Bonds the closest pair of `earlier` and `later` atoms, if it is within the limit.
-    void add_closest(Range earlier, Range later, double limit_angstrom) {
-        double least = limit_angstrom * limit_angstrom;
-        std::pair best(later.begin, later.begin);
-        for (std::int64_t a = std::max(earlier.begin, earlier.end - bond_search_atoms); a < earlier.end; ++a) {
-            for (std::int64_t b = later.begin; b < std::min(later.end, later.begin + bond_search_atoms); ++b) {
-                const double square = lattice_.rough_square(positions_[a] - positions_[b]);
-                if (square >= least) continue;
-                least = square;
-                best = {a, b};
-            }
-        }
-        add(best.first, best.second);
-    }
-
-    /// Bonds each of `atoms` that is not connected with the one before it to the closest of those before it.
-    void connect(Range atoms, double limit_angstrom) {
-        for (std::int64_t atom = atoms.begin + 1; atom < atoms.end; ++atom) {
-            if (atom % 4096 == 0) check_interrupt();
-            if (!connects(atom - 1, atom)) add_closest({atoms.begin, atom}, {atom, atom + 1}, limit_angstrom);
-        }
-    }
-
-    /// Appends the molecule of `root`, and returns its nodes.
-    Range walk(std::int64_t root, Molecules& molecules) const {
-        const std::int64_t first = std::ssize(molecules.atoms);
-        const auto append = [&](std::int64_t atom, std::int64_t parent, const Point& position) {
-            molecules.atoms.push_back(atom);
-            molecules.parents.push_back(parent);
-            molecules.positions.push_back(position);
-        };
-        append(root, first, positions_[root]);
-        for (std::int64_t node = first; node < std::ssize(molecules.atoms); ++node) {
-            const std::int64_t atom = molecules.atoms[node];
-            for (std::int64_t end = last_ends_[atom]; end >= 0; end = ends_[end].previous) {
-                const std::int64_t other = ends_[end].atom;
-                if (other == molecules.atoms[molecules.parents[node]]) continue;
-                append(other, node,
-                       molecules.positions[node] + lattice_.shortest(positions_[other] - positions_[atom]));
-            }
-        }
-        return {first, std::ssize(molecules.atoms)};
-    }
-
-    /// The same atom for all of a molecule.
-    std::int64_t leader(std::int64_t atom) {
-        while (leaders_[atom] != atom) atom = leaders_[atom] = leaders_[leaders_[atom]];
-        return atom;
+        return collect();
     }
 
 private:
-    /// The far end of a bond, in a list of those of one atom.
-    struct End {
-        std::int64_t atom;
-        std::int64_t previous;
-    };
+    AtomSet relevant_atoms() const {
+        if (composition_ == nullptr) {
+            AtomSet span;
+            span.append({selected_.runs().front().begin, selected_.runs().back().end});
+            return span;
+        }
+        // A lipid may be several residues.
+        const bool has_lipids = !selection::intersection(selected_, composition_->atoms_of(Substance::lipid)).empty();
+        return composition_->atoms_of([&](const Monomer& monomer) {
+            if (!composition_->is_solvent(monomer) || (has_lipids && monomer.substance == Substance::lipid))
+                return true;
+            const auto run = std::ranges::upper_bound(selected_.runs(), monomer.atoms.begin, {}, &Range::end);
+            return run != selected_.runs().end() && run->begin < monomer.atoms.end;
+        });
+    }
 
-    std::span<const Point> positions_;
-    const Lattice& lattice_;
-    std::vector<std::int64_t> leaders_;
-    std::vector<std::int64_t> last_ends_;
-    std::vector<End> ends_;
+    /// -1 for an atom that is not relevant.
+    std::int64_t place_of(std::int64_t atom) const {
+        if (atom < std::ssize(atoms_) && atoms_[atom] == atom) return atom;
+        const auto found = atom > atoms_.back() ? atoms_.end() : std::ranges::lower_bound(atoms_, atom);
+        return found != atoms_.end() && *found == atom ? found - atoms_.begin() : -1;
+    }
+
+    Point stored_vector(std::int64_t a, std::int64_t b) const { return first_.positions[b] - first_.positions[a]; }
+
+    /// Which bond of a ring is dropped matters. It is best one that crosses the boundary, since a molecule may be
+    /// bonded to its own image, and else one like a disulfide, which joins atoms that are far apart in the file.
+    void add_listed_bonds() {
+        is_listed_.resize(atoms_.size());
+        std::vector<std::array<std::int64_t, 2>> distant;
+        std::vector<std::array<std::int64_t, 2>> crossing;
+        for (const auto& bond : composition_->topology().bonds) {
+            const std::int64_t a = place_of(bond[0]);
+            const std::int64_t b = a < 0 ? a : place_of(bond[1]);
+            if (b < 0) continue;
+            is_listed_[a] = is_listed_[b] = true;
+            if (length(stored_vector(a, b)) > first_.lattice.reach_angstrom()) {
+                crossing.push_back({a, b});
+            } else if (std::abs(b - a) > bond_search_atoms / 4) {
+                distant.push_back({a, b});
+            } else {
+                forest_.add(a, b);
+            }
+        }
+        for (const auto& [a, b] : distant) forest_.add(a, b);
+        for (const auto& [a, b] : crossing) forest_.add(a, b);
+    }
+
+    /// A residue is bonded to the one before it by distance only if either has no bonds listed.
+    void guess_bonds_by_residue() {
+        const auto has_bonds = [&](Range atoms) {
+            return std::any_of(is_listed_.begin() + atoms.begin, is_listed_.begin() + atoms.end, std::identity());
+        };
+        const Monomer* previous = nullptr;
+        Range before;
+        for (const Monomer& monomer : composition_->monomers()) {
+            const std::int64_t first = place_of(monomer.atoms.begin);
+            if (first < 0) continue;
+            const Range atoms{first, first + monomer.atoms.size()};
+            // Any other residue may be a whole liquid under one number.
+            const double limit = is_polymer(monomer.substance) ? HUGE_VAL : longest_bead_bond_angstrom;
+            connect(atoms, limit, is_polymer(monomer.substance) ? limit : longest_bond_angstrom);
+            const bool may_be_bonded = monomer.substance != Substance::water && monomer.substance != Substance::ion;
+            if (previous != nullptr && may_be_bonded && !(has_bonds(before) && has_bonds(atoms))) {
+                constexpr std::int64_t most_beads = 6;
+                const bool are_beads = !monomer.starts_chain && std::max(before.size(), atoms.size()) <= most_beads;
+                add_closest(before, atoms, are_beads ? longest_bead_bond_angstrom : longest_bond_angstrom,
+                            is_polymer(monomer.substance) ? longest_bond_angstrom : surest_bond_angstrom);
+            }
+            previous = may_be_bonded ? &monomer : nullptr;
+            before = atoms;
+        }
+    }
+
+    /// Bonds each of `atoms` that is not connected with the one before it to the closest of those before it.
+    void connect(Range atoms, double limit_angstrom, double sure_angstrom) {
+        for (std::int64_t atom = atoms.begin + 1; atom < atoms.end; ++atom) {
+            if (atom % 4096 == 0) check_interrupt();
+            if (!forest_.connects(atom - 1, atom))
+                add_closest({atoms.begin, atom}, {atom, atom + 1}, limit_angstrom, sure_angstrom);
+        }
+    }
+
+    /// Bonds the closest pair of `earlier` and `later` atoms, if it is within the limit. Beyond the sure length, it
+    /// must also stay together in the other samples.
+    void add_closest(Range earlier, Range later, double limit_angstrom, double sure_angstrom) {
+        double least = limit_angstrom * limit_angstrom;
+        std::pair best(later.begin, later.begin);
+        const auto search = [&](auto square_of) {
+            for (std::int64_t a = earlier.end - 1; a >= std::max(earlier.begin, earlier.end - bond_search_atoms); --a) {
+                for (std::int64_t b = later.begin; b < std::min(later.end, later.begin + bond_search_atoms); ++b) {
+                    const double square = square_of(stored_vector(a, b));
+                    if (!(square < least)) continue;
+                    least = square;
+                    best = {a, b};
+                    if (least < 1.2) return;  // Nothing is closer than a hydrogen to its atom.
+                }
+            }
+        };
+        // A bond as stored is taken first: in a cell that is too small for its molecule, images overlap.
+        search([](const Point& vector) { return dot(vector, vector); });
+        if (best.first == best.second || least > longest_bond_angstrom * longest_bond_angstrom)
+            search([&](const Point& vector) { return first_.lattice.rough_square(vector) * 1.0001; });
+        if (best.first == best.second) return;
+        const double bond = std::sqrt(least);
+        if (bond <= sure_angstrom || stays_within(best.first, best.second, 1.5 * bond + (bond > 2 ? 1.5 : 0.5)))
+            forest_.add(best.first, best.second);
+    }
+
+    bool stays_within(std::int64_t a, std::int64_t b, double limit_angstrom) {
+        while (std::ssize(others_) + 1 < samples_.count)
+            others_.push_back(samples_.read(std::ssize(others_) + 1, relevant_));
+        return std::ranges::all_of(others_, [&](const Snapshot& sample) {
+            return length(sample.lattice.shortest(sample.positions[b] - sample.positions[a])) < limit_angstrom;
+        });
+    }
+
+    /// Appends the molecule of `root`, and returns its nodes.
+    Range walk(std::int64_t root, Molecules& molecules) {
+        const std::int64_t first = std::ssize(molecules.atoms);
+        std::vector<std::int64_t> places;
+        const auto append = [&](std::int64_t place, std::int64_t parent, const Point& position, double bond) {
+            places.push_back(place);
+            molecules.atoms.push_back(atoms_[place]);
+            molecules.parents.push_back(parent);
+            molecules.bonds_angstrom.push_back(static_cast<float>(bond));
+            molecules.stored.push_back(first_.positions[place]);
+            molecules.positions.push_back(position);
+        };
+        append(root, first, first_.positions[root], 0);
+        for (std::int64_t node = first; node < std::ssize(molecules.atoms); ++node) {
+            const std::int64_t place = places[node - first];
+            forest_.for_each_neighbour(place, [&](std::int64_t other) {
+                if (other == places[molecules.parents[node] - first]) return;
+                const Point bond = first_.lattice.shortest(stored_vector(place, other));
+                append(other, node, molecules.positions[node] + bond, length(bond));
+            });
+        }
+        const Range nodes{first, std::ssize(molecules.atoms)};
+        distrust_long_crossings(nodes, molecules);
+        return nodes;
+    }
+
+    /// In a frame that was turned while it was split, the bonds that cross the boundary are far too long.
+    void distrust_long_crossings(Range nodes, Molecules& molecules) const {
+        float most = 0;
+        for (std::int64_t node = nodes.begin + 1; node < nodes.end; ++node) {
+            if (length(molecules.stored[node] - molecules.stored[molecules.parents[node]]) <=
+                first_.lattice.reach_angstrom())
+                most = std::max(most, molecules.bonds_angstrom[node]);
+        }
+        if (nodes.size() < 8) most = std::max(most, static_cast<float>(longest_bead_bond_angstrom));
+        for (std::int64_t node = nodes.begin + 1; node < nodes.end; ++node)
+            molecules.bonds_angstrom[node] = std::min(molecules.bonds_angstrom[node], 1.5F * most + 0.5F);
+    }
+
+    bool is_solute(std::span<const std::int64_t> atoms) const {
+        if (composition_ == nullptr) return has_chains_ || atoms.size() > 16;
+        return std::ranges::any_of(atoms, [&](std::int64_t atom) {
+            const Monomer& monomer = composition_->monomer_of(atom);
+            return !composition_->is_solvent(monomer) &&
+                   (composition_->topology().has_names || has_chains_ || atoms.size() > 1);
+        });
+    }
+
+    Molecules collect() {
+        Molecules molecules;
+        molecules.lattice = first_.lattice;
+        std::vector<bool> is_done(atoms_.size());
+        const auto add_molecule = [&](std::int64_t place) {
+            if (is_done[forest_.leader(place)]) return;
+            is_done[forest_.leader(place)] = true;
+            const Range nodes = walk(place, molecules);
+            if (is_solute(std::span(molecules.atoms).subspan(nodes.begin))) {
+                molecules.solutes.push_back(nodes);
+            } else if (selected_.contains(atoms_[place])) {
+                molecules.solvent.push_back(nodes);
+            }
+        };
+        selected_.for_each([&](std::int64_t atom) { add_molecule(place_of(atom)); });
+        const bool has_several = molecules.solutes.size() + molecules.solvent.size() > 1;
+        for (std::int64_t place = 0; has_several && !molecules.solutes.empty() && place < std::ssize(atoms_); ++place)
+            add_molecule(place);
+        set_liquids_apart(molecules);
+        std::int64_t solvent_count = 0;
+        if (composition_ != nullptr) {
+            solvent_count = std::ranges::count_if(
+                composition_->monomers(), [&](const Monomer& monomer) { return composition_->is_solvent(monomer); });
+        }
+        molecules.solvent_is_bulk = std::ssize(molecules.solvent) > std::max(most_solute_copies, solvent_count / 4);
+        return molecules;
+    }
+
+    /// Small molecules of which there are many are solvent too, whatever their names.
+    void set_liquids_apart(Molecules& molecules) const {
+        constexpr std::int64_t most_liquid_atoms = 200;
+        std::map<std::int64_t, std::int64_t> copies;
+        for (const Range nodes : molecules.solutes) ++copies[nodes.size()];
+        std::erase_if(molecules.solutes, [&](Range nodes) {
+            const std::int64_t root = molecules.atoms[nodes.begin];
+            if (copies[nodes.size()] <= most_solute_copies || nodes.size() > most_liquid_atoms ||
+                (composition_ != nullptr && is_polymer(composition_->monomer_of(root).substance))) {
+                return false;
+            }
+            if (selected_.contains(root)) molecules.solvent.push_back(nodes);
+            return true;
+        });
+    }
+
+    const Composition* composition_;
+    const AtomSet& selected_;
+    const SampleFrames& samples_;
+    AtomSet relevant_;
+    std::vector<std::int64_t> atoms_;
+    Snapshot first_;
+    std::vector<Snapshot> others_;
+    BondForest forest_;
+    std::vector<bool> is_listed_;
+    bool has_chains_ = false;  ///< Of atoms without names: whether most lie next to the one before them in the file.
 };
-
-/// A residue is always in one piece. It is bonded to the one before it by distance only if either has no bonds listed.
-void add_topology_bonds(const Topology& topology, std::span<const Role> roles, BondForest& forest) {
-    std::vector<bool> is_listed(topology.kind_of_atom.size());
-    for (const auto& [a, b] : topology.bonds) {
-        forest.add(a, b);
-        is_listed[a] = is_listed[b] = true;
-    }
-    const auto has_bonds = [&](Range atoms) {
-        return std::any_of(is_listed.begin() + atoms.begin, is_listed.begin() + atoms.end, std::identity());
-    };
-    for (std::int64_t residue = 0; residue < topology.residue_count(); ++residue) {
-        const Range atoms = topology.atoms_of(residue);
-        forest.connect(atoms, std::numeric_limits<double>::infinity());
-        if (residue == 0) continue;
-        const Range before = topology.atoms_of(residue - 1);
-        const ResidueKind& kind = topology.residue_kind(residue);
-        const ResidueKind& kind_before = topology.residue_kind(residue - 1);
-        if (kind.chain != kind_before.chain || kind.segment != kind_before.segment) continue;
-        if ((has_bonds(before) && has_bonds(atoms)) || is_water_name(kind.name)) continue;
-        constexpr std::int64_t most_beads = 6;
-        const bool are_beads = roles[residue - 1] == Role::polymer && roles[residue] == Role::polymer &&
-                               std::max(before.size(), atoms.size()) <= most_beads;
-        forest.add_closest(before, atoms, are_beads ? longest_bead_bond_angstrom : longest_bond_angstrom);
-    }
-}
-
-bool is_solute_molecule(const Topology& topology, std::span<const Role> roles, std::span<const std::int64_t> atoms) {
-    std::int64_t residue_count = 0;
-    for (const std::int64_t atom : atoms) {
-        const std::int64_t residue = topology.residue_of(atom);
-        if (roles[residue] != Role::solvent) return true;
-        if (topology.residues[residue].first_atom == atom) ++residue_count;
-    }
-    return residue_count > most_solvent_residues;
-}
 
 }  // namespace
 
-Molecules find_molecules(const Topology* topology, const AtomSet& selected, std::span<const Point> positions,
-                         const Lattice& lattice) {
-    BondForest forest(positions, lattice);
-    std::vector<Role> roles;
-    if (topology != nullptr) {
-        roles = residue_roles(*topology);
-        add_topology_bonds(*topology, roles, forest);
-    } else {
-        forest.connect({selected.runs().front().begin, selected.runs().back().end}, longest_bead_bond_angstrom);
-    }
-    Molecules molecules;
-    std::vector<bool> is_done(positions.size());
-    selected.for_each([&](std::int64_t atom) {
-        if (is_done[forest.leader(atom)]) return;
-        is_done[forest.leader(atom)] = true;
-        const Range nodes = forest.walk(atom, molecules);
-        const bool is_solute = topology == nullptr ||
-                               is_solute_molecule(*topology, roles, std::span(molecules.atoms).subspan(nodes.begin));
-        (is_solute ? molecules.solutes : molecules.solvent).push_back(nodes);
-    });
-    return molecules;
+Molecules find_molecules(const Topology* topology, const AtomSet& selected, const SampleFrames& samples) {
+    const auto composition = topology != nullptr ? std::optional<Composition>(*topology) : std::nullopt;
+    return MoleculeFinder(composition ? &*composition : nullptr, selected, samples).run();
 }
 
 }  // namespace trajfield::io

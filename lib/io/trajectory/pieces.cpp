@@ -6,6 +6,7 @@
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/io/finite.hpp"
+#include "lib/io/trajectory/mender.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -26,6 +27,80 @@ void check_finite(Steps frames, const AtomSet& atoms, Planes<Real> piece, const 
                 frames.at(frame), input, "xyz"[axis], std::isnan(*bad) ? "NaN" : "infinity", atoms.at(bad - values));
         }
     }
+}
+
+/// Zeros at either end of a file are dropped when it is opened. In the middle they can only be refused.
+template <class Real>
+void check_written(const TrajectoryFile& file, Steps frames, Planes<Real> piece, const std::string& input) {
+    const std::int64_t count = std::min<std::int64_t>(file.summary().atom_count, 1024);
+    for (std::int64_t frame = 0; frame < frames.count; ++frame) {
+        if (piece.point(frame, 0) != Point{} || count < 2) continue;
+        std::vector<float> values(3 * count);
+        Scratch scratch;
+        file.read({frames.at(frame), 1, 1}, AtomSet::all(count), Planes<float>{values.data(), count}, scratch);
+        if (std::ranges::any_of(values, [](float value) { return value != 0; })) continue;
+        throw InputError(
+            "frame {} of '{}' is all zeros, so it was never written; leave it out with --first, --last or --skip",
+            frames.at(frame), input);
+    }
+}
+
+Point drift_at(std::span<const Drift> drifts, std::int64_t place) {
+    const auto after = std::ranges::upper_bound(drifts, place, {}, &Drift::place);
+    return after == drifts.begin() ? Point{} : (after - 1)->image;
+}
+
+template <class Real>
+bool read_whole_frames(const TrajectoryFile& file, const std::string& input, const Share& share, Range pieces,
+                       Planes<Real> out) {
+    using Outcome = typename Mender<Real>::Outcome;
+    const auto& [stored, wanted, plan, drifts, fixed_cell] = *share.gathering;
+    std::int64_t frame = 0;
+    std::optional<Mender<Real>> mender;
+    if (plan != nullptr) {
+        mender.emplace(*plan, [&file, &frame, &cell = share.gathering->fixed_cell] {
+            return Lattice(cell ? cell : checked_cell(file, frame));
+        });
+    }
+    bool has_moved = false;
+    Scratch scratch;
+    Scratch own_frames;
+    for (std::int64_t i = pieces.begin; i < pieces.end; ++i) {
+        const Range places = share.frames.block(i, share.piece_frames);
+        const Steps frames = share.frames.slice(places);
+        const Planes<Real> target{out.axis(share.place + places.begin, 0), out.stride};
+        const Planes<Real> all =
+            wanted.empty() ? target
+                           : Planes<Real>{own_frames.get<Real>(3 * frames.count * stored.size()).data(), stored.size()};
+        for (const AtomWindow& window : *share.windows) {
+            check_interrupt();
+            file.read(frames, window.atoms, Planes<Real>{all.data + window.place, all.stride}, scratch);
+        }
+        check_written(file, frames, all, input);
+        if (!mender) check_finite(frames, stored, all, input);
+        for (std::int64_t n = 0; n < frames.count; ++n) {
+            frame = frames.at(n);
+            const Planes<Real> one{all.axis(n, 0), all.stride};
+            const Outcome outcome =
+                mender ? mender->mend(one, drift_at(drifts, share.chosen + places.begin + n)) : Outcome::whole;
+            has_moved = has_moved || outcome == Outcome::mended;
+            if (outcome > Outcome::mended) {
+                check_finite({frame, 1, 1}, stored, one, input);
+                throw InputError(
+                    "frame {} of '{}' cannot be made whole: atom {} is far from those that it is bonded to, in every "
+                    "periodic image. Either the frame was fitted while the boundary split it, or the cell or the "
+                    "topology is not its own; use the frames that the engine wrote, or take these as they are with "
+                    "--no-make-whole",
+                    frame, input, stored.at(mender->broken_place()));
+            }
+            for (int axis = 0; axis < 3; ++axis) {
+                const Real* const from = one.axis(0, axis);
+                Real* to = target.axis(n, axis);
+                for (const std::int64_t place : wanted) *to++ = from[place];
+            }
+        }
+    }
+    return has_moved;
 }
 
 }  // namespace
@@ -60,11 +135,13 @@ std::vector<AtomWindow> cut_into_windows(const AtomSet& atoms, std::int64_t leng
 }
 
 template <class Real>
-void read_pieces(const TrajectoryFile& file, const std::string& input, const Share& share, Range pieces,
+bool read_pieces(const TrajectoryFile& file, const std::string& input, const Share& share, Range pieces,
                  Planes<Real> out) {
+    pieces = {pieces.begin - share.pieces.begin, pieces.end - share.pieces.begin};
+    if (share.gathering->needs_whole_frames()) return read_whole_frames(file, input, share, pieces, out);
     Scratch scratch;
     const std::int64_t window_count = std::ssize(*share.windows);
-    for (std::int64_t i = pieces.begin - share.pieces.begin; i < pieces.end - share.pieces.begin; ++i) {
+    for (std::int64_t i = pieces.begin; i < pieces.end; ++i) {
         check_interrupt();
         const Range places = share.frames.block(i / window_count, share.piece_frames);
         const AtomWindow& window = (*share.windows)[static_cast<std::size_t>(i % window_count)];
@@ -72,46 +149,12 @@ void read_pieces(const TrajectoryFile& file, const std::string& input, const Sha
         const Planes<Real> piece{out.axis(share.place + places.begin, 0) + window.place, out.stride};
         file.read(frames, window.atoms, piece, scratch);
         check_finite(frames, window.atoms, piece, input);
+        if (window.place == 0) check_written(file, frames, piece, input);
     }
+    return false;
 }
 
-template <class Real>
-void read_mended_pieces(const TrajectoryFile& file, const std::string& input, const Share& share, Range pieces,
-                        const Mending& mending, Planes<Real> out) {
-    Scratch scratch;
-    Scratch whole_frames;
-    const std::int64_t atom_count = mending.mender.atoms().size();
-    for (std::int64_t i = pieces.begin - share.pieces.begin; i < pieces.end - share.pieces.begin; ++i) {
-        const Range places = share.frames.block(i, share.piece_frames);
-        const Steps frames = share.frames.slice(places);
-        const Planes<double> all{whole_frames.get<double>(3 * frames.count * atom_count).data(), atom_count};
-        for (const AtomWindow& window : *share.windows) {
-            check_interrupt();
-            const Planes<double> piece{all.data + window.place, all.stride};
-            file.read(frames, window.atoms, piece, scratch);
-            check_finite(frames, window.atoms, piece, input);
-        }
-        for (std::int64_t frame = 0; frame < frames.count; ++frame) {
-            const Lattice lattice(mending.fixed_cell ? mending.fixed_cell : checked_cell(file, frames.at(frame)));
-            mending.mender.mend({all.axis(frame, 0), all.stride}, lattice, whole_frames.next());
-            for (int axis = 0; axis < 3; ++axis) {
-                Real* const first = out.axis(share.place + places.begin + frame, axis);
-                Real* next = first;
-                for (const Range run : mending.places)
-                    next = std::copy_n(all.axis(frame, axis) + run.begin, run.size(), next);
-                if (all_finite(first, next - first)) continue;
-                throw InputError("frame {} of '{}' has coordinates too large to be made whole", frames.at(frame),
-                                 input);
-            }
-        }
-    }
-}
-
-template void read_pieces(const TrajectoryFile&, const std::string&, const Share&, Range, Planes<float>);
-template void read_pieces(const TrajectoryFile&, const std::string&, const Share&, Range, Planes<double>);
-template void read_mended_pieces(const TrajectoryFile&, const std::string&, const Share&, Range, const Mending&,
-                                 Planes<float>);
-template void read_mended_pieces(const TrajectoryFile&, const std::string&, const Share&, Range, const Mending&,
-                                 Planes<double>);
+template bool read_pieces(const TrajectoryFile&, const std::string&, const Share&, Range, Planes<float>);
+template bool read_pieces(const TrajectoryFile&, const std::string&, const Share&, Range, Planes<double>);
 
 }  // namespace trajfield::io

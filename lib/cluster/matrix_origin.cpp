@@ -1,0 +1,101 @@
+#include "lib/cluster/matrix_origin.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "kernels/runtime/error.hpp"
+#include "lib/io/number_table.hpp"
+#include "lib/io/selection/set_algebra.hpp"
+#include "lib/io/superposition.hpp"
+
+namespace trajfield::cluster {
+namespace {
+
+void check_frame_numbers(const StoredMatrix& matrix, const io::Trajectory& trajectory) {
+    const std::vector<std::int64_t>& stored = matrix.frame_numbers();
+    bool same = trajectory.frame_count() == matrix.frame_count();
+    for (std::int64_t frame = 0; same && frame < std::ssize(stored); ++frame)
+        same = stored[frame] == trajectory.frame_number(frame);
+    if (same) return;
+    throw InputError(
+        "{} is of {} frames{}, but the trajectory gives {}, from {} to {}; pass the files, --first, --last and --step "
+        "that it was made with{}",
+        matrix.quoted(), matrix.frame_count(),
+        stored.empty() ? "" : fmt::format(", from {} to {}", stored.front(), stored.back()), trajectory.frame_count(),
+        trajectory.frame_number(0), trajectory.frame_number(trajectory.frame_count() - 1),
+        trajectory.chosen().repeats > 0 ? ", or --keep-repeats" : "");
+}
+
+std::vector<double> weights_for(const MatrixOrigin& origin, const io::SelectedTrajectory& input,
+                                const io::AtomSet& atoms) {
+    if (origin.weights == "none") return {};
+    if (origin.weights == "mass") {
+        if (input.topology() == nullptr) throw InputError("its masses need a topology");
+        return input.topology()->masses_dalton(atoms);
+    }
+    std::vector<double> listed = io::read_number_list(origin.weights);
+    if (std::ssize(listed) == atoms.size()) return listed;
+    if (std::ssize(listed) != input.trajectory().atom_count()) throw InputError("its weights are of other atoms");
+    std::vector<double> selected;
+    atoms.for_each([&](std::int64_t atom) { selected.push_back(listed[atom]); });
+    return selected;
+}
+
+/// Whether a few of the matrix's values come out of the trajectory again, from frames that are whole or as stored.
+bool has_its_values(const StoredMatrix& matrix, const MatrixOrigin& origin, io::SelectedTrajectory& input) {
+    const io::AtomSet atoms = input.evaluate(origin.selection);
+    if (atoms.size() != origin.atom_count) {
+        throw InputError("its selection '{}' held {} atoms, and now holds {}", origin.selection, origin.atom_count,
+                         atoms.size());
+    }
+    const io::AtomSet fitted = origin.fit_selection.empty() ? atoms : input.evaluate(origin.fit_selection);
+    const std::vector<double> weights = weights_for(origin, input, atoms);
+    const std::vector<double> fit_weights = weights_for(origin, input, fitted);
+    const io::Trajectory& trajectory = input.trajectory();
+    const auto agree = [&] {
+        constexpr std::int64_t most_pairs = 24;
+        const std::int64_t last = matrix.frame_count() - 1;
+        for (std::int64_t n = 0, count = std::min(most_pairs, last); n < count; ++n) {
+            const std::int64_t i = n * last / count;
+            const std::int64_t j = (n + 1) * last / count;
+            const io::Superposition fit = origin.is_fitted ? io::superpose(trajectory.positions(j, fitted),
+                                                                           trajectory.positions(i, fitted), fit_weights)
+                                                           : io::Superposition();
+            const double rmsd = fit.rmsd(trajectory.positions(j, atoms), trajectory.positions(i, atoms), weights);
+            // The trajectory may have been converted to a format with fewer digits.
+            if (!(std::abs(rmsd - matrix.at(i, j)) <= 0.01 + 1e-3 * rmsd)) return false;
+        }
+        return true;
+    };
+    if (agree()) return true;
+    input.trajectory().mend(io::selection::union_of(atoms, fitted));
+    if (!origin.is_fitted) input.trajectory().prevent_jumps();
+    const bool agree_when_whole = agree();
+    input.trajectory().forget_mending();
+    return agree_when_whole;
+}
+
+}  // namespace
+
+void check_origin(const StoredMatrix& matrix, io::SelectedTrajectory& input) {
+    const io::Trajectory& trajectory = input.trajectory();
+    check_frame_numbers(matrix, trajectory);
+    const std::optional<MatrixOrigin>& origin = matrix.origin();
+    if (!origin || origin->frames_checksum == trajectory.fingerprint()) return;
+    std::string reason = "its RMSDs are not those of these frames";
+    try {
+        if (has_its_values(matrix, *origin, input)) return;
+    } catch (const Error& error) {
+        // Without a checksum or a way to repeat its values, the names of its files are all that is left to go by.
+        const auto is_named = [&](const std::string& path) {
+            return origin->command.find(std::filesystem::path(path).filename().string()) != std::string::npos;
+        };
+        if (!origin->frames_checksum && std::ranges::all_of(trajectory.paths(), is_named)) return;
+        reason = fmt::format("its RMSDs cannot be checked, since {}", error.what());
+    }
+    throw InputError(
+        "{} is not the matrix of '{}', as far as can be told: {}. Name the trajectory and topology of '{}'",
+        matrix.quoted(), trajectory.files().input(0), reason, origin->command);
+}
+
+}  // namespace trajfield::cluster

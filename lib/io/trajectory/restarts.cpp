@@ -1,0 +1,167 @@
+#include "lib/io/trajectory/restarts.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernels/runtime/interrupt.hpp"
+
+namespace trajfield::io {
+namespace {
+
+double time_in(const TrajectoryFile& file, std::int64_t frame) {
+    return file.time_ps(frame).value_or(0);
+}
+
+/// A few samples spare most files the reading of every time.
+bool has_even_times(const TrajectoryFile& file, std::int64_t frames) {
+    constexpr std::int64_t samples = 32;
+    const double first = time_in(file, 0);
+    const double step = (time_in(file, frames - 1) - first) / static_cast<double>(frames - 1);
+    for (std::int64_t n = 1; n < samples; ++n) {
+        const std::int64_t frame = n * (frames - 1) / samples;
+        if (!(std::abs(time_in(file, frame) - first - step * static_cast<double>(frame)) < step / 8)) return false;
+    }
+    return true;
+}
+
+std::vector<TimeRun> time_runs_of(const JoinedFiles& files, std::size_t index) {
+    const std::int64_t frames = files.summary(index).frame_count;
+    if (frames == 0) return {};
+    if (!files.states_times(index) || frames == 1) return {{index, {0, frames}, files.states_times(index)}};
+    const auto file = files.opened(index);
+    if (has_even_times(*file, frames)) return {{index, {0, frames}, true}};
+    std::vector<TimeRun> runs{{index, {0, 1}, true}};
+    bool ever_changes = false;
+    double before = time_in(*file, 0);
+    for (std::int64_t frame = 1; frame < frames; ++frame) {
+        if (frame % 4096 == 0) check_interrupt();
+        const double time = time_in(*file, frame);
+        if (!std::isfinite(time)) return {{index, {0, frames}, false}};
+        ever_changes = ever_changes || time != before;
+        if (!(time > std::exchange(before, time))) runs.push_back({index, {frame, frame}, true});
+        ++runs.back().frames.end;
+    }
+    if (!ever_changes) return {{index, {0, frames}, false}};
+    return runs;
+}
+
+class RepeatFinder {
+public:
+    explicit RepeatFinder(const JoinedFiles& files) : files_(files) {}
+
+    void add(const TimeRun& run, const TimeRun* next) {
+        const bool may_follow = run.has_times && !kept_.empty() && kept_.back().has_times;
+        if (may_follow && first_time(run) > last_time(kept_.back())) {
+            kept_.push_back(run);
+            return;
+        }
+        const std::optional<Joint> joint = may_follow ? find_joint(run) : std::nullopt;
+        if (!joint) {
+            history_ = kept_.size();
+            kept_.push_back(run);
+            return;
+        }
+        // The later copy is the one that the simulation went on from, unless it stopped short of the earlier.
+        const bool is_continued = next != nullptr && next->has_times && first_time(*next) > first_time(run);
+        if (last_time(run) < last_time(kept_.back()) && !is_continued) return note(run, run.frames.size());
+        std::int64_t count = kept_[joint->run].frames.end - joint->frame;
+        for (; kept_.size() > joint->run + 1; kept_.pop_back()) count += kept_.back().frames.size();
+        kept_.back().frames.end = joint->frame;
+        if (kept_.back().frames.empty()) kept_.pop_back();
+        kept_.push_back(run);
+        note(run, count);
+    }
+
+    std::vector<TimeRun> finish() && {
+        if (restarts_ > 0) {
+            spdlog::info("{} that {} wrote again count{} once (first at {:g} ps in '{}'); see --keep-repeats",
+                         repeats_ == 1 ? "a frame" : fmt::format("{} frames", repeats_),
+                         restarts_ == 1 ? "a restart" : fmt::format("{} restarts", restarts_), repeats_ == 1 ? "s" : "",
+                         first_time(first_restart_), files_.input(first_restart_.file));
+        }
+        return std::move(kept_);
+    }
+
+private:
+    struct Joint {
+        std::size_t run;
+        std::int64_t frame;
+    };
+
+    double first_time(const TimeRun& run) const { return time_in(*files_.opened(run.file), run.frames.begin); }
+    double last_time(const TimeRun& run) const { return time_in(*files_.opened(run.file), run.frames.end - 1); }
+
+    std::optional<Joint> find_joint(const TimeRun& run) const {
+        const double time = first_time(run);
+        std::size_t earlier = kept_.size() - 1;
+        while (earlier > history_ && first_time(kept_[earlier]) > time + time_tolerance_ps(time)) --earlier;
+        const TimeRun& holder = kept_[earlier];
+        const auto file = files_.opened(holder.file);
+        const std::int64_t frame = first_frame_from(*file, holder.frames, time);
+        if (frame == holder.frames.end || time_in(*file, frame) > time + time_tolerance_ps(time)) return std::nullopt;
+        const bool is_replica = frame == holder.frames.begin && (earlier == history_ || holder.frames.size() > 1);
+        if (is_replica || !are_same(holder.file, frame, run.file, run.frames.begin)) return std::nullopt;
+        return Joint{earlier, frame};
+    }
+
+    /// To the rounding of an XTC file. A restart may put atoms back into the cell.
+    bool are_same(std::size_t file, std::int64_t frame, std::size_t other_file, std::int64_t other_frame) const {
+        constexpr double same_angstrom = 0.02;
+        const std::int64_t atom_count = files_.summary(file).atom_count;
+        if (files_.summary(other_file).atom_count != atom_count) return false;
+        const AtomSet atoms = sample_of_atoms(atom_count, 4096);
+        const Snapshot one = files_.snapshot(file, frame, atoms);
+        const Snapshot other = files_.snapshot(other_file, other_frame, atoms);
+        double squares = 0;
+        for (std::int64_t i = 0; i < atoms.size(); ++i)
+            squares += one.lattice.rough_square(one.positions[i] - other.positions[i]);
+        return squares <= same_angstrom * same_angstrom * static_cast<double>(atoms.size());
+    }
+
+    void note(const TimeRun& restart, std::int64_t repeats) {
+        if (restarts_++ == 0) first_restart_ = restart;
+        repeats_ += repeats;
+    }
+
+    const JoinedFiles& files_;
+    std::vector<TimeRun> kept_;
+    std::size_t history_ = 0;  ///< From this run on, those kept are one simulation.
+    std::int64_t restarts_ = 0;
+    std::int64_t repeats_ = 0;
+    TimeRun first_restart_{};
+};
+
+}  // namespace
+
+double time_tolerance_ps(double time_ps) {
+    return 1e-9 + 6e-8 * std::abs(time_ps);
+}
+
+std::int64_t first_frame_from(const TrajectoryFile& file, Range frames, double time_ps) {
+    while (!frames.empty()) {
+        const std::int64_t middle = frames.begin + frames.size() / 2;
+        const bool is_before = time_in(file, middle) < time_ps - time_tolerance_ps(time_ps);
+        frames = is_before ? Range{middle + 1, frames.end} : Range{frames.begin, middle};
+    }
+    return frames.begin;
+}
+
+std::vector<TimeRun> find_time_runs(const JoinedFiles& files) {
+    std::vector<TimeRun> runs;
+    for (std::size_t file = 0; file < files.size(); ++file) {
+        const std::vector<TimeRun> own = time_runs_of(files, file);
+        runs.insert(runs.end(), own.begin(), own.end());
+    }
+    return runs;
+}
+
+std::vector<TimeRun> without_repeats(const JoinedFiles& files, const std::vector<TimeRun>& runs) {
+    RepeatFinder finder(files);
+    for (std::size_t i = 0; i < runs.size(); ++i) finder.add(runs[i], i + 1 < runs.size() ? &runs[i + 1] : nullptr);
+    return std::move(finder).finish();
+}
+
+}  // namespace trajfield::io

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "lib/io/trajectory/joined_files.hpp"
+
+namespace trajfield::io {
+
+/// Frames that follow one another in a file, with rising times if they have any.
+struct TimeRun {
+    std::size_t file;
+    Range frames;
+    bool has_times;
+};
+
+/// All frames of all files. A file has several runs if its times go back, and no times if they are all the same.
+std::vector<TimeRun> find_time_runs(const JoinedFiles& files);
+
+/// Leaves out the frames that a restart wrote again, and says so. A restart begins at a time that the run before it has
+/// too, with the same coordinates. Replicas begin where that run began, and stay whole.
+std::vector<TimeRun> without_repeats(const JoinedFiles& files, const std::vector<TimeRun>& runs);
+
+/// The first of these frames whose time is not before `time_ps`, or else their end.
+std::int64_t first_frame_from(const TrajectoryFile& file, Range frames, double time_ps);
+
+/// Files hold times in single precision, so two that differ by no more than this are the same.
+double time_tolerance_ps(double time_ps);
+
+}  // namespace trajfield::io
