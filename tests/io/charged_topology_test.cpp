@@ -113,7 +113,7 @@ TEST(Pqr, IsATrajectoryAndItsOwnTopology) {
     content.resize(content.size() - 12);
     const SelectedTrajectory input({{dir.write("ions", content)}, {}, "charge < 0", {}, "", false}, pool);
     EXPECT_THAT(log.text(), HasSubstr("cut short within frame 2"));
-    EXPECT_THAT(input.topology().value().masses_dalton(input.atoms()), ElementsAre(35.45));
+    EXPECT_THAT(input.topology()->masses_dalton(input.atoms()), ElementsAre(35.45));
     std::vector<double> xyz(6);
     input.trajectory().read({0, 2}, input.atoms(), Planes<double>{xyz.data(), 1});
     EXPECT_THAT(xyz, ElementsAre(1, 5, 6, 2, 5, 6));

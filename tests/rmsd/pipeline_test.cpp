@@ -192,7 +192,7 @@ TEST_P(RmsdPipeline, AdenylateKinaseMatchesTheReferenceMatrices) {
         for (std::size_t frame = 0; frame < 98; ++frame) expected[99 * frame] = 0;
         rmsd::Options options;
         options.trajectory = {{reference_path("trajectory/protein/adk_dims.dcd")},
-                              reference_path("trajectory/protein/adk.psf"),
+                              {reference_path("trajectory/protein/adk.psf")},
                               name == "backbone"   ? "name N CA C O"
                               : name == "all_mass" ? "all"
                                                    : "name CA",

@@ -129,8 +129,8 @@ private:
         std::vector<Range> their_rest;
         for (const auto& [a, b, alignment] : candidates()) {
             const Range own = ours_.chains[a];
-            const Range other = theirs_.chains[b];
-            if (own.empty() || other.empty()) continue;
+            const Range their = theirs_.chains[b];
+            if (own.empty() || their.empty()) continue;
             if (alignment->is_ambiguous) {
                 throw InputError(
                     "the chain at {} of '{}' fits that of '{}' in several places, as its sequence repeats; give both "
@@ -138,13 +138,13 @@ private:
                     ours_.composition.topology().describe_atom(ours_.at(own.begin).atoms.begin),
                     ours_.composition.topology().path, theirs_.composition.topology().path);
             }
-            for (const auto& [i, j] : alignment->pairs) pair_atoms(own.begin + i, other.begin + j);
-            their_chain_.try_emplace(ours_.chain_of(own.begin), theirs_.chain_of(other.begin));
+            for (const auto& [i, j] : alignment->pairs) pair_atoms(own.begin + i, their.begin + j);
+            their_chain_.try_emplace(ours_.chain_of(own.begin), theirs_.chain_of(their.begin));
             const auto [first, last] = std::pair(alignment->pairs.front(), alignment->pairs.back());
             our_rest.insert(our_rest.end(),
                             {{own.begin, own.begin + first.first}, {own.begin + last.first + 1, own.end}});
             their_rest.insert(their_rest.end(),
-                              {{other.begin, other.begin + first.second}, {other.begin + last.second + 1, other.end}});
+                              {{their.begin, their.begin + first.second}, {their.begin + last.second + 1, their.end}});
             ours_.chains[a] = theirs_.chains[b] = {};
         }
         const auto renew = [](std::vector<Range>& chains, const std::vector<Range>& rest) {
@@ -158,7 +158,7 @@ private:
     }
 
     /// Copies of a ligand go with their chains. Solvent can be paired only if both sides have as much of it.
-    void pair_molecules(const std::vector<std::int64_t>& own, const std::vector<std::int64_t>& other) {
+    void pair_molecules(const std::vector<std::int64_t>& own, const std::vector<std::int64_t>& their) {
         const auto in_order = [&](const std::vector<std::int64_t>& a, const std::vector<std::int64_t>& b) {
             for (std::size_t i = 0; i < a.size(); ++i) pair_atoms(a[i], b[i]);
         };
@@ -168,22 +168,22 @@ private:
             const auto known = their_chain_.find(ours_.chain_of(i));
             by_chain[known == their_chain_.end() || is_solvent ? "" : known->second][0].push_back(i);
         }
-        for (const std::int64_t j : other) by_chain[theirs_.chain_of(j)][1].push_back(j);
+        for (const std::int64_t j : their) by_chain[theirs_.chain_of(j)][1].push_back(j);
         const auto agrees = [](const auto& entry) {
             return entry.second[0].empty() || entry.second[0].size() == entry.second[1].size();
         };
         if (std::ranges::all_of(by_chain, agrees)) {
             for (const auto& entry : by_chain) in_order(entry.second[0], entry.second[1]);
-        } else if (own.size() == other.size()) {
-            in_order(own, other);
+        } else if (own.size() == their.size()) {
+            in_order(own, their);
         } else if (!is_solvent) {
-            pair_by_number(own, other);
+            pair_by_number(own, their);
         }
     }
 
-    void pair_by_number(const std::vector<std::int64_t>& own, const std::vector<std::int64_t>& other) {
+    void pair_by_number(const std::vector<std::int64_t>& own, const std::vector<std::int64_t>& their) {
         std::multimap<std::int64_t, std::int64_t> numbered;
-        for (const std::int64_t j : other) numbered.emplace(theirs_.number_of(j), j);
+        for (const std::int64_t j : their) numbered.emplace(theirs_.number_of(j), j);
         for (const std::int64_t i : own) {
             if (numbered.count(ours_.number_of(i)) == 1) pair_atoms(i, numbered.extract(ours_.number_of(i)).mapped());
         }
@@ -192,13 +192,13 @@ private:
     /// A mutated residue shares only its backbone and its first carbon.
     void pair_atoms(std::int64_t i, std::int64_t j) {
         const Monomer& own = ours_.at(i);
-        const Monomer& other = theirs_.at(j);
+        const Monomer& their = theirs_.at(j);
         std::vector<std::string> names = standard_atom_names(ours_.composition, own);
-        const std::vector<std::string> their_names = standard_atom_names(theirs_.composition, other);
+        const std::vector<std::string> their_names = standard_atom_names(theirs_.composition, their);
         drop_doubtful_hydrogens(names, their_names);
         std::multimap<std::string_view, std::int64_t> free;
-        for (std::int64_t atom = other.atoms.begin; atom < other.atoms.end; ++atom) {
-            if (theirs_.conformer.contains(atom)) free.emplace(their_names[atom - other.atoms.begin], atom);
+        for (std::int64_t atom = their.atoms.begin; atom < their.atoms.end; ++atom) {
+            if (theirs_.conformer.contains(atom)) free.emplace(their_names[atom - their.atoms.begin], atom);
         }
         const bool is_mutated = ours_.kind_of(i) != theirs_.kind_of(j);
         for (std::int64_t atom = own.atoms.begin; atom < own.atoms.end; ++atom) {
