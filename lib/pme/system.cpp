@@ -148,9 +148,12 @@ void System::open_groups() {
 }
 
 std::optional<std::string> System::change_since_first_release() const {
-    const bool is_dcd = trajectory().files().summary(0).format == "DCD";
-    if (is_dcd && !fixed_cell_ && trajectory().files().summary(0).dialect.find("24") == std::string::npos)
-        return "the cells of a DCD file may now be read otherwise";
+    for (std::size_t file = 0; file < trajectory().files().size() && options_.cell.empty(); ++file) {
+        const io::TrajectorySummary& summary = trajectory().files().summary(file);
+        const auto is_by = [&](const char* writer) { return summary.dialect.starts_with(writer); };
+        if (summary.format == "DCD" && !is_by("NAMD") && !is_by("OpenMM") && !is_by("version 24"))
+            return fmt::format("the cells of '{}' may now be read otherwise", summary.path);
+    }
     const bool was_rectangular = options_.rectangular || options_.map_size_angstrom || options_.map_spacing_angstrom;
     if (is_rectangular_ != was_rectangular) return "a fitted map for a map file is now rectangular";
     if (is_rectangular_ && options_.fit_selection.empty() &&

@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("electrostatics", "sharing", "slurm", "support", "trajectories", "trajectory_files")
+pytest.register_assert_rewrite(
+    "electrostatics", "sharing", "slurm", "structures", "support", "trajectories", "trajectory_files"
+)
 
 from electrostatics import Cases  # noqa: E402
 from support import ROOT, run  # noqa: E402

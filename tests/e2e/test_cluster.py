@@ -161,6 +161,7 @@ def test_representatives_and_extracted_frames_read_back():
         2.5,
         "--representatives",
         "medoids.pdb",
+        "--no-superpose",
         "--max-representatives",
         2,
         "--extract",
@@ -309,15 +310,14 @@ def test_a_fit_on_other_atoms(device):
     refuse("rmsd-matrix", PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--fit-select", "index 1 2", saying=["at least 3"])
 
 
-def test_a_ligand_across_the_boundary_is_noticed_and_mended():
+def test_a_ligand_across_the_boundary_is_mended():
     """The last residues stand for it. Each selection is whole by itself."""
     frames = sample_frames()
     words = ["--top", PEPTIDE_PSF, "--select", "protein and resid 5 6", "--fit-select", "protein and resid 1 to 4"]
     whole = compute("rmsd-matrix", write_trr("whole.trr", frames, CUBE), *words)["rmsd"]
     frames[2, 64:86, 0] += 24.5
     write_trr("split.trr", frames, CUBE)
-    assert "frame 2 of 'split.trr'" in run("cluster", "split.trr", *words, "--cutoff", 2).stderr
-    np.testing.assert_allclose(compute("rmsd-matrix", "split.trr", *words, "--make-whole")["rmsd"], whole, atol=1e-4)
+    np.testing.assert_allclose(compute("rmsd-matrix", "split.trr", *words)["rmsd"], whole, atol=1e-4)
 
 
 def test_a_fit_on_the_core_of_adenylate_kinase(reference, device):

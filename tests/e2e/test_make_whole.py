@@ -1,12 +1,13 @@
-"""--make-whole, and the warning without it."""
+"""What the periodic boundary splits is mended, and what is whole is left as it is."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
+from structures import peptide, positions_of, residue_of, write_pdb
 from support import compute, refuse, run
 from trajectories import (
-    PEPTIDE_ATOMS,
     PEPTIDE_DCD,
     PEPTIDE_PDB,
     PEPTIDE_PSF,
@@ -18,7 +19,6 @@ from trajectories import (
 from trajectory_files import gro_frame, mdtraj_topology, trr_frame, write_frames, write_mdtraj
 
 COMMAND = "rmsd-matrix", "--device", "cpu", "--precision", "double"
-WARNING = "seems to split the selection"
 
 CUBE = 24.5 * np.eye(3)
 DODECAHEDRON = np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5**0.5]])
@@ -51,39 +51,42 @@ def split_sample():
     ("topology", "selection"),
     [(PEPTIDE_PSF, "protein"), (PEPTIDE_PDB, "protein"), (PEPTIDE_PSF, "name CA"), (None, "index 0 to 85")],
 )
-def test_the_sample_is_found_split_and_mended(split_sample, topology, selection):
+def test_the_sample_is_mended(split_sample, topology, selection):
     options = "--select", selection, *(["--top", topology] if topology else [])
-    log = run(*COMMAND, split_sample, *options).stderr
-    assert log.count(WARNING) == 1
-    assert "frame 3 of 'split.trr'" in log
     whole = compute(*COMMAND, PEPTIDE_DCD, "--step", 10, *options)["rmsd"]
-    assert_rmsd(compute(*COMMAND, split_sample, *options, "--make-whole")["rmsd"], whole, "double")
-    against = compute(*COMMAND, PEPTIDE_DCD, "--step", 10, *options, "--against", split_sample, "--make-whole")
+    for flag in [], ["--make-whole"]:
+        assert_rmsd(compute(*COMMAND, split_sample, *options, *flag)["rmsd"], whole, "double")
+    assert compute(*COMMAND, split_sample, *options, "--no-make-whole")["rmsd"].max() > 8
+    against = compute(*COMMAND, PEPTIDE_DCD, "--step", 10, *options, "--against", split_sample)
     assert_rmsd(against["rmsd"], whole, "double")
 
 
 @pytest.mark.parametrize("topology", [PEPTIDE_PSF, PEPTIDE_PDB])
 def test_atoms_far_apart_follow_the_chain_between_them(split_sample, topology):
     options = "--top", topology, "--select", "index 0 1 20 84 85"
-    result = compute(*COMMAND, split_sample, *options, "--make-whole")["rmsd"]
+    result = compute(*COMMAND, split_sample, *options)["rmsd"]
     assert_rmsd(result, svd_rmsd(peptide_frames()[::10, [0, 1, 20, 84, 85]]), "double")
 
 
-def test_no_false_alarm():
-    for selection in "all", "protein", "name CA", "water", "name O", "resid 1 6", "name OH OG NZ":
-        assert WARNING not in run(*COMMAND, PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--select", selection).stderr
-    torn_water = sample_frames()
-    torn_water[:, PEPTIDE_ATOMS:] = wrapped(torn_water[:, PEPTIDE_ATOMS:], CUBE)
-    write_trr("water.trr", torn_water, CUBE)
-    for options in [], ["--top", PEPTIDE_PSF], ["--top", PEPTIDE_PDB], ["--select", "index 86 to 400"]:
-        assert WARNING not in run(*COMMAND, "water.trr", *options).stderr
+@pytest.mark.parametrize("fit", [[], ["--no-fit"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--top", top, "--select", selection]
+        for top in (PEPTIDE_PSF, PEPTIDE_PDB)
+        for selection in ("all", "protein and noh", "alpha", "water", "resid 1 6")
+    ]
+    + [["--select", selection] for selection in ("all", "index 0 to 85", "index 86 to 400")],
+)
+def test_whole_frames_keep_their_bits(options, fit):
+    words = *COMMAND, PEPTIDE_DCD, "--step", 10, *options, *fit
+    assert np.array_equal(compute(*words, "--no-make-whole")["rmsd"], compute(*words, "--threads", 3)["rmsd"])
+
+
+def test_a_wrapped_crystal_without_a_topology_is_left_as_it_is():
     crystal = np.indices((8, 8, 8)).reshape(3, -1).T * 24.5 / 8 + np.random.default_rng(0).normal(0, 0.1, (4, 512, 3))
-    assert WARNING not in run(*COMMAND, write_trr("crystal.trr", wrapped(crystal, CUBE), CUBE)).stderr
-
-
-def test_whole_frames_keep_their_bits():
-    options = *COMMAND, PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--select", "noh and protein", "--no-fit"
-    assert np.array_equal(compute(*options)["rmsd"], compute(*options, "--make-whole", "--threads", 3)["rmsd"])
+    frames = wrapped(crystal, CUBE)
+    assert_rmsd(compute(*COMMAND, write_trr("crystal.trr", frames, CUBE), "--select", "all")["rmsd"], svd_rmsd(frames))
 
 
 def rod(start, count, rise=1.5):
@@ -113,8 +116,7 @@ def test_a_complex_of_chains(shape, by_chain):
     write_mdtraj("bonds.h5", frames[:1], mdtraj_topology(labels, bonds))
     write_frames("plain.gro", gro_frame, frames[:1], labels=labels)
     for options in ["--top", "bonds.h5"], ["--top", "plain.gro"], []:
-        assert_rmsd(compute(*COMMAND, "rods.trr", *options, "--make-whole")["rmsd"], svd_rmsd(frames), "double")
-    assert WARNING in run(*COMMAND, "rods.trr", "--top", "plain.gro").stderr
+        assert_rmsd(compute(*COMMAND, "rods.trr", *options)["rmsd"], svd_rmsd(frames), "double")
 
 
 def test_a_ligand_that_moves_on_and_an_ion_stay_by_the_protein():
@@ -126,7 +128,7 @@ def test_a_ligand_that_moves_on_and_an_ion_stay_by_the_protein():
     write_frames(
         "run.gro", gro_frame, wrapped(frames + [50, 0, 0], 70 * np.eye(3)), 70 * np.eye(3), labels=labels, decimals=8
     )
-    assert_rmsd(compute(*COMMAND, "run.gro", "--make-whole")["rmsd"], svd_rmsd(frames), "double")
+    assert_rmsd(compute(*COMMAND, "run.gro", "--select", "all")["rmsd"], svd_rmsd(frames), "double")
 
 
 def test_bonds_of_a_prmtop(reference):
@@ -136,13 +138,13 @@ def test_bonds_of_a_prmtop(reference):
     cell = 25 * OCTAHEDRON
     write_trr("split.trr", wrapped(frames.reshape(101, 223, 3).astype("f8"), cell), cell)
     whole = compute(*COMMAND, folder / "tz2.nc", *options)["rmsd"]
-    assert_rmsd(compute(*COMMAND, "split.trr", *options, "--make-whole")["rmsd"], whole, "double")
+    assert_rmsd(compute(*COMMAND, "split.trr", *options)["rmsd"], whole, "double")
 
 
 def test_faulty_bonds_matter_only_when_they_are_used():
     for right, wrong in ("880 !NBOND", "881 !NBOND"), ("       1       2       1", "       1    2000       1"):
         Path("bad.psf").write_text(PEPTIDE_PSF.read_text().replace(right, wrong))
-        run(*COMMAND, PEPTIDE_DCD, "--top", "bad.psf", "--last", 1)
+        run(*COMMAND, PEPTIDE_DCD, "--top", "bad.psf", "--last", 1, "--no-make-whole")
         refuse(*COMMAND, PEPTIDE_DCD, "--top", "bad.psf", "--make-whole", saying=["bad.psf", "line", "bond"])
 
 
@@ -152,10 +154,98 @@ def test_pme_grid_fits_on_the_mended_atoms(split_sample):
     frames = sample_frames()
     frames[3:] += 12
     whole = compute(*command, write_trr("whole.trr", frames, CUBE))
-    assert WARNING in run(*command, split_sample).stderr
     bare = write_dcd("bare.dcd", np.concatenate([frames[:3], wrapped(frames[3:], CUBE)]))
     for inputs in [split_sample], [bare, "--cell", 24.5]:
-        mended = compute(*command, *inputs, "--make-whole")
+        mended = compute(*command, *inputs)
         assert np.allclose(mended["potential/mean"], whole["potential/mean"], atol=2e-3)
         assert np.allclose(mended["energy/reciprocal"], whole["energy/reciprocal"], rtol=1e-5)
-    assert "has no unit cell" in run(*COMMAND, bare, "--make-whole").stderr
+
+
+def dimer_with_a_ligand():
+    atoms = (
+        peptide() + peptide(chain="B", start=(2, 7, 1), seed=1) + residue_of("C1 C2 C3", "LIG", 40, "C", (50, -6, 0))
+    )
+    return atoms, positions_of(atoms) + np.random.default_rng(0).normal(0, 0.1, (8, len(atoms), 3))
+
+
+def turned_at_random(frames, seed):
+    turns = Rotation.from_quat(np.random.default_rng(seed).normal(size=(len(frames), 4))).as_matrix()
+    return frames @ turns
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_wrapping_gives_the_same_rmsds(seed, device):
+    random = np.random.default_rng(seed)
+    atoms, frames = dimer_with_a_ligand()
+    frames = turned_at_random(frames, seed) + random.uniform(-90, 90, (8, 1, 3))
+    cells = [np.eye(3), DODECAHEDRON, OCTAHEDRON, np.diag([1, 1.2, 1.4])][seed % 4] * random.uniform(88, 90, (8, 1, 1))
+    stored = wrapped(frames, cells) if seed < 4 else frames + random.integers(-2, 3, frames.shape) @ cells
+    words = write_trr("run.trr", stored, cells), "--top", write_pdb("run.pdb", atoms), "--device", device
+    assert_rmsd(compute("rmsd-matrix", *words)["rmsd"], svd_rmsd(frames))
+    alphas = [atom.name == "CA" for atom in atoms]
+    assert_rmsd(compute("rmsd-matrix", *words, "--select", "alpha")["rmsd"], svd_rmsd(frames[:, alphas]))
+    labels = compute("cluster", *words, "--cutoff", 0.5)["labels"]
+    assert not labels.any()
+
+
+@pytest.mark.parametrize("edge", [64, 20])
+def test_frames_that_were_fitted_while_whole(edge):
+    """The cell no longer suits them, and may even be too small for them."""
+    atoms, frames = dimer_with_a_ligand()
+    frames = turned_at_random(frames, 0)
+    words = write_trr("run.trr", frames, edge * np.eye(3)), "--top", write_pdb("run.pdb", atoms)
+    assert_rmsd(compute(*COMMAND, *words)["rmsd"], svd_rmsd(frames), "double")
+
+
+@pytest.mark.parametrize("options", [["--top", PEPTIDE_PSF], ["--top", PEPTIDE_PDB], ["--select", "index 0 to 85"]])
+def test_frames_that_were_fitted_while_split_are_refused(options):
+    frames = sample_frames()
+    frames[3:] = wrapped(frames[3:] + 12, CUBE) @ Rotation.from_rotvec([0.3, 0.4, 0.5]).as_matrix()
+    refuse(*COMMAND, write_trr("run.trr", frames, CUBE), *options, saying=["frame 3", "fitted", "--no-make-whole"])
+
+
+def test_a_ligand_that_left_an_unwrapped_trajectory_stays_away():
+    atoms, frames = dimer_with_a_ligand()
+    frames += [10, 40, 40]
+    frames[:, -3:, 2] += np.linspace(0, 56, 8)[:, None]
+    words = write_trr("run.trr", frames, 80 * np.eye(3)), "--top", write_pdb("run.pdb", atoms)
+    assert_rmsd(compute(*COMMAND, *words)["rmsd"], svd_rmsd(frames), "double")
+
+
+def test_chains_that_touch_only_through_a_third():
+    atoms = peptide(chain="A") + peptide(chain="B", start=(56, 0, 3)) + peptide(chain="C", start=(112, 0, 0))
+    frames = positions_of(atoms) + np.random.default_rng(0).normal(0, 0.1, (4, len(atoms), 3))
+    frames += np.array([0, 50, 100, 150])[:, None, None]
+    cell = 190 * np.eye(3)
+    words = write_trr("run.trr", wrapped(frames, cell), cell), "--top", write_pdb("run.pdb", atoms)
+    ends = [atom.chain != "B" for atom in atoms]
+    assert_rmsd(compute(*COMMAND, *words, "--select", "chain A C")["rmsd"], svd_rmsd(frames[:, ends]), "double")
+
+
+@pytest.mark.parametrize("shape", [np.eye(3), OCTAHEDRON])
+@pytest.mark.parametrize("is_wrapped", [True, False])
+def test_without_a_fit_the_solute_does_not_jump(shape, is_wrapped, device):
+    """It drifts through several cells, and by more than half a cell between the frames that are used."""
+    cell = 30 * shape
+    frames = peptide_frames()[:60] + np.arange(60)[:, None, None] * [2.0, -1.3, 0.7]
+    stored = wrapped(frames, cell) if is_wrapped else frames
+    paths = write_trr("a.trr", stored[:25], cell), write_trr("b.trr", stored[25:], cell)
+    words = "rmsd-matrix", *paths, "--top", PEPTIDE_PSF, "--no-fit", "--device", device
+    assert_rmsd(compute(*words)["rmsd"], svd_rmsd(frames, fit=False))
+    assert_rmsd(compute(*words, "--step", 11)["rmsd"], svd_rmsd(frames[::11], fit=False))
+    assert_rmsd(compute(*words, "--against", *paths)["rmsd"], svd_rmsd(frames, fit=False))
+
+
+def test_a_slab_is_periodic_in_its_plane_alone():
+    frames = peptide_frames()[:5] + [12, 12, 100]
+    frames[:, :, :2] %= 24.5
+    words = write_trr("slab.trr", frames, np.diag([24.5, 24.5, 0])), "--top", PEPTIDE_PSF
+    assert_rmsd(compute(*COMMAND, *words)["rmsd"], svd_rmsd(peptide_frames()[:5]), "double")
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("atom", [0, 40, 85])
+def test_mending_notices_what_is_not_finite(value, atom):
+    frames = sample_frames()
+    frames[4, atom, 1] = value
+    refuse(*COMMAND, write_trr("run.trr", frames, CUBE), "--top", PEPTIDE_PSF, saying=["frame 4", f"atom {atom} "])

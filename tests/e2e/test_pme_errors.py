@@ -35,10 +35,16 @@ def test_a_coordinate_that_is_no_number():
 
 def test_mrc_cannot_hold_a_shape_matrix():
     cell = np.array([[25.0, 2, 3], [2, 26, -4], [3, -4, 27]])
-    command = "pme-grid", write_periodic_dcd("charmm.dcd", FRAMES, cell, shape_matrix=True), "--top", PEPTIDE_PSF, *CPU
-    refuse(*command, "-o", "map.mrc", saying=["MRC", "--rectangular"])
-    run(*command, "-o", "map.mrc", "--rectangular")
-    run(*command, "-o", "map.dx", "--grid", "30,30,30")
+    command = (
+        "pme-grid",
+        write_periodic_dcd("charmm.dcd", FRAMES[:, :86], cell, shape_matrix=True),
+        "--top",
+        PEPTIDE_PSF,
+        *CPU,
+    )
+    refuse(*command, "-o", "map.mrc", "--skewed", saying=["MRC", "--skewed"])
+    run(*command, "-o", "map.mrc")
+    run(*command, "-o", "map.dx", "--skewed", "--grid", "30,30,30")
     np.testing.assert_allclose(30 * read_dx("map.dx").steps, cell)
 
 

@@ -49,7 +49,7 @@ def test_the_mean_alone(pme_cases, device):
 def test_a_map_file_alone(pme_cases, device, name, constant):
     cells = pme_cases.system(name)[2]
     assert (cells == cells[0]).all() == constant
-    run(*map_command(pme_cases, name, device), "-o", "map.dx")
+    run(*map_command(pme_cases, name, device), "--skewed", "-o", "map.dx")
     dx = read_dx("map.dx")
     assert_rms(unrolled(dx) * KCAL_PER_KT, pme_cases.arrays[f"{name}/map_mean"])
     assert_allclose(dx.steps * np.c_[list(dx.values.shape)], cells.mean(axis=0), atol=1e-6)
@@ -62,7 +62,7 @@ def test_maps_and_probes_in_the_peptides_frame(pme_cases, device):
     heavy = [i for i, atom in enumerate(psf_atoms(pme_cases.folder / f"{name}.psf")[:130]) if float(atom[7]) > 2]
     np.savetxt("points.txt", points)
     options = "--fit-select", f"index {' '.join(map(str, heavy))}", "--probes", "points.txt", "--units", "kcal"
-    result = compute(*pme_cases.command(name), *options, "-o", "map.dx", "--device", device)
+    result = compute(*pme_cases.command(name), *options, "--skewed", "-o", "map.dx", "--device", device)
 
     mean = read_dx("map.dx")
     assert_allclose(unrolled(mean), result["potential/mean"], rtol=1e-6)

@@ -55,7 +55,7 @@ def assert_centred(file_map, atoms):
 def test_map_files_overlay_the_molecule(cell, centre):
     frames = FRAMES - FRAMES[0, :PEPTIDE_ATOMS].mean(axis=0) + centre
     options = "--select", "protein", "--grid", "27,30,32", "--units", "kcal", "--device", "cpu"
-    result = compute(*command_for(frames, cell), *options, "-o", "map.dx", "-o", "map.mrc")
+    result = compute(*command_for(frames, cell), *options, "--skewed", "-o", "map.dx", "-o", "map.mrc")
     for file_map in read_dx("map.dx"), read_mrc("map.mrc"):
         assert_centred(file_map, frames[0, :PEPTIDE_ATOMS])
         assert_true_at_its_nodes(file_map, frames[:, :PEPTIDE_ATOMS], cell)

@@ -36,9 +36,9 @@ def test_a_wrong_word_of_a_selection_is_pointed_at(selection, word, status, hint
 
 
 def test_water_gets_a_warning():
-    log = run(*COMMAND, PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--last", 1).stderr
+    log = run(*COMMAND, PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--select", "all", "--last", 1).stderr
     assert "warning: 1191 of the 1277 selected atoms are water" in log
-    assert "--select 'name CA'" in log
+    assert "'solute'" in log
     assert "warning" not in run(*COMMAND, *PEPTIDE).stderr
 
 

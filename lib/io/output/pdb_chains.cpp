@@ -1,6 +1,7 @@
 #include "lib/io/output/pdb_chains.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "lib/io/text_reader.hpp"
@@ -22,7 +23,16 @@ public:
     ChainCutter(const Topology& topology, const AtomSet& atoms, std::span<const Point> positions,
                 const Lattice& lattice)
         : composition_(topology), atoms_(atoms.list()), positions_(positions), lattice_(lattice) {
-        for (const ResidueKind& kind : topology.residue_kinds) stated_ids_.insert(id_of(kind));
+        std::map<char, std::set<std::string_view>> segments;
+        for (const Monomer& monomer : composition_.monomers()) {
+            const ResidueKind& kind = composition_.kind_of(monomer);
+            stated_ids_.insert(id_of(kind));
+            if (is_polymer(monomer.substance)) segments[id_of(kind)].insert(kind.segment);
+        }
+        // The P of PROA and PROB is neither's own.
+        for (const auto& [id, names] : segments) {
+            if (names.size() > 1 && names.begin()->starts_with(id)) used_ids_.insert(id);
+        }
     }
 
     std::vector<PdbChain> run() && {

@@ -40,49 +40,64 @@ void follow_atom(const JoinedFiles& files, std::size_t index, Range frames, std:
     });
 }
 
+/// Whether a stretch goes on with the simulation of the one before, with the same atoms.
+bool continues(const Trajectory& trajectory, const Stretch& before, const Stretch& stretch) {
+    const std::vector<std::size_t>& orders = trajectory.atom_orders().order_of_file;
+    return orders[before.file] == orders[stretch.file] &&
+           (!trajectory.has_times() || trajectory.time_ps(stretch.place) > trajectory.time_ps(stretch.place - 1));
+}
+
 }  // namespace
 
 std::vector<Drift> find_drifts(const Trajectory& trajectory,
                                const std::function<std::optional<std::int64_t>(std::size_t file)>& anchor_in,
                                const std::function<Point(std::int64_t frame)>& centre_of, std::optional<Point> start) {
+    const JoinedFiles& files = trajectory.files();
     std::vector<Drift> drifts;
-    const auto note = [&](std::int64_t place, const Point& image) {
+    Point image{};
+    const auto note = [&](std::int64_t place) {
         if (image != (drifts.empty() ? Point{} : drifts.back().image)) drifts.push_back({place, image});
     };
-    std::optional<Point> last_centre;
-    for (const Stretch& stretch : trajectory.chosen().stretches) {
-        const std::optional<std::int64_t> anchor = anchor_in(stretch.file);
-        if (!anchor) {
-            note(stretch.place, {});
-            continue;
-        }
-        const Point centre = centre_of(stretch.place);
-        if (!start) start = centre;
-        const bool continues = last_centre && (!trajectory.has_times() || trajectory.time_ps(stretch.place) >
-                                                                              trajectory.time_ps(stretch.place - 1));
-        Lattice lattice(trajectory.cell(stretch.place));
-        Point image =
-            image_of_jump(centre - (continues ? *last_centre : *start), lattice, lattice.may_be_wrapped(centre));
-        note(stretch.place, image);
-
-        const auto file = trajectory.files().opened(stretch.file);
-        const double short_step = lattice.is_periodic() ? lattice.reach_angstrom() / 2 : 5;
-        std::optional<Point> before;
-        const auto visit = [&](std::int64_t frame, const Point& position) {
+    std::optional<Point> before;
+    double short_step = 0;
+    const auto follow = [&](const Stretch& stretch, Range frames, std::int64_t anchor) {
+        const auto file = files.opened(stretch.file);
+        follow_atom(files, stretch.file, frames, anchor, [&](std::int64_t frame, const Point& position) {
             if (!std::isfinite(length(position))) return;
             if (before && length(position - *before) > short_step) {
-                const Lattice now(checked_cell(*file, frame));
-                image = image + image_of_jump(position - *before, now,
-                                              now.may_be_wrapped(position) && now.may_be_wrapped(*before));
+                const Lattice lattice(checked_cell(*file, frame));
+                const bool may_be_wrapped = lattice.may_be_wrapped(position) && lattice.may_be_wrapped(*before);
+                image = image + image_of_jump(position - *before, lattice, may_be_wrapped);
+                short_step = lattice.is_periodic() ? lattice.reach_angstrom() / 2 : 0;
             }
             before = position;
-            const std::int64_t offset = frame - stretch.frames.start;
-            if (offset % stretch.frames.stride == 0) note(stretch.place + offset / stretch.frames.stride, image);
-        };
-        follow_atom(trajectory.files(), stretch.file, {stretch.frames.start, stretch.frames.last() + 1}, *anchor,
-                    visit);
-        const std::int64_t last = stretch.places().end - 1;
-        last_centre = centre_of(last) + Lattice(trajectory.cell(last)).shift(image);
+            const std::int64_t place = stretch.frames.count_below(frame);
+            if (place < stretch.frames.count && stretch.frames.at(place) == frame) note(stretch.place + place);
+        });
+    };
+    const Stretch* previous = nullptr;
+    for (const Stretch& stretch : trajectory.chosen().stretches) {
+        const std::optional<std::int64_t> anchor = anchor_in(stretch.file);
+        std::int64_t first = stretch.frames.start;
+        if (!anchor) {
+            image = {};
+            note(stretch.place);
+        } else if (previous != nullptr && continues(trajectory, *previous, stretch)) {
+            // The frames between the two lie at the end of one file and at the start of the other.
+            const std::int64_t between = stretch.number - trajectory.frame_number(stretch.place - 1) - 1;
+            first -= std::min(first, between);
+            const std::int64_t after = previous->frames.last() + 1;
+            const std::int64_t end = after + between - (stretch.frames.start - first);
+            follow(*previous, {after, std::min(end, files.summary(previous->file).frame_count)}, *anchor);
+        } else {
+            const Point centre = centre_of(stretch.place);
+            if (!start) start = centre;
+            const Lattice lattice(centre == *start ? std::nullopt : trajectory.cell(stretch.place));
+            image = image_of_jump(centre - *start, lattice, lattice.may_be_wrapped(centre));
+            before.reset();
+        }
+        if (anchor) follow(stretch, {first, stretch.frames.last() + 1}, *anchor);
+        previous = anchor ? &stretch : nullptr;
     }
     return drifts;
 }

@@ -59,7 +59,7 @@ std::vector<Point> Lattice::shifts_to_neighbours() const {
 
 bool Lattice::may_be_wrapped(const Point& position) const {
     // A wrapped molecule's middle may stick out a little.
-    const double margin = reach_angstrom_ / 4;
+    const double margin = reach_angstrom_ / 8;
     const Point middle = 0.5 * (edges_[0] + edges_[1] + edges_[2]);
     const auto lies_around = [&](const Point& centre) {
         for (int axis = 0; axis < 3; ++axis) {

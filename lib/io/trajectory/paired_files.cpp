@@ -79,7 +79,8 @@ bool suits(const Topology& topology, const Snapshot& frame) {
     std::ranges::sort(squares);
     const double usual = std::sqrt(squares[squares.size() / 2]);
     const double nearly_longest = std::sqrt(squares[(squares.size() - 1) * 97 / 100]);
-    return usual < 6 && nearly_longest < 1.5 * usual + (topology.bonds.empty() ? 1.5 : 0.5);
+    const bool are_beads = topology.atom_count() <= 6 * topology.residue_count();
+    return usual < (are_beads ? 6 : 2.6) && nearly_longest < 1.5 * usual + (topology.bonds.empty() ? 1.5 : 0.5);
 }
 
 [[noreturn]] void refuse_atom_count(const TrajectorySummary& file, const Topology& topology, std::string_view remark) {

@@ -81,13 +81,10 @@ std::string Trajectory::describe_frame(std::int64_t frame) const {
 
 double Trajectory::time_ps(std::int64_t frame) const {
     const Place place = locate(frame);
-    const double time = dt_ps_ ? *dt_ps_ * static_cast<double>(place.frame)
-                               : files_.opened(place.file)->time_ps(place.frame).value_or(0);
-    if (time == std::rint(time)) return time;
-    // The decimals that were meant: 0.3, and not the float nearest to that, or three times 0.1.
-    const auto single = static_cast<float>(time);
-    return parse_real(single == time && !dt_ps_ ? fmt::format("{}", single) : fmt::format("{:.14g}", time))
-        .value_or(time);
+    if (!dt_ps_) return files_.opened(place.file)->time_ps(place.frame).value_or(0);
+    // Three times 0.1 is to be 0.3.
+    const double time = *dt_ps_ * static_cast<double>(place.frame);
+    return parse_real(fmt::format("{:.14g}", time)).value_or(time);
 }
 
 std::vector<std::string> Trajectory::paths() const {
