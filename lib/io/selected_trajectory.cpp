@@ -14,15 +14,6 @@
 namespace trajfield::io {
 namespace {
 
-std::vector<double> as_planes(const std::vector<Point>& positions) {
-    std::vector<double> planes;
-    planes.reserve(3 * positions.size());
-    for (int axis = 0; axis < 3; ++axis) {
-        for (const Point& position : positions) planes.push_back(position[axis]);
-    }
-    return planes;
-}
-
 bool uses_position(const selection::Node& node) {
     using selection::Keyword;
     const bool has_keyword = node.kind == selection::Node::Kind::values || node.kind == selection::Node::Kind::same;

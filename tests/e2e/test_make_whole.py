@@ -74,7 +74,7 @@ def test_atoms_far_apart_follow_the_chain_between_them(split_sample, topology):
     [
         ["--top", top, "--select", selection]
         for top in (PEPTIDE_PSF, PEPTIDE_PDB)
-        for selection in ("all", "protein and noh", "alpha", "water", "resid 1 6")
+        for selection in ("all", "protein and noh", "alpha", "water", "protein and resid 1 6")
     ]
     + [["--select", selection] for selection in ("all", "index 0 to 85", "index 86 to 400")],
 )

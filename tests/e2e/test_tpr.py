@@ -12,7 +12,7 @@ SLAB = FIXTURES / "gromacs-water-slab"
 
 
 def test_the_surface_potential_of_a_water_slab(device):
-    inputs = SLAB / "md.tpr", SLAB / "md.xtc", "--first", 1
+    inputs = SLAB / "md.xtc", "--top", SLAB / "md.tpr"
     result = compute("pme-grid", *inputs, "--profile", "z", "--units", "mV", "--device", device)
     heights, millivolts = result["profile/position"], result["profile/mean"]
     inside, outside = millivolts[(heights >= 30) & (heights <= 40)], millivolts[heights <= 10]

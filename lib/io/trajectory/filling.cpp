@@ -102,6 +102,7 @@ double least_overshoot(std::span<const Point> points, const Lattice& lattice) {
         return std::pair(overshoot(points, lattice, rotation_of(quaternion)), quaternion);
     };
     std::vector<std::pair<double, Quaternion>> trials{near({1, 0, 0, 0}, 0)};
+    while (trials.size() < 150) trials.push_back(near({1, 0, 0, 0}, 0.4));
     while (trials.size() < 400) trials.push_back(near({}, 1));
     std::sort(trials.begin(), trials.end());
     trials.resize(6);

@@ -76,6 +76,15 @@ Snapshot JoinedFiles::snapshot(std::size_t file, std::int64_t frame, const AtomS
     return found;
 }
 
+std::vector<double> as_planes(const std::vector<Point>& positions) {
+    std::vector<double> planes;
+    planes.reserve(3 * positions.size());
+    for (int axis = 0; axis < 3; ++axis) {
+        for (const Point& position : positions) planes.push_back(position[axis]);
+    }
+    return planes;
+}
+
 AtomSet sample_of_atoms(std::int64_t atom_count, std::int64_t most) {
     if (atom_count <= most) return AtomSet::all(atom_count);
     const std::int64_t length = std::clamp<std::int64_t>(most / 64, 1, 256);

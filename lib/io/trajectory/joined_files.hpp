@@ -49,6 +49,9 @@ private:
     std::unique_ptr<OpenFiles<TrajectoryFile>> open_files_;
 };
 
+/// Every x, then every y, then every z.
+std::vector<double> as_planes(const std::vector<Point>& positions);
+
 /// All atoms, or if there are more than `most`, about that many in evenly spaced runs.
 AtomSet sample_of_atoms(std::int64_t atom_count, std::int64_t most);
 

@@ -155,7 +155,8 @@ void Mender<Real>::place(const MendingPlan::Molecule& molecule, Range placed, bo
         const Point step = frame_.point(0, molecule.contact) - frame_.point(0, molecule.partner);
         if (length(step) <= molecule.contact_angstrom) return;
         by_contact = lattice().nearest_image(step);
-        if (length(step + lattice().shift(by_contact)) <= molecule.contact_angstrom) return move_molecule(molecule, by_contact);
+        if (length(step + lattice().shift(by_contact)) <= molecule.contact_angstrom)
+            return move_molecule(molecule, by_contact);
     }
     const Point own_centre = centre_of(molecule.landmarks);
     const Point solute_centre = centre_of(placed);
@@ -192,14 +193,14 @@ auto Mender<Real>::mend(Planes<Real> frame, const Point& image) -> Outcome {
         place(solutes[i], {0, solutes[i].landmarks.begin}, true, outcome_ == Outcome::mended);
     const bool is_split = outcome_ == Outcome::mended;
     if (!mend_molecules(solvent)) return outcome_;
-    if (!solutes.empty() && !solvent.empty() && (is_split || !plan_.solvent_is_bulk)) {
+    if (!solutes.empty() && !solvent.empty()) {
         const Range placed{0, solutes.back().landmarks.end};
         const Point centre = centre_of(placed);
         for (const MendingPlan::Molecule& molecule : solvent) {
-            if (plan_.solvent_is_bulk) {
-                move_molecule(molecule, lattice().nearest_image(centre_of(molecule.landmarks) - centre));
-            } else {
+            if (molecule.is_bound) {
                 place(molecule, placed, false, is_split);
+            } else if (is_split) {
+                move_molecule(molecule, lattice().nearest_image(centre_of(molecule.landmarks) - centre));
             }
         }
     }

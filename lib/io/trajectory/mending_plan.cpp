@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "lib/io/selection/set_algebra.hpp"
+#include "lib/io/selection/within.hpp"
 #include "lib/io/trajectory/contacts.hpp"
 
 namespace trajfield::io {
@@ -30,7 +32,6 @@ public:
           longest_path_angstrom_(std::min(12.0, 0.6 * molecules_.lattice.reach_angstrom())),
           is_kept_(molecules_.atoms.size()) {
         plan_.selected = selected;
-        plan_.solvent_is_bulk = molecules_.solvent_is_bulk;
         for (std::size_t node = 0; node < is_kept_.size(); ++node)
             is_kept_[node] = selected.contains(molecules_.atoms[node]);
     }
@@ -43,6 +44,7 @@ public:
         number_atoms();
         cut_strands();
         for (const Body& body : bodies_) add_molecule(body);
+        if (plan_.solute_count > 0 && !molecules_.solvent.empty() && !molecules_.solvent_is_bulk) mark_bound_solvent();
         return std::move(plan_);
     }
 
@@ -225,6 +227,16 @@ private:
             molecule.contact_angstrom = length(molecules_.lattice.shortest(gap)) + 4;
         }
         plan_.molecules.push_back(molecule);
+    }
+
+    void mark_bound_solvent() {
+        constexpr double bound_angstrom = 5;
+        const AtomSet near = selection::atoms_within(bound_angstrom, selection::union_of(molecules_.solutes),
+                                                     as_planes(molecules_.stored), molecules_.lattice);
+        for (std::size_t i = plan_.solute_count; i < bodies_.size(); ++i) {
+            for (std::int64_t node = bodies_[i].nodes.begin; node < bodies_[i].nodes.end; ++node)
+                plan_.molecules[i].is_bound = plan_.molecules[i].is_bound || near.contains(node);
+        }
     }
 
     Molecules molecules_;

@@ -27,6 +27,9 @@ struct MendingPlan {
         std::int64_t contact = -1;
         std::int64_t partner = -1;
         double contact_angstrom = 0;  ///< The contact holds while it is shorter than this.
+
+        /// Solvent that touched the solute in the first frame. Other solvent is moved only where the solute is split.
+        bool is_bound = false;
     };
 
     AtomSet selected;
@@ -36,7 +39,6 @@ struct MendingPlan {
     double longest_step_angstrom = 0;           ///< Of all those.
     std::vector<Molecule> molecules;            ///< The solutes, from the largest outwards, and then the solvent.
     std::int64_t solute_count = 0;
-    bool solvent_is_bulk = false;
     std::vector<std::int64_t> landmarks;
 
     /// The atom of the system that is never moved.

@@ -200,13 +200,17 @@ private:
 
     /// In a frame that was turned while it was split, the bonds that cross the boundary are far too long.
     void distrust_long_crossings(Range nodes, Molecules& molecules) const {
+        if (nodes.size() < 8) return;
         float most = 0;
         for (std::int64_t node = nodes.begin + 1; node < nodes.end; ++node) {
             if (length(molecules.stored[node] - molecules.stored[molecules.parents[node]]) <=
                 first_.lattice.reach_angstrom())
                 most = std::max(most, molecules.bonds_angstrom[node]);
         }
-        if (nodes.size() < 8) most = std::max(most, static_cast<float>(longest_bead_bond_angstrom));
+        std::vector<float> bonds(&molecules.bonds_angstrom[nodes.begin],
+                                 &molecules.bonds_angstrom[nodes.begin] + nodes.size());
+        std::ranges::nth_element(bonds, bonds.begin() + nodes.size() / 2);
+        most = std::max(most, bonds[nodes.size() / 2]);
         for (std::int64_t node = nodes.begin + 1; node < nodes.end; ++node)
             molecules.bonds_angstrom[node] = std::min(molecules.bonds_angstrom[node], 1.5F * most + 0.5F);
     }
