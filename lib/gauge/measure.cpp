@@ -94,6 +94,7 @@ private:
     }
 
     void compute(Range units, const RecordSink& sink) {
+        if (!budget_) budget_ = context_.budget();
         for (std::int64_t file = units.begin / units_each_; file * units_each_ < units.end && !stopped_; ++file) {
             if (file * units_each_ >= units.begin) {
                 attempt(file, sink, [&] { current_.emplace(options_.inputs[file], options_, *budget_, context_); });
@@ -191,7 +192,7 @@ private:
     Context& context_;
     std::vector<io::GaugeHeader> headers_;
     MeasureOutputs outputs_;
-    std::optional<Budget> budget_;  ///< `merge` needs no device.
+    std::optional<Budget> budget_;  ///< `merge` needs no device, unless it has to redo the work.
     std::int64_t units_each_ = 1;
     std::optional<Measurer> current_;
     std::int64_t current_file_ = 0;

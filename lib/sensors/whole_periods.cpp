@@ -32,8 +32,9 @@ public:
           threads_(std::clamp<std::int64_t>(host_bytes / 3 / series_.scratch_per_thread(), 1, pool.size())) {
         spread_over(mask, {0, mask.size()});
         is_thrifty_ = !thorough && decoded_values() > cheap_values / pass.frames.count;
-        const std::int64_t first = mask.size() / 8 * 3;
-        const std::int64_t length = std::min(mask.size() / 8, series_.block_values() / 4);
+        // A chunk is read only as far as the last probe, so in a frame of one chunk they lie further forward.
+        const std::int64_t first = mask.size() / 16 * (mask.size() > 2 * series_.block_values() ? 7 : 3);
+        const std::int64_t length = std::min(mask.size() / 16, series_.block_values() / 4);
         if (is_thrifty_ && length >= probe_count) spread_over(mask, {first, first + length});
     }
     ~Probes() { series_.release_scratch(); }
@@ -43,6 +44,19 @@ public:
     bool is_thrifty() const { return is_thrifty_; }
 
     Traces traces(io::Steps frames) { return {read(frames), width_}; }
+
+    /// Whether the first frames are so much louder or quieter than the last that there is no continuous wave.
+    bool has_unlike_ends(io::Steps frames) {
+        const auto squares = [&](Range some) {
+            double sum = 0;
+            for (const double value : read(frames.slice(some))) sum += std::isfinite(value) ? value * value : 0;
+            return sum;
+        };
+        const std::int64_t count = std::min<std::int64_t>(frames.count, 3);
+        const double first = squares({0, count});
+        const double last = squares({frames.count - count, frames.count});
+        return std::min(first, last) <= 1e-6 * std::max(first, last);
+    }
 
     /// Of the last of some frames. Calls with the same frames and a rising count read each frame once.
     Traces last_traces(io::Steps frames, std::int64_t count) {
@@ -107,7 +121,7 @@ struct Steadiness {
     bool is_throughout = false;  ///< Whether it begins as it ends.
 };
 
-/// Searches ever more of the last frames, until they hold three periods.
+/// Searches ever more of the last frames, until they hold three periods, or to be thrifty two.
 std::optional<Steadiness> find_steady_end(Probes& probes, io::Steps frames) {
     const std::int64_t most = std::min(frames.count, most_searched_frames);
     std::optional<Steadiness> found;
@@ -120,11 +134,12 @@ std::optional<Steadiness> find_steady_end(Probes& probes, io::Steps frames) {
         }
         // A continuous wave would have shown by now. Only a train of pulses could still do so.
         const bool gives_up = probes.is_thrifty() && (traces.power() == 0 || traces.cycles() > 4);
-        if (count == most || periods >= 3 || (!period && (found || gives_up))) return found;
+        if (count == most || periods >= (probes.is_thrifty() ? 2 : 3) || (!period && (found || gives_up))) return found;
     }
 }
 
 std::optional<Steadiness> find_steadiness(Probes& probes, io::Steps frames) {
+    if (probes.is_thrifty() && probes.has_unlike_ends(frames)) return std::nullopt;
     std::optional<Steadiness> end = find_steady_end(probes, frames);
     if (!end || end->is_throughout) return end;
     if (!probes.is_thrifty() && frames.count <= most_searched_frames) {

@@ -95,11 +95,11 @@ def test_one_sensor_and_noise_do_not_hide_the_period():
     assert_near(sense(write_kwave("in.h5", fields), "--p_rms")["p_rms/1"], truth["p_rms"], 3e-3)
 
 
-@pytest.mark.parametrize("level", [0, 1])
+@pytest.mark.parametrize("level", [0, None])
 def test_large_frames(device, level):
-    phase = noise((8, 128, 130))
-    field = np.cos(2 * np.pi * np.arange(26)[:, None, None, None] / 7.7 + phase).astype("f4")
-    write_kwave("in.h5", {"p": field}, chunks=(1, 4, 128, 130), level=level)
+    phase = noise((8, 256, 260))
+    field = np.cos(2 * np.pi * np.arange(40)[:, None, None, None] / 7.7 + phase).astype("f4")
+    write_kwave("in.h5", {"p": field}, chunks=(1, 4, 256, 260), level=level)
     found = sense("in.h5", "--record", "rms,min", "--device", device)
     assert_near(found["p_rms/1"], np.full(phase.shape, 0.5**0.5), 1e-6)
     assert_same_bits(found["p_min/1"], field.min(axis=0))
@@ -212,3 +212,10 @@ def test_amplitude_and_phase_are_those_at_the_very_frequency(device, frames, per
 def test_part_of_a_period_cannot_be_told_from_its_harmonics():
     write_kwave("in.h5", waves(30, 50)[0])
     refuse("sample-sensors", "in.h5", "--frequency", 1e6, saying=["0.6 periods", "too few"])
+
+
+def test_a_long_wave_is_known_by_its_two_ends():
+    fields, truth, _ = waves(5003, 47.9, (1, 2, 2))
+    found = sense(write_kwave("in.h5", fields, chunks=(1000, 1, 2, 2)), *AVERAGES)
+    for name, expected in truth.items():
+        assert_near(found[f"{name}/1"], expected, 1e-5)
