@@ -36,9 +36,9 @@ std::optional<Clock> clock_beside(const io::hdf5::File& file, const StoredArray&
             if (!file.has_dataset(group + name)) continue;
             const Dataset dataset(file, group + name);
             const Shape& shape = dataset.shape();
-            const bool may_be_ahead = io::hdf5::was_left_open(dataset.file());
+            const std::int64_t lead = io::hdf5::was_left_open(dataset.file()) ? most_steps_ahead : 0;
             if (!dataset.type().is_number() || shape.empty() || point_count(shape) != shape[0] ||
-                shape[0] < array.shape[0] || (shape[0] > array.shape[0] && !may_be_ahead)) {
+                shape[0] < array.shape[0] || shape[0] > array.shape[0] + lead) {
                 continue;
             }
             io::hdf5::Slab slab = io::hdf5::whole_slab(shape);

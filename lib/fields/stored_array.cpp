@@ -93,12 +93,12 @@ bool came_from_field_files(const io::hdf5::File& file) {
 
 /// Whether it is like [E, lx, lx], perhaps with further axes on either side.
 bool has_element_axes(const Shape& shape) {
-    return shape.size() >= 3 && std::adjacent_find(shape.begin() + 1, shape.end()) != shape.end();
+    const auto are_sides = [](std::int64_t a, std::int64_t b) { return a == b && a <= 32; };
+    return shape.size() >= 3 && std::adjacent_find(shape.begin() + 1, shape.end(), are_sides) != shape.end();
 }
 
-/// A writer extends its datasets one after another, so in a file that is still open some may be a step ahead.
+/// Cuts the growing datasets of a file that is still open to the steps that all of them have.
 void even_out_growth(const io::hdf5::File& file, std::vector<StoredArray>& arrays) {
-    constexpr std::int64_t most_lead = 2;
     std::vector<StoredArray*> growing;
     for (StoredArray& array : arrays) {
         if (!array.shape.empty() && io::hdf5::Dataset(file, array.object).is_unlimited(0)) growing.push_back(&array);
@@ -106,7 +106,8 @@ void even_out_growth(const io::hdf5::File& file, std::vector<StoredArray>& array
     if (growing.empty()) return;
     const auto size = [](const StoredArray* array) { return point_count(array->shape); };
     const std::int64_t steps = std::ranges::max(growing, {}, size)->shape[0];
-    std::erase_if(growing, [&](const StoredArray* array) { return std::abs(array->shape[0] - steps) > most_lead; });
+    std::erase_if(growing,
+                  [&](const StoredArray* array) { return std::abs(array->shape[0] - steps) > most_steps_ahead; });
     std::int64_t fewest = steps;
     for (const StoredArray* array : growing) fewest = std::min(fewest, array->shape[0]);
     for (StoredArray* array : growing) array->shape[0] = fewest;

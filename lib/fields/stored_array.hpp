@@ -10,6 +10,9 @@
 
 namespace trajfield::fields {
 
+/// A writer extends its datasets one after another, so in a file that is still open some may be this far ahead.
+inline constexpr std::int64_t most_steps_ahead = 2;
+
 /// One HDF5 dataset or npy file, as its header describes it.
 struct StoredArray {
     std::string name = {};  ///< In expressions.

@@ -58,12 +58,13 @@ bool is_named_as_average(const std::string& path) {
 /// In an average file, the header's time is the length of the window that was averaged.
 bool holds_averages(const Timeline& timeline) {
     const auto& [count, times, steps, first_file] = timeline;
-    if (steps.empty() || std::ranges::min(times) <= 0) return false;
+    const auto [least, most] = std::ranges::minmax(times);
+    if (steps.empty() || least < 0 || most == 0 || (least == 0 && rises(times))) return false;
     const std::vector<double> step_gaps = gaps_between(steps);
     if (!is_named_as_average(first_file)) {
         // Under any name, a time that does not rise but follows the steps since the last file is no clock.
-        return count > 2 && !rises(times) && std::ranges::min(step_gaps) > 1 && times[1] <= 1.05 * times[0] &&
-               are_proportional(std::span(times).subspan(1), step_gaps);
+        return count > 2 && least > 0 && !rises(times) && std::ranges::min(step_gaps) > 1 &&
+               times[1] <= 1.05 * times[0] && are_proportional(std::span(times).subspan(1), step_gaps);
     }
     const std::vector<double> gaps = gaps_between(times);
     const bool is_like_clock = count > 2 && rises(times) && times.back() > 1.05 * times.front() &&
