@@ -117,11 +117,23 @@ std::string_view trim_end(std::string_view text) {
 
 void split_blanks(std::string_view text, std::vector<std::string_view>& words) {
     words.clear();
-    for (std::size_t end = 0; end < text.size(); ++end) {
-        const std::size_t begin = end;
-        while (end < text.size() && (text[end] > ' ' || !is_blank(text[end]))) ++end;
-        if (end > begin) words.emplace_back(text.data() + begin, end - begin);
+    // Where words begin and end is noted without a branch, which would be mispredicted at each.
+    constexpr std::size_t stretch = 128;
+    std::array<std::size_t, stretch + 2> edges;
+    std::size_t count = 0;
+    for (std::size_t first = 0; first < text.size(); first += stretch) {
+        for (std::size_t at = first; at < std::min(first + stretch, text.size()); ++at) {
+            const auto code = static_cast<unsigned char>(text[at]);
+            const unsigned is_in_word = static_cast<unsigned>(code != ' ') & static_cast<unsigned>(code - 9U > 4U);
+            edges[count] = at;
+            count += (count ^ is_in_word) & 1;
+        }
+        for (std::size_t i = 0; i + 1 < count; i += 2)
+            words.emplace_back(text.data() + edges[i], edges[i + 1] - edges[i]);
+        if (count % 2 == 1) edges[0] = edges[count - 1];
+        count %= 2;
     }
+    if (count == 1) words.push_back(text.substr(edges[0]));
 }
 
 std::vector<std::string_view> split_at(std::string_view text, char separator) {

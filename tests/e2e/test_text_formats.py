@@ -71,12 +71,14 @@ def test_dumps_of_one_frame_each_are_joined():
     )
 
 
-def test_a_dump_without_ids_is_read_only_if_its_types_show_that_the_order_stays():
+def test_a_dump_without_ids_is_read_only_if_the_order_is_seen_to_stay():
     assert_frames(write("run", dump(columns="type xu yu zu")))
     other_order = formats.dump_frame(FRAMES[0], RECTANGULAR, "type xu yu zu", type=[2, 1] * 6)
     write("run", dump(columns="type xu yu zu") + other_order)
     refuse("rmsd-matrix", "run", "--select", "all", saying=["another order", "dump id too"])
-    refuse("rmsd-matrix", write("run", dump(columns="xu yu zu")), saying=["no column id"])
+    assert_frames(write("run", dump(columns="xu yu zu")))
+    write("run", dump(columns="xu yu zu", frames=[FRAMES[0], FRAMES[1, ::-1]]))
+    refuse("rmsd-matrix", "run", "--select", "all", saying=["no column id", "row 1 of frame 1"])
 
 
 @pytest.mark.parametrize(
@@ -218,7 +220,9 @@ OTHER_FORMATS = {
     "Tinker": f"     2 nitrogen\n     1  N{WIDE}    1     2\n     2  N{WIDE}    1     1\n",
     "CHARMM CRD": "* A title\n*\n    1\n    1    1 MET  N    -11.92100  26.30700  10.41000 4AKE 1      0.00000\n",
     "G96": f"TITLE\nwater\nEND\nPOSITION\n    1 SOL   OW         1{WIDE}\nEND\n",
-    "SDF": "water\n  a program\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n",
+    "CHARMM topology": "* A residue\n*\nRESI KCX 0.0\nATOM CE CT2 0.06\n",
+    "DL_POLY": f"A title\n  0  0  1\nC\n{WIDE}\n",
+    "SDF": "962\n  a program\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n",
     "Maestro": "{\n s_m_m2io_version\n :::\n 2.0.0\n}\n",
     "GROMACS TOP": '; A system\n#include "amber99.ff/forcefield.itp"\n',
     "ITP": "[moleculetype]\nSOL 2\n",

@@ -70,6 +70,18 @@ TEST(TextFrames, HaveTimesOnlyIfEachTitleStatesItsOwn) {
     }
 }
 
+TEST(TextFrames, TakeCellsThatFollowTheirModelsOrOverflowTheirColumns) {
+    const test::TempDir dir;
+    const std::string model = "MODEL 1\nATOM      1  OW  SOL     1       1.000   2.000   3.000\nENDMDL\n";
+    const auto pdb = open_trajectory_file(
+        dir.write("a", model + "CRYST1 10 10 10 90 90 90\n" + model + "CRYST1 20 20 20 90 90 90\n"));
+    EXPECT_EQ(pdb->cell(0).value().vectors[0][0], 10);
+    EXPECT_EQ(pdb->cell(1).value().vectors[0][0], 20);
+    const auto gro = open_trajectory_file(
+        dir.write("b", "\n1\n    1SOL     OW    1   0.100   0.200   0.300\n   3.0000040000.000001000.00000\n"));
+    EXPECT_THAT(gro->cell(0).value().lengths_angstrom(), ElementsAre(30, 400000, 10000));
+}
+
 /// Each frame has the numbers 0, 1, 2 and so on.
 std::string mdcrd_of(int atom_count, std::string_view box, int frame_count = 3) {
     std::string frame;
@@ -210,6 +222,7 @@ TEST(TextFormats, ReadTheReferenceFiles) {
     const auto crystal = open("1ake.cif.gz");
     EXPECT_EQ(crystal->summary().atom_count, 3816);
     EXPECT_THAT(crystal->cell(0).value().lengths_angstrom(), ElementsAre(73.2, 79.8, 85));
+    EXPECT_EQ(open("nacl.lammpstrj")->summary().frame_count, 6);
     const auto slab = open("detect_best_pos_repr.lammpstrj");
     EXPECT_THAT(test::positions_in(*slab).at(523), ElementsAre(3.6, 10.8, 0));
     EXPECT_THAT(slab->cell(0).value().lengths_angstrom(), ElementsAre(60, 60, 0));

@@ -1,7 +1,9 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <iterator>
 #include <random>
+#include <sstream>
 
 #include "lib/io/number_table.hpp"
 #include "lib/io/text_reader.hpp"
@@ -65,6 +67,18 @@ TEST(TextReader, RoundsShortNumbersAsTheCLibraryDoes) {
     for (const char* field :
          {"  1 .000", " 1-1.000", " --1.000", " - 1.000", "   1.00 ", "   1,000", "********", "   1.", ""}) {
         EXPECT_TRUE(std::isnan(parse_fixed_point(field, 4))) << field;
+    }
+}
+
+TEST(TextReader, SplitsAtBlanksAsAStreamDoes) {
+    std::mt19937 random(3);
+    std::vector<std::string_view> words;
+    for (std::size_t size = 0; size < 400; ++size) {
+        std::string text(size, ' ');
+        for (char& c : text) c = " a\tb\r\b\x0E\xC3"[random() % (size % 2 == 0 ? 2 : 8)];
+        std::istringstream stream(text);
+        split_blanks(text, words);
+        EXPECT_THAT(words, testing::ElementsAreArray(std::vector(std::istream_iterator<std::string>(stream), {})));
     }
 }
 

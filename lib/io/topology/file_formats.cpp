@@ -101,8 +101,7 @@ bool is_xyz(const Head& head) {
     const auto is_atom = [&](std::size_t i) {
         const std::string shape = head.shape(i);
         const bool starts_with_symbol = shape.starts_with('w') && is_letter(trim(head.line(i)).front());
-        return shape.size() >= 4 && (starts_with_symbol || shape.starts_with('i')) &&
-               shape.substr(1, 3).find('w') == npos;
+        return shape == "irrr" || (starts_with_symbol && shape.size() >= 4 && shape.substr(1, 3).find('w') == npos);
     };
     return head.shape(0) == "i" && head.shape(1) != "i" && (is_atom(2) || (is_atom(1) && head.line(2).empty()));
 }
@@ -126,6 +125,20 @@ bool is_pdbqt(const Head& head) {
                return is_pdb_atom(line) && line.size() >= 78 && line[57] == '.' && line[63] == '.' && line[72] == '.' &&
                       parse_real(pdb_columns(line, 67, 76)) && line[76] == ' ' && is_letter(line[77]);
            });
+}
+
+/// After a title, what the file holds and the kind of cell; and each atom's name on a line before its position.
+bool is_dl_poly(const Head& head) {
+    const auto is_atom = [&](std::size_t i) { return head.shape(i).starts_with('w') && head.shape(i + 1) == "rrr"; };
+    return head.shape(1).starts_with("ii") && (is_atom(2) || is_atom(3) || is_atom(5) || is_atom(6));
+}
+
+/// Thirty counts or so, and then the names of the atoms.
+bool is_old_prmtop(const Head& head) {
+    return head.near_top([&](std::size_t i) {
+        return head.shape(i) == std::string(12, 'i') && head.shape(i + 1) == head.shape(i) &&
+               head.shape(i + 2).starts_with("iiiiii") && head.shape(i + 3).starts_with('w');
+    });
 }
 
 bool is_gromacs_top(const Head& head) {
@@ -192,14 +205,15 @@ const auto known_formats = std::to_array<KnownFormat>({
 
     {"AutoDock PDBQT", other, is_pdbqt, "PDBQT", by_babel},
     {"CHARMM CRD", other, is_charmm_card, "COR", by_mdanalysis},
+    {"SDF or MOL", other, [](const Head& h) { return h.near_top([&](std::size_t i) { return h.line(i).ends_with("V2000") || h.line(i).ends_with("V3000"); }); }, "SDF MOL", by_babel},
+    {"CHARMM topology or parameter", other, [](const Head& h) { return h.starts("*") && (h.has_line("RESI ") || h.has_line("MASS ") || h.has_line("BONDS")); }, "RTF PRM STR", no_system},
     {"Tinker XYZ or ARC", other, is_tinker, "TXYZ ARC", by_mdanalysis},
     {"XYZ", other, is_xyz, "XYZ EXTXYZ", by_mdanalysis},
     {"GROMOS G96 or TRC", other, [](const Head& h) { return h.line(0) == "TITLE" && h.has_line("END") && (h.has_line("POSITION") || h.has_line("TIMESTEP")); }, "G96 TRC CNF",
      "convert it to GRO or XTC with gmx trjconv or MDAnalysis"},
     {"GROMACS TOP or ITP", other, is_gromacs_top, "ITP", "name the TPR file that gmx grompp makes of it"},
-    {"SDF or MOL", other, [](const Head& h) { return h.near_top([&](std::size_t i) { return h.line(i).ends_with("V2000") || h.line(i).ends_with("V3000"); }); }, "SDF MOL", by_babel},
     {"Maestro", other, [](const Head& h) { return h.has("s_m_m2io_version"); }, "MAE MAEGZ CMS", by_vmd},
-    {"OpenMM XML", other, [](const Head& h) { return h.has("openmmVersion=") || h.has("<ForceField"); }, "",
+    {"OpenMM XML", other, [](const Head& h) { return h.has("openmmVersion=") || h.has("<PeriodicBoxVectors") || h.has("<ForceField"); }, "",
      "have OpenMM write a PDB or mmCIF file, or ParmEd a PSF or prmtop file"},
     {"HOOMD XML", other, [](const Head& h) { return h.has("<hoomd_xml"); }, "HOOMDXML", by_mdanalysis},
     {"CML", other, [](const Head& h) { return h.has("<atomArray") || h.has("<cml"); }, "CML", by_babel},
@@ -208,9 +222,8 @@ const auto known_formats = std::to_array<KnownFormat>({
     {"GAMESS output", other, [](const Head& h) { return h.has("GAMESS VERSION", npos) || h.has("GAMESS execution", npos); }, "GMS", by_mdanalysis},
     {"Amber library", other, [](const Head& h) { return h.starts("!!index array str"); }, "OFF LIB PREPI PREPIN", no_system},
     {"CHARMM restart", other, [](const Head& h) { return h.starts("REST ") && h.has("!NTITLE"); }, "", "have CHARMM write a PDB or DCD file"},
-    {"Amber 6 topology", other, [](const Head& h) { return h.shape(1) == std::string(12, 'i') && h.shape(2) == h.shape(1) && h.shape(3).starts_with("iiiiii") && h.shape(4).starts_with('w'); }, "",
-     "convert it with cpptraj (parmwrite out new.parm7)"},
-    {"DL_POLY", other, nullptr, "CONFIG REVCON HISTORY", by_mdanalysis},
+    {"Amber 6 topology", other, is_old_prmtop, "", "convert it with cpptraj (parmwrite out new.parm7)"},
+    {"DL_POLY", other, is_dl_poly, "CONFIG REVCON HISTORY", by_mdanalysis},
     {"VASP", other, nullptr, "POSCAR CONTCAR XDATCAR VASP", by_ase},
     {"FHI-aims geometry", other, [](const Head& h) { return h.has_line("lattice_vector ") || h.has_line("atom_frac "); }, "", by_ase},
     {"CSSR", other, nullptr, "CSSR", by_babel},
@@ -240,7 +253,8 @@ Recognised recognised_as(const KnownFormat& known) {
 
 FileFormat format_shown_by(const Lines& lines) {
     const std::string_view line = trim(lines.line());
-    if (line.substr(0, line.find_first_of(" \t")) == "PSF") return FileFormat::psf;
+    const bool has_only_flags = std::ranges::all_of(line, [](char c) { return is_upper(c) || is_blank(c); });
+    if (line.substr(0, line.find_first_of(" \t")) == "PSF" && has_only_flags) return FileFormat::psf;
     if (line.starts_with("%VERSION") || line.starts_with("%FLAG")) return FileFormat::prmtop;
     if (line.starts_with("@<TRIPOS>")) return FileFormat::mol2;
     // The logs of other programs have headings that start with ATOM, but no numbers in them.

@@ -83,9 +83,14 @@ std::optional<Cell> parse_gro_box(std::string_view typed) {
     const std::string line = with_plain_separators(typed);
     std::vector<std::string_view> words;
     split_blanks(line, words);
-    if (parse_reals(words).empty()) {  // Large or negative numbers fill their ten columns, and touch.
+    if (parse_reals(words).empty()) {  // Large or negative numbers touch, and are told apart by their five decimals.
         words.clear();
-        for (std::size_t i = 0; i < line.size(); i += 10) words.push_back(trim(std::string_view(line).substr(i, 10)));
+        for (std::string_view rest = trim(line); !rest.empty();) {
+            const std::size_t size = std::min(rest.find('.'), rest.size()) + 6;
+            if (size > rest.size()) return std::nullopt;
+            words.push_back(trim(rest.substr(0, size)));
+            rest.remove_prefix(size);
+        }
     }
     std::vector<double> v = parse_reals(words);
     if (v.size() != 3 && v.size() != 9) return std::nullopt;

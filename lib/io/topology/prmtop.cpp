@@ -247,7 +247,9 @@ Topology read_prmtop(TextReader& reader, Bonds bonds) {
     const std::vector<double>& masses = sections.get("MASS", per_atom).numbers;
     const Section& labels = sections.get("RESIDUE_LABEL", per_residue);
     const std::vector<std::size_t> starts = residue_starts(sections, names.size());
-    const Section& types = sections.get("AMBER_ATOM_TYPE", per_atom);
+    // cpptraj leaves all types blank if it knows none.
+    const Section& types =
+        sections.get("AMBER_ATOM_TYPE").size() == 0 ? names : sections.get("AMBER_ATOM_TYPE", per_atom);
     const Section* const protons = sections.has("ATOMIC_NUMBER") ? &sections.get("ATOMIC_NUMBER", per_atom) : nullptr;
     if (std::ranges::min(masses) < 0) throw sections.error("MASS", "holds a negative mass");
 

@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <cmath>
 
+#include "kernels/runtime/interrupt.hpp"
 #include "lib/io/topology/lammps_dump.hpp"
+#include "lib/io/trajectory/lattice.hpp"
 #include "lib/io/trajectory/text/line_scanner.hpp"
 #include "lib/io/trajectory/text/text_frames.hpp"
 
@@ -182,10 +185,33 @@ private:
         if (has_ids_) {
             std::ranges::sort(keys_);
             refuse_repeated_ids(summary_.path, keys_);
-        } else if (frames_.size() > 1 && keys_.size() > 1 &&
-                   std::ranges::count(keys_, keys_[0]) == summary_.atom_count) {
-            throw InputError("'{}' has no column id, and LAMMPS changes the order of its atoms as it runs; dump id too",
-                             summary_.path);
+        } else if (keys_.size() > 1 && std::ranges::count(keys_, keys_[0]) == summary_.atom_count) {
+            check_order_by_motion(header.box);
+        }
+    }
+
+    /// With nothing else to tell atoms by, each must stay nearer to where it was than atoms are to each other.
+    void check_order_by_motion(const LammpsBox& box) const {
+        const std::int64_t count = summary_.atom_count;
+        const double volume = std::abs(dot(box.edges[0], cross(box.edges[1], box.edges[2])));
+        // Much of a box may be empty, but neighbours in a material are seldom over 3 Å apart.
+        const double limit_angstrom =
+            0.6 * std::min(units_.angstroms * std::cbrt(volume / static_cast<double>(count)), 3.0);
+        std::vector<double> values(6 * count);
+        const Planes<double> two{values.data(), count};
+        Scratch scratch;
+        for (std::int64_t frame = 0; frame < frames_found(); ++frame) {
+            check_interrupt();
+            read_frame(frame, AtomSet::all(count), {two, frame % 2}, scratch);
+            const Lattice lattice(frames_[frame].cell);
+            for (std::int64_t atom = 0; frame > 0 && atom < count; ++atom) {
+                if (std::sqrt(lattice.rough_square(two.point(0, atom) - two.point(1, atom))) <= limit_angstrom)
+                    continue;
+                throw InputError(
+                    "'{}' has no column id, and row {} of frame {} may be another atom than in the frame before, as "
+                    "LAMMPS reorders them; dump id too",
+                    summary_.path, atom + 1, frame);
+            }
         }
     }
 

@@ -6,7 +6,8 @@
 namespace trajfield::io {
 namespace {
 
-/// A frame for each model of a PDB or PQR file. Its cell is that of the last CRYST1 record before it ends.
+/// A frame for each model of a PDB or PQR file. Its cell is that of the last CRYST1 record before it ends,
+/// unless those records follow their models.
 class PdbFrames final : public TextFrames {
 public:
     PdbFrames(const std::string& path, FileFormat format, ThreadPool* pool)
@@ -15,6 +16,7 @@ public:
         Frame model;
         std::int64_t count = 0;
         std::string last_atom;
+        std::pair<std::int64_t, std::int64_t> models_before_cells{INT64_MAX, 0};  // The first and the last CRYST1.
         while (lines.next()) {
             make_pdb_line_plain(lines);
             if (is_pdb_atom(trim(lines.line()))) {
@@ -26,7 +28,9 @@ public:
             } else if (is_pdb_model_boundary(lines.line())) {
                 if (count > 0) add_model(lines, model, std::exchange(count, 0));
             } else if (lines.line().starts_with("CRYST1")) {
-                if (frames_.empty() || !lines.lacks_ending()) model.cell = parse_pdb_cell(lines);
+                if (!frames_.empty() && lines.lacks_ending() && lines.line().size() < pdb_last_coordinate_column) break;
+                model.cell = parse_pdb_cell(lines);
+                models_before_cells = {std::min(models_before_cells.first, frames_found()), frames_found()};
             } else if (lines.line().starts_with("TITLE") && count == 0) {
                 if (const auto time = time_in_title_ps(lines.line())) model.time_ps = time;
             }
@@ -36,6 +40,10 @@ public:
         if (frames_.empty() && file_.is_cut_short()) throw lines.error("the file is cut short within its first model");
         if (count > 0 && !is_cut_short) add_model(lines, model, count);
         if (frames_.empty()) throw InputError("'{}' has no ATOM or HETATM lines; expected a PDB or PQR file", path);
+        if (models_before_cells == std::pair(std::int64_t{1}, frames_found())) {
+            for (std::size_t i = 0; i < frames_.size(); ++i)
+                frames_[i].cell = (i + 1 < frames_.size() ? frames_[i + 1] : model).cell;
+        }
         finish(is_cut_short || file_.is_cut_short());
     }
 
