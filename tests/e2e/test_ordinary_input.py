@@ -13,7 +13,7 @@ from support import refuse, run
 from trajectories import PEPTIDE_PDB, PEPTIDE_PSF, write_dataset, write_dcd
 from trajectory_files import gro_frame
 
-FRAMES = np.random.default_rng(0).uniform(-9, 12, (3, 6, 3)).round(2)
+FRAMES = (np.random.default_rng(0).uniform(0.4, 1.1, (3, 6, 3)).cumsum(axis=1) + (-9, -2, 8)).round(2)
 ATOMS = PEPTIDE_PDB.read_text().splitlines()[2:8]
 CRYST1 = "CRYST1   20.500   21.500   22.500  90.00  90.00  80.50\n"
 

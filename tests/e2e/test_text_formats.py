@@ -29,16 +29,13 @@ def info(name):
     return json.loads(run("info", name, "--json").stdout)
 
 
-def assert_frames(name, *more, frames=FRAMES):
-    """Without a fit, the distances from three known frames and from zeros pin every frame."""
-    write_dcd("known.dcd", np.r_[FRAMES[:, : frames.shape[1]], np.ones((1, *frames.shape[1:]))])
-    words = "rmsd-matrix", name, *more, "--against", "known.dcd", "--no-fit", "--select", "all", "--device", "cpu"
+def assert_frames(*inputs, frames=FRAMES):
+    """Without a fit, the distances from four known frames pin those that are read."""
     known = np.r_[FRAMES[:, : frames.shape[1]], np.ones((1, *frames.shape[1:]))]
+    write_dcd("known.dcd", known)
+    words = "--against", "known.dcd", "--no-fit", "--no-make-whole", "--select", "all", "--device", "cpu"
     expected = np.sqrt(((frames[:, None] - known) ** 2).sum(-1).mean(-1))
-    np.testing.assert_allclose(compute(*words, *AS_STORED)["rmsd"], expected, atol=1e-4)
-
-
-AS_STORED = ()
+    np.testing.assert_allclose(compute("rmsd-matrix", *inputs, *words)["rmsd"], expected, atol=1e-4)
 
 
 def dump(edges=RECTANGULAR, columns="id type xu yu zu", frames=FRAMES, **options):
@@ -154,6 +151,28 @@ def test_a_restart_file_has_its_box_and_time(count, box, velocities):
 def test_mdcrd_frames_may_have_a_blank_title_and_replica_headers():
     header = "REMD         1        1        1  300.000\n"
     assert_frames(write("run", formats.mdcrd(FRAMES, (30, 31, 32), title=" " * 80, header=header)))
+
+
+def test_mdcrd_takes_its_atom_count_and_its_angles_from_the_prmtop_file():
+    octahedron = np.array([[30, 0, 0], [-10, 800**0.5, 0], [-10, -(200**0.5), 600**0.5]])
+    split = FRAMES[:, :10].copy()
+    split[1, 5:] += octahedron[2]
+    write("run", formats.mdcrd(split, (30, 30, 30)))
+    words = "rmsd-matrix", "run", "--no-fit", "--select", "all", "--device", "cpu", "--top"
+    found = compute(*words, write("top", formats.prmtop(10, 109.471219)))["rmsd"][0, 1]
+    assert found == pytest.approx(np.sqrt(((FRAMES[0] - FRAMES[1])[:10] ** 2).sum(1).mean()), abs=2e-3)
+    for beta in None, 60:
+        refuse(*words, write("top", formats.prmtop(10, beta)), saying=["not the angles", "--no-make-whole"])
+    run(*words, "top", "--no-make-whole")
+
+
+def test_a_residue_with_two_identities_has_one_alpha_carbon():
+    line = "ATOM      1  {:3}{:4} A{:4}    {:8.3f}{:8.3f}{:8.3f}\n"
+    sites = [("N", " ALA"), *((name, kind) for kind in ("AALA", "BSER") for name in ("CA", "C", "O"))]
+    write("crystal", "".join(line.format(*site, 5, *xyz) for site, xyz in zip(sites, FRAMES[0], strict=False)))
+    for locations in "", ' and altloc "" B':
+        words = "rmsd-matrix", "crystal", "--select", f"protein and name CA{locations}", "--device", "cpu"
+        assert "of 1 atom" in run(*words).stdout
 
 
 def pdb():

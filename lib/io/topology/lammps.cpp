@@ -8,16 +8,6 @@
 #include "lib/io/topology/elements.hpp"
 
 namespace trajfield::io {
-namespace {
-
-std::optional<Element> element_weighing(double mass_dalton) {
-    for (int number = 1; const auto element = element_numbered(number); ++number) {
-        if (std::abs(element->mass_dalton - mass_dalton) < 0.015) return element;
-    }
-    return std::nullopt;
-}
-
-}  // namespace
 
 std::optional<LammpsUnits> find_lammps_units(std::string_view name) {
     constexpr double per_coulomb = 1 / 1.602176634e-19;
@@ -59,7 +49,7 @@ void LammpsTopologyBuilder::add(const LammpsAtom& atom) {
         const bool is_doubtful =
             !element || (element->symbol == "C" && std::abs(mass_dalton - element->mass_dalton) > 4.1);
         if (is_doubtful && !std::isnan(mass_dalton))
-            element = units_.name == "lj" ? std::nullopt : element_weighing(mass_dalton);
+            element = units_.name == "lj" ? std::nullopt : element_of_mass(mass_dalton);
         topology_.has_charges = !std::isnan(atom.charge);
         topology_.masses_are_guessed = topology_.masses_are_guessed || std::isnan(mass_dalton);
         const std::string_view name = !atom.label.empty() ? atom.label : !is_doubtful ? atom.element : atom.type;

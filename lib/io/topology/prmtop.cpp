@@ -283,7 +283,8 @@ Topology read_prmtop(TextReader& reader, Bonds bonds) {
             });
         }
     }
-    if (bonds == Bonds::read) {
+    // A file that scripts make for its names and charges may leave out both lists.
+    if (sections.has("BONDS_INC_HYDROGEN") || sections.has("BONDS_WITHOUT_HYDROGEN")) {
         add_prmtop_bonds(sections, "BONDS_INC_HYDROGEN", 2, builder);
         add_prmtop_bonds(sections, "BONDS_WITHOUT_HYDROGEN", 3, builder);
     }
