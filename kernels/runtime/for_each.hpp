@@ -59,11 +59,13 @@ struct CpuTeam {
     }
 };
 
-/// Runs `body(i)` for each i in [0, count) on the CPU's threads, compiled for the stream's instruction set.
+/// Runs `body(i)` for each i in [0, count) on the CPU's threads, compiled for the stream's instruction set. A request
+/// to stop is noticed after at most `longest_task` of them.
 template <class Body>
-void for_each_on_cpu(Stream& stream, std::int64_t count, const Body& body) {
+void for_each_on_cpu(Stream& stream, std::int64_t count, const Body& body, std::int64_t longest_task = 1 << 24) {
     const Range all{0, count};
-    const std::int64_t length = std::max<std::int64_t>(1, count / (std::int64_t{8} * stream.pool().size()));
+    const std::int64_t length =
+        std::clamp<std::int64_t>(count / (std::int64_t{8} * stream.pool().size()), 1, longest_task);
     stream.pool().parallel_for(all.piece_count(length), [&](std::int64_t task) {
         with_simd(stream.isa(), [piece = all.piece(task, length), body](auto) {
             for (std::int64_t i = piece.begin; i < piece.end; ++i) body(i);
@@ -86,7 +88,7 @@ void for_each_team(Stream& stream, std::int64_t count, const Functor& functor) {
     if constexpr (cuda_built) {
         if (stream.gpu()) return cuda::for_each_team(stream, count, functor);
     }
-    for_each_on_cpu(stream, count, [functor](std::int64_t i) { functor(CpuTeam{}, i); });
+    for_each_on_cpu(stream, count, [functor](std::int64_t i) { functor(CpuTeam{}, i); }, 1024);
 }
 
 #endif

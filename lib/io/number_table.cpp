@@ -41,6 +41,11 @@ TableHeading make_heading(std::int64_t line_number, std::string_view line) {
     return heading;
 }
 
+/// Of a line that may be a row after all. A semicolon in its label would hide the commas between its numbers.
+Cells likeliest_cells(std::string_view line) {
+    return std::ranges::max(table::split_labelled(line), table::split(line, ","), {}, table::near_number_count);
+}
+
 class TableParser {
 public:
     explicit TableParser(const std::string& path) : path_(path) {}
@@ -64,7 +69,7 @@ public:
     void add_heading(Sample line) {
         if (std::ranges::count(line.text, '"') % 2 == 1)
             fail(line, "has a quote that is not closed; keep each row on one line");
-        if (table::near_number_count(table::split_labelled(line.text)) > 0) headings_with_numbers_.push_back(line);
+        if (table::near_number_count(likeliest_cells(line.text)) > 0) headings_with_numbers_.push_back(line);
         heading_ = std::move(line);
     }
 
@@ -113,7 +118,7 @@ private:
 
     /// A title may hold a number or two, but not so many that it could be a row with a slip or a label in it.
     void refuse_if_like_a_row(const Sample& heading) const {
-        const Cells cells = table::split_labelled(heading.text);
+        const Cells cells = likeliest_cells(heading.text);
         const std::size_t size = cells.size() - table::leading_empty_count(cells);
         const std::size_t numbers = table::near_number_count(cells);
         const auto columns = static_cast<std::size_t>(table_.column_count);

@@ -113,6 +113,7 @@ TEST(Points, AreNeverGuessed) {
                   {"id,x,y,z\nsite # 1,,2,3\nB,4,5,6\n", "line 2: 'site # 1,,2,3' has an empty cell"},
                   {"id,x,y,z\nA,NaN,NaN,NaN\nB,4,5,6\n", "line 2: 'NaN' is not"},
                   {"id,x,y,z\n\"site\nA\",1,2,3\nB,4,5,6\n", "line 2: '\"site' has a quote that is not closed"},
+                  {"id,x,y,z\nA &amp; B,1,2,3\nB,4,5,6\n", "line 2: 'A &amp; B,1,2,3' is not a row"},
                   {"1 2 3 4\n", "found 4 columns"},
                   {"O1 2 3 4\n", "found 4 columns"},
                   {"1 2 3\n1 2\n", "line 2: '1 2' does not line up"},
