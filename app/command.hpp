@@ -59,6 +59,9 @@ void add_sharing_options(CLI::App& parser, CommonOptions& common, SharingOffer o
 /// For `transform`. CLI11 alone would read 010 as eight.
 CLI::Validator whole_number(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max());
 
+/// For `transform`. Respells 10ns as 10000 if `parse` reads both alike, so that either gives the same job.
+CLI::Validator as_plain_number(const std::function<double(const std::string&)>& parse);
+
 /// For `check`: an unset shell variable must not pass for an option left out.
 CLI::Validator not_empty();
 
@@ -91,7 +94,9 @@ struct OptionGroup {
                 throw CLI::ValidationError(name, error.what());
             }
         };
-        return parser.add_option_function<std::string>(name, store, help)->type_name(type)->group(heading);
+        CLI::Option* option = parser.add_option_function<std::string>(name, store, help);
+        if constexpr (std::is_same_v<decltype(parse(std::string())), double>) option->transform(as_plain_number(parse));
+        return option->type_name(type)->group(heading);
     }
 };
 

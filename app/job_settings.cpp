@@ -59,7 +59,7 @@ std::string in_one_spelling(const std::string& name, const std::string& type, co
     if (io::is_among(name, "cell grid map-size spacing") && numbers.size() == 3 &&
         std::ranges::count(numbers, numbers[0]) == 3)
         numbers.resize(1);
-    return fmt::format("{}", fmt::join(numbers, ","));
+    return fmt::format("{:.15g}", fmt::join(numbers, ","));
 }
 
 class SettingsReader {

@@ -21,6 +21,19 @@ CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
     return {normalise, ""};
 }
 
+CLI::Validator as_plain_number(const std::function<double(const std::string&)>& parse) {
+    const auto respell = [parse](std::string& text) {
+        try {
+            const double value = parse(text);
+            if (std::string plain = fmt::format("{}", value); parse(plain) == value) text = std::move(plain);
+        } catch (const UsageError&) {
+            return std::string();  // The option itself reports a bad value.
+        }
+        return std::string();
+    };
+    return {respell, ""};
+}
+
 CLI::Validator not_empty() {
     return {[](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, ""};
 }

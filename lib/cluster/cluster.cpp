@@ -6,6 +6,7 @@
 #include "lib/cluster/report.hpp"
 #include "lib/cluster/structures.hpp"
 #include "lib/run/byte_size.hpp"
+#include "lib/share/job_frames.hpp"
 
 namespace trajfield::cluster {
 namespace {
@@ -118,10 +119,17 @@ std::vector<double> distances_among(Passes& passes, io::Steps frames) {
 
 }  // namespace
 
-void run(const Options& options, Context& context) {
+void run(const Options& given, Context& context) {
+    Options options = given;
     check_options(options);
     context.start_device();
-    Frames frames(options, context.pool());
+    std::optional<Frames> opened;
+    const auto open = [&]() -> std::vector<const io::Trajectory*> {
+        if (!opened.emplace(options, context.pool()).inputs) return {};
+        return {&opened->inputs->selected().trajectory()};
+    };
+    const JobFrames job_frames(options.rmsd.trajectory, open, context);
+    Frames& frames = *opened;
     if (options.clusters > frames.count()) {
         throw InputError("--clusters is {}, but there are only {} frames", *options.clusters, frames.count());
     }
@@ -158,9 +166,9 @@ void run(const Options& options, Context& context) {
     structures->write(clusters, medoids);
     until_reader_leaves([&] {
         report_clusters(outputs, options, frames, clusters, medoids, context);
-        outputs.commit();
+        outputs.commit([&] { structures->commit(); });
     });
-    structures->commit();
+    structures->commit();  // If the reader of the other outputs has left.
     context.timings().add("write", writing.seconds());
 }
 

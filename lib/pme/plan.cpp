@@ -8,6 +8,17 @@
 #include "lib/run/staging.hpp"
 
 namespace trajfield::pme {
+namespace {
+
+/// How many frames one core does in a few tenths of a second. A probe sums over the atoms around it, some 2,000 in
+/// water.
+std::int64_t quick_frames(const System& system, const Tasks& tasks) {
+    const std::int64_t terms =
+        system.mesh().nodes() + tasks.lattice.nodes() + 10 * system.atoms().size() + 2000 * system.probe_count();
+    return std::max<std::int64_t>(1, 20'000'000 / terms);
+}
+
+}  // namespace
 
 template <class Real>
 Plan make_plan(Stream& stream, const System& system, const Tasks& tasks, const Feed<Real>& feed, const Budget& budget) {
@@ -16,7 +27,8 @@ Plan make_plan(Stream& stream, const System& system, const Tasks& tasks, const F
         const std::int64_t frames = std::min(slot_frames, system.frame_count());
         const std::int64_t results = FrameResults<Real, const std::byte>(system, tasks, nullptr, frames).carver.bytes();
         return Plan{batch_frames, slot_frames, feed.view(nullptr, frames).bytes,
-                    std::max(results, tasks.stages ? 256 * KiB : 0)};
+                    std::max(results, tasks.stages ? 256 * KiB : 0),
+                    std::min(slot_frames, quick_frames(system, tasks))};
     };
     const auto fits = [&](const Plan& plan, Budget left) {
         left.take_mirrored(Inflow::slot_count * plan.input_slot_bytes + Outflow::slot_count * plan.output_slot_bytes);

@@ -10,6 +10,7 @@ struct Plan {
     std::int64_t slot_frames;   ///< Read at once: a whole number of batches.
     std::int64_t input_slot_bytes;
     std::int64_t output_slot_bytes;
+    std::int64_t least_frames;  ///< Between two chances to save a checkpoint.
 };
 
 /// Throws if the budget cannot hold one frame.

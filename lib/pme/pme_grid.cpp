@@ -1,5 +1,6 @@
 #include "lib/pme/pme_grid.hpp"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <optional>
@@ -11,6 +12,7 @@
 #include "lib/pme/result_layout.hpp"
 #include "lib/run/byte_size.hpp"
 #include "lib/run/staging.hpp"
+#include "lib/share/job_frames.hpp"
 #include "lib/share/work.hpp"
 
 namespace trajfield::pme {
@@ -58,7 +60,7 @@ private:
     bool share_frames(std::int64_t count) {
         Progress progress = context_.progress("PME", static_cast<double>(count), "frames");
         const Work work{.units = count,
-                        .least_piece = plan_.slot_frames,
+                        .least_piece = plan_.least_frames,
                         .record_bytes = static_cast<double>(count) *
                                         static_cast<double>(record_bytes_a_frame<Real>(system_, tasks_)),
                         .progress = &progress,
@@ -162,6 +164,13 @@ void describe_mesh(const System& system) {
     for (int axis = 0; axis < 3; ++axis)
         spacing = std::max(spacing, length(system.first_cell()[axis]) / mesh.size[axis]);
     if (spacing * system.alpha() > 0.5) {
+        const Options& options = system.options();
+        if (!options.grid && !options.pmepot && options.spacing_angstrom == Options().spacing_angstrom) {
+            throw UsageError(
+                "the default grid is too coarse for alpha {:.3g} /Å, and errors may pass 1 %; give --spacing {:.2g}, "
+                "or --grid {} to keep this one",
+                system.alpha(), 0.45 / system.alpha(), fmt::join(mesh.size, ","));
+        }
         spdlog::warn(
             "nodes {:.3g} Å apart are too coarse for this alpha, and errors may pass 1 %; use a finer grid or a "
             "smaller --alpha",
@@ -171,10 +180,16 @@ void describe_mesh(const System& system) {
 
 }  // namespace
 
-void run(const Options& options, Context& context) {
+void run(const Options& given, Context& context) {
     context.start_device(load_gpu_fft);
     const Stopwatch opening;
-    System system(options, context.pool());
+    Options options = given;
+    std::optional<System> opened;
+    const auto open = [&] {
+        return std::vector<const io::Trajectory*>{&opened.emplace(options, context.pool()).trajectory()};
+    };
+    const JobFrames job_frames(options.trajectory, open, context);
+    System& system = *opened;
     io::Outputs outputs(context.settings().outputs, system.paths(), context.pool(), {.map = true});
     const Tasks tasks = choose_tasks(system, outputs, !context.settings().sharing.parts.empty());
     context.declare_change([&] { return system.change_since_first_release(); });

@@ -10,6 +10,7 @@
 #include "lib/rmsd/blocks.hpp"
 #include "lib/rmsd/report.hpp"
 #include "lib/run/byte_size.hpp"
+#include "lib/share/job_frames.hpp"
 #include "lib/share/work.hpp"
 
 namespace trajfield::rmsd {
@@ -156,10 +157,18 @@ private:
 
 }  // namespace
 
-Summary run(const Options& options, Context& context) {
+Summary run(const Options& given, Context& context) {
     context.start_device();
     const Stopwatch opening;
-    Inputs inputs(options, context.pool());
+    Options options = given;
+    std::optional<Inputs> opened;
+    const auto open = [&] {
+        const io::SelectedTrajectory& input = opened.emplace(options, context.pool()).selected();
+        return input.against() != nullptr ? std::vector{&input.trajectory(), input.against()}
+                                          : std::vector{&input.trajectory()};
+    };
+    const JobFrames job_frames(options.trajectory, open, context);
+    Inputs& inputs = *opened;
     const Job job = describe_job(options, inputs);
     context.declare_change([&] { return inputs.change_since_first_release(); });
     context.timings().add("open inputs", opening.seconds());

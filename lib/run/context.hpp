@@ -16,6 +16,9 @@
 namespace trajfield {
 
 class Ranks;
+namespace io {
+class Trajectory;
+}
 
 /// What a pipeline runs with. This is the one place where the back end is chosen.
 class Context {
@@ -65,6 +68,9 @@ public:
     /// The first reason that is found.
     std::optional<std::string> change_since_first_release() const;
 
+    /// Those that a `JobFrames` keeps to the frames that the job began with.
+    std::vector<const io::Trajectory*>& trajectories() { return trajectories_; }
+
     /// Names a file that `succeed` is to remove, once the outputs stand: the checkpoint.
     void remove_on_success(std::string path) { obsolete_ = std::move(path); }
     void succeed() const;
@@ -85,6 +91,7 @@ private:
     std::string credited_device_;
     std::string obsolete_;
     std::vector<ChangeCheck> change_checks_;
+    std::vector<const io::Trajectory*> trajectories_;
 };
 
 }  // namespace trajfield

@@ -14,6 +14,7 @@
 #include "lib/io/hdf5/linked_files.hpp"
 #include "lib/io/input_file.hpp"
 #include "lib/run/byte_size.hpp"
+#include "lib/share/job_frames.hpp"
 
 namespace trajfield {
 namespace {
@@ -89,6 +90,7 @@ Identity Identity::of(const std::vector<std::string>& inputs, Context& context) 
         if (job.inputs.back().size < 0 && std::ranges::none_of(inputs, names_it))
             spdlog::warn("cannot find '{}', so a change in it would go unnoticed", file);
     }
+    add_frames(job, context);
     return job;
 }
 

@@ -32,7 +32,7 @@ bool needs_redoing(const PartHeader& part, const PartHeader& leading, const Iden
         spdlog::warn("'{}' is from trajfield 0.1.0, and {}; its work is redone here", part.path, *reason);
         return true;
     }
-    if (began_later(part.job, now, context)) {
+    if (&part != &leading && began_later(part.job, now, context)) {
         spdlog::warn(
             "'{}' began when the trajectory had grown from {} to {} frames; its work is redone here, on the first {}",
             part.path, now.frame_count(), part.job.frame_count(), now.frame_count());

@@ -93,3 +93,10 @@ def test_a_budget_too_small_names_one_that_holds():
     mebibytes = round(float(re.search(r"about ([\d.]+) MiB", message).group(1)))
     result = run(*command, "--memory", f"{mebibytes}M", "--timings")
     assert peak_memory_bytes(result) <= mebibytes * 2**20
+
+
+def test_the_default_grid_is_refused_where_it_is_too_coarse_for_alpha():
+    words = ["pme-grid", PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--last", 0, "--alpha", 0.9]
+    refuse(*words, status=BAD_USAGE, saying=["--spacing 0.5,", "--grid 28,28,28"])
+    assert "too coarse" not in run(*words, "--spacing", 0.5).stderr
+    assert "too coarse" in run(*words, "--grid", 28).stderr
