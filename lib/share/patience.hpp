@@ -13,7 +13,7 @@ namespace trajfield {
 class Patience {
 public:
     /// How long it waits, if there is little or much to lose.
-    static constexpr double least_seconds = 1.5;
+    static constexpr double least_seconds = 1.25;
     static constexpr double most_seconds = 10;
 
     /// Without a limit, it waits until another rank ends the run.

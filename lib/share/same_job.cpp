@@ -20,6 +20,10 @@ constexpr auto former_defaults = std::to_array<FormerDefault>({{"--select=all", 
                                                                {"--no-make-whole", "--make-whole"},
                                                                {"--pair-by=ORDER", ""},
                                                                {"--time-weights=EQUAL", ""},
+                                                               {"--keep-repeats", ""},
+                                                               {"--no-superpose", ""},
+                                                               {"--skewed", ""},
+                                                               {"--keep-unwritten", ""},
                                                                {"--all-steps", ""},
                                                                {"--nearest-bin", ""}});
 

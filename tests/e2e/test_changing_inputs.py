@@ -64,14 +64,14 @@ def test_a_grown_trajectory_resumes_and_merges_on_the_frames_it_began_with(kind)
     "words",
     [
         ["cluster", "--select", "name CA", "--cutoff", 1],
-        ["pme-grid", "--grid", 16, "--probe-select", "index 0 to 149"],
+        ["pme-grid", "--compute", "energy"],
         ["rmsd-matrix", "--select", "name CA", "--neighbors", 3],
     ],
     ids=lambda words: words[0],
 )
 def test_every_subcommand_keeps_to_its_frames(words, device):
     whole = (DATA / "peptide.dcd").read_bytes()
-    Path("run.dcd").write_bytes(whole[: len(whole) * 4 // 5])
+    Path("run.dcd").write_bytes(whole[:-100])
     words = [words[0], "run.dcd", "--top", DATA / "peptide.psf", *words[1:], "--device", device]
     expected = compute(*words)
     run(*words, *STOPPING, status=RESUMABLE)
