@@ -12,8 +12,8 @@ namespace trajfield {
 
 Checkpoint::Checkpoint(const std::vector<std::string>& inputs, Context& context) : context_(context) {
     if (context.settings().sharing.checkpoint_path.empty()) return;
+    patience_.emplace(context.ranks().is_first() ? std::optional(Patience::least_seconds) : std::nullopt);
     if (context.ranks().is_first()) journal_ = std::make_unique<Journal>(Identity::of(inputs, context), context);
-    patience_.emplace(journal_ ? std::optional(Patience::least_seconds) : std::nullopt);
 }
 
 Checkpoint::~Checkpoint() = default;

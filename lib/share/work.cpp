@@ -10,6 +10,7 @@
 #include "lib/share/dealing.hpp"
 #include "lib/share/journal.hpp"
 #include "lib/share/part.hpp"
+#include "lib/share/patience.hpp"
 #include "lib/share/ranks.hpp"
 #include "lib/share/same_job.hpp"
 
@@ -95,6 +96,9 @@ bool run_share(const Work& work, const std::vector<std::string>& inputs, Context
     }
 
     const Range own = sharing.shard ? share_of(work, all, sharing.shard->index, sharing.shard->count) : all;
+    // A stop that comes while the inputs are examined still finds a checkpoint to save to.
+    std::optional<Patience> patience;
+    if (checkpoints) patience.emplace();
     const Identity job = sharing.shard || checkpoints ? Identity::of(inputs, context) : Identity();
     std::optional<PartWriter> part;
     if (sharing.shard) part.emplace(job, own, context);
@@ -103,6 +107,7 @@ bool run_share(const Work& work, const std::vector<std::string>& inputs, Context
         // The outputs get the records only at the end, so that each is written once, by one run, even to a pipe.
         Journal journal(job, context);
         deal_out(work, own, [&](const Record& record) { journal.append(record); }, &journal, context);
+        patience.reset();
         journal.read_log(deliver);
     } else {
         deal_out(work, own, deliver, nullptr, context);

@@ -64,7 +64,7 @@ def test_a_grown_trajectory_resumes_and_merges_on_the_frames_it_began_with(kind)
     "words",
     [
         ["cluster", "--select", "name CA", "--cutoff", 1],
-        ["pme-grid", "--compute", "energy"],
+        ["pme-grid", "--compute", "energy", "--select", "protein", "--grid", 64],
         ["rmsd-matrix", "--select", "name CA", "--neighbors", 3],
     ],
     ids=lambda words: words[0],

@@ -42,7 +42,7 @@ def test_the_man_page_renders_without_warnings_and_has_every_option():
         ["man", "--warnings=w", "-l", "trajfield.1"], env=environment, capture_output=True, encoding="utf-8", check=True
     )
     assert not shown.stderr
-    assert "in Å" in shown.stdout and "--select 'name CA'" in " ".join(shown.stdout.split())
+    assert "in Å" in shown.stdout and "--select 'protein and name CA'" in " ".join(shown.stdout.split())
 
     common, *parts = re.split(r"^   ([a-z-]+)$", shown.stdout, flags=re.MULTILINE)
     sections = dict(zip(parts[::2], parts[1::2], strict=True))

@@ -141,7 +141,8 @@ def test_a_signal_to_a_later_process_ends_them_all(words, sent, status):
 
 def test_mpirun_passes_the_warning_on():
     process = start_long_job(lambda *words: start_ranks(2, *words), "--device", "cpu", "--checkpoint", "saved")
-    time.sleep(0.2)
+    assert wait_for(Path("saved").exists)
+    time.sleep(0.05)
     process.send_signal(signal.SIGUSR1)
     finish(process, RESUMABLE)
     assert litter() == {"saved"}
