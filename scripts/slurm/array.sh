@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Submits a command as a job array, and a job that merges the parts once all have succeeded:
-#   array.sh 16 rmsd-matrix run.xtc --top system.gro --select 'name CA' -- -o rmsd.h5 -o rmsd.png
+#   array.sh 16 rmsd-matrix run.xtc --top system.gro --select 'protein and name CA' -- -o rmsd.h5 -o rmsd.png
 # What follows -- goes to merge. Set SBATCH_PARTITION and SBATCH_ACCOUNT as your site needs.
 set -euo pipefail
 here=$(dirname -- "$(readlink -f -- "$0")")

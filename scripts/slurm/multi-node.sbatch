@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # One command on all the GPUs of several nodes, a rank for each:
-#   sbatch --nodes=4 multi-node.sbatch cluster run.xtc --top system.gro --select 'name CA' --cutoff 2 -o clusters.h5
+#   sbatch --nodes=4 multi-node.sbatch cluster run.xtc --top system.gro --select 'protein and name CA' --cutoff 2 -o clusters.h5
 # Load the MPI that trajfield was built with first. `srun --mpi=list` shows whether the site has pmix; mpirun works too.
 #SBATCH --job-name=trajfield
 #SBATCH --nodes=2

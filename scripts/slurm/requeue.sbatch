@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A command that needs longer than a job may last. Two minutes before each limit it saves, and goes back in the queue:
-#   sbatch requeue.sbatch cluster run.xtc --top system.gro --select 'name CA' --cutoff 2 -o clusters.h5
+#   sbatch requeue.sbatch cluster run.xtc --top system.gro --select 'protein and name CA' --cutoff 2 -o clusters.h5
 # It also carries on after preemption or a node's failure, from the last save.
 #SBATCH --job-name=trajfield
 #SBATCH --gpus=1

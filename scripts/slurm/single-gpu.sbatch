@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # One command on one GPU:
-#   sbatch single-gpu.sbatch rmsd-matrix run.xtc --top system.gro --select 'name CA' -o rmsd.h5
+#   sbatch single-gpu.sbatch rmsd-matrix run.xtc --top system.gro --select 'protein and name CA' -o rmsd.h5
 # Threads and memory follow the allocation. Add --partition and --account as your site needs.
 #SBATCH --job-name=trajfield
 #SBATCH --gpus=1

@@ -45,6 +45,8 @@ def test_frames_are_chosen_by_time(words, frames):
 def test_times_that_no_float_holds_exactly():
     result = compute(*COMMAND, part("run.xtc", range(9), 0.1 * np.arange(9)), "--begin", 0.3, "--end", 0.7)
     assert result["time"].tolist() == [0.3, 0.4, 0.5, 0.6, 0.7]
+    summed = part("summed.xtc", range(9), np.arange(9) * np.nextafter(np.float32(100), np.float32(101)))
+    assert compute(*COMMAND, summed, "--begin", 100, "--end", 400)["frames"].tolist() == [1, 2, 3, 4]
 
 
 def test_replicas_stay_whole_and_each_is_cut_in_its_own_time():

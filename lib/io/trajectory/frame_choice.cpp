@@ -59,15 +59,13 @@ Range frames_in_time(const JoinedFiles& files, const TimeRun& run, const FrameCh
             "with --dt, or use --skip, --first and --last",
             files.input(run.file));
     }
-    const auto first_from = [&](double time_ps) {
-        if (!choice.dt_ps) return first_frame_from(*files.opened(run.file), frames, time_ps);
-        const double frame = std::ceil((time_ps - time_tolerance_ps(time_ps)) / *choice.dt_ps);
-        return static_cast<std::int64_t>(
-            std::clamp(frame, static_cast<double>(frames.begin), static_cast<double>(frames.end)));
+    const double begin = choice.begin_ps.value_or(-1e300);
+    const double end = choice.end_ps.value_or(1e300);
+    if (!choice.dt_ps) return frames_between(*files.opened(run.file), frames, begin, end);
+    const auto first_from = [&](double frame) {
+        return static_cast<std::int64_t>(std::clamp(std::ceil(frame), static_cast<double>(frames.begin), static_cast<double>(frames.end)));
     };
-    if (choice.begin_ps) frames.begin = first_from(*choice.begin_ps);
-    if (choice.end_ps) frames.end = first_from(*choice.end_ps + 2 * time_tolerance_ps(*choice.end_ps));
-    return frames;
+    return {first_from(begin / *choice.dt_ps - 1e-6), first_from(end / *choice.dt_ps + 1e-6)};
 }
 
 [[noreturn]] void refuse_empty_choice(const JoinedFiles& files, const std::vector<TimeRun>& runs,

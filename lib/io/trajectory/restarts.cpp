@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "kernels/runtime/interrupt.hpp"
@@ -54,7 +55,7 @@ public:
 
     void add(const TimeRun& run, const TimeRun* next) {
         const bool may_follow = run.has_times && !kept_.empty() && kept_.back().has_times;
-        if (may_follow && first_time(run) > last_time(kept_.back())) {
+        if (may_follow && is_after(kept_.back(), run)) {
             kept_.push_back(run);
             return;
         }
@@ -94,14 +95,19 @@ private:
     double first_time(const TimeRun& run) const { return time_in(*files_.opened(run.file), run.frames.begin); }
     double last_time(const TimeRun& run) const { return time_in(*files_.opened(run.file), run.frames.end - 1); }
 
+    bool is_after(const TimeRun& earlier, const TimeRun& run) const {
+        const double time = first_time(run);
+        return frames_between(*files_.opened(earlier.file), earlier.frames, time, time).begin == earlier.frames.end;
+    }
+
     std::optional<Joint> find_joint(const TimeRun& run) const {
         const double time = first_time(run);
         std::size_t earlier = kept_.size() - 1;
-        while (earlier > history_ && first_time(kept_[earlier]) > time + time_tolerance_ps(time)) --earlier;
+        const auto same_time_in = [&](const TimeRun& kept) { return frames_between(*files_.opened(kept.file), kept.frames, time, time); };
+        while (earlier > history_ && same_time_in(kept_[earlier]).end == kept_[earlier].frames.begin) --earlier;
         const TimeRun& holder = kept_[earlier];
-        const auto file = files_.opened(holder.file);
-        const std::int64_t frame = first_frame_from(*file, holder.frames, time);
-        if (frame == holder.frames.end || time_in(*file, frame) > time + time_tolerance_ps(time)) return std::nullopt;
+        const auto [frame, after] = same_time_in(holder);
+        if (frame == after) return std::nullopt;
         const bool is_replica = frame == holder.frames.begin && (earlier == history_ || holder.frames.size() > 1);
         if (is_replica || !are_same(holder.file, frame, run.file, run.frames.begin)) return std::nullopt;
         return Joint{earlier, frame};
@@ -136,17 +142,16 @@ private:
 
 }  // namespace
 
-double time_tolerance_ps(double time_ps) {
-    return 1e-9 + 6e-8 * std::abs(time_ps);
-}
-
-std::int64_t first_frame_from(const TrajectoryFile& file, Range frames, double time_ps) {
-    while (!frames.empty()) {
-        const std::int64_t middle = frames.begin + frames.size() / 2;
-        const bool is_before = time_in(file, middle) < time_ps - time_tolerance_ps(time_ps);
-        frames = is_before ? Range{middle + 1, frames.end} : Range{frames.begin, middle};
-    }
-    return frames.begin;
+Range frames_between(const TrajectoryFile& file, Range frames, double begin_ps, double end_ps) {
+    const double span = time_in(file, frames.end - 1) - time_in(file, frames.begin);
+    const double step = frames.size() > 1 ? span / static_cast<double>(frames.size() - 1) : HUGE_VAL;
+    const auto slack = [&](double time) { return std::min(1e-9 + 3e-7 * std::abs(time), step / 4); };
+    const auto first_after = [&](double time) {
+        const auto is_before = [&](std::int64_t frame) { return time_in(file, frame) < time; };
+        const auto all = std::views::iota(frames.begin, frames.end);
+        return frames.begin + static_cast<std::int64_t>(std::ranges::partition_point(all, is_before) - all.begin());
+    };
+    return {first_after(begin_ps - slack(begin_ps)), first_after(end_ps + slack(end_ps))};
 }
 
 std::vector<TimeRun> find_time_runs(const JoinedFiles& files) {

@@ -21,10 +21,7 @@ std::vector<TimeRun> find_time_runs(const JoinedFiles& files);
 /// too, with the same coordinates. Replicas begin where that run began, and stay whole.
 std::vector<TimeRun> without_repeats(const JoinedFiles& files, const std::vector<TimeRun>& runs);
 
-/// The first of these frames whose time is not before `time_ps`, or else their end.
-std::int64_t first_frame_from(const TrajectoryFile& file, Range frames, double time_ps);
-
-/// Files hold times in single precision, so two that differ by no more than this are the same.
-double time_tolerance_ps(double time_ps);
+/// The frames with times from `begin_ps` to `end_ps`, give or take the rounding of a file's single precision.
+Range frames_between(const TrajectoryFile& file, Range frames, double begin_ps, double end_ps);
 
 }  // namespace trajfield::io
