@@ -16,7 +16,8 @@ double read_all(const io::SelectedTrajectory& input, std::vector<double>& values
     for_each_piece({0, input.trajectory().frame_count()}, batch,
                    [&](Range frames) { input.trajectory().read(frames, input.atoms(), planes); });
     double longest = 0;
-    for (std::int64_t i = 1; i < atoms; ++i) longest = std::max(longest, length(planes.point(0, i) - planes.point(0, i - 1)));
+    for (std::int64_t i = 1; i < atoms; ++i)
+        longest = std::max(longest, length(planes.point(0, i) - planes.point(0, i - 1)));
     return longest;
 }
 
@@ -34,8 +35,8 @@ void measure(Context& context, const std::vector<std::string>& arguments) {
         steps[round % 2] = read_all(round % 2 == 0 ? stored : whole, values);
         seconds[round % 2] = std::min(seconds[round % 2], watch.seconds());
     }
-    fmt::print("{{\"stored_seconds\": {}, \"whole_seconds\": {}, \"stored_step\": {}, \"whole_step\": {}}}\n", seconds[0],
-               seconds[1], steps[0], steps[1]);
+    fmt::print("{{\"stored_seconds\": {}, \"whole_seconds\": {}, \"stored_step\": {}, \"whole_step\": {}}}\n",
+               seconds[0], seconds[1], steps[0], steps[1]);
 }
 
 }  // namespace

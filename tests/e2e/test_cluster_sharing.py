@@ -75,7 +75,7 @@ def test_ranks_may_differ_in_device_and_budget(device):
 
 @pytest.mark.parametrize("method", ["gromos", "dbscan", "kcenters", "single", "average"])
 def test_a_stored_checkpoint_resumes(method):
-    words = ["cluster", PEPTIDE_DCD, "--last", 69, *METHODS[method].split()]
+    words = ["cluster", PEPTIDE_DCD, "--select", "all", "--last", 69, *METHODS[method].split()]
     shutil.copy(FIXTURES / f"cluster-{method}.checkpoint", "saved")
     assert "resuming" in run(*words, "--checkpoint", "saved", "-o", "out.h5").stderr
     assert_same("out.h5", compute(*words))
@@ -96,5 +96,5 @@ def test_a_failed_write_loses_no_work(method):
 
 
 def test_an_output_that_takes_the_checkpoints_place_stays():
-    run("cluster", PEPTIDE_DCD, "--last", 9, "--cutoff", 99, "--extract", "0=all.dcd", "--checkpoint", "all.dcd")
+    run("cluster", PEPTIDE_DCD, "--select", "all", "--last", 9, "--cutoff", 99, "--extract", "0=all.dcd", "--checkpoint", "all.dcd")
     assert b"CORD" in Path("all.dcd").read_bytes()[:8]

@@ -65,7 +65,7 @@ def test_gnuplot_draws_the_matrix():
 @pytest.mark.filterwarnings("ignore")
 def test_mdanalysis_reads_representatives_and_extracted_frames():
     universe = pytest.importorskip("MDAnalysis").Universe
-    structures = "--representatives", "medoids.pdb", "--extract", "0=largest.dcd"
+    structures = "--representatives", "medoids.pdb", "--no-superpose", "--extract", "0=largest.dcd"
     result = compute("cluster", *BACKBONE, "--cutoff", 2, *structures)
     source = universe(TOPOLOGY, DATA / "peptide.dcd")
     medoids, largest = universe("medoids.pdb"), universe(TOPOLOGY, "largest.dcd")

@@ -109,7 +109,7 @@ def test_provenance_and_units():
         assert file.attrs["device"].startswith("CPU")
         assert file.attrs["slurm_job_id"] == "4711"
         assert file.attrs["selection"] == "protein"
-        assert {name: file[name].attrs["units"] for name in file} == {"rmsd": "angstrom", "frames": "1"}
+        assert {name: file[name].attrs["units"] for name in file} == {"rmsd": "angstrom", "frames": "1", "time": "ps"}
         assert file["rmsd"].compression is None
 
 

@@ -86,7 +86,7 @@ def test_a_list_of_devices_gives_the_table_and_warns_once_of_a_poor_fit():
     frames = dcd_positions(PEPTIDE_DCD)[:6]
     frames[4:, :40] += 24.5
     words = ("pme-grid", write_periodic_dcd("made.dcd", frames, 24.5 * np.eye(3)), "--top", PEPTIDE_PSF, "--grid", 16)
-    words += ("--alpha", 0.2, "--fit-select", "name CA", *PROBES)
+    words += ("--alpha", 0.2, "--fit-select", "name CA", "--no-make-whole", *PROBES)
     one, three = (run(*words, "--device", devices) for devices in ("cpu", "cpu,cpu,cpu"))
     assert one.stdout.splitlines()[1:] == three.stdout.splitlines()[1:]
     assert three.stderr.count("fifth of the cell, first in frame 4") == 1

@@ -98,7 +98,7 @@ def test_neighbors_are_rows_in_hdf5_and_frame_numbers_in_text():
     table = np.loadtxt("nearest.txt")
     assert np.array_equal(table[:, 0], result["frames"])
     assert np.array_equal(table[:, 1:4], result["frames"][result["neighbors/index"]])
-    assert np.allclose(table[:, 4:], result["neighbors/rmsd"], rtol=0, atol=1e-6)
+    assert np.allclose(table[:, 4:7], result["neighbors/rmsd"], rtol=0, atol=1e-6)
 
 
 def test_awkward_frames(device):

@@ -258,7 +258,8 @@ private:
 }  // namespace
 
 Node parse(std::string_view text) {
-    if (trim(text).empty()) throw UsageError("the selection is blank; write 'all', or something like 'protein and name CA'");
+    if (trim(text).empty())
+        throw UsageError("the selection is blank; write 'all', or something like 'protein and name CA'");
     if (text.size() > max_text_bytes) {
         throw UsageError("the selection is longer than the limit of {} bytes; shorten it with ranges", max_text_bytes);
     }

@@ -63,7 +63,8 @@ Range frames_in_time(const JoinedFiles& files, const TimeRun& run, const FrameCh
     const double end = choice.end_ps.value_or(1e300);
     if (!choice.dt_ps) return frames_between(*files.opened(run.file), frames, begin, end);
     const auto first_from = [&](double frame) {
-        return static_cast<std::int64_t>(std::clamp(std::ceil(frame), static_cast<double>(frames.begin), static_cast<double>(frames.end)));
+        return static_cast<std::int64_t>(
+            std::clamp(std::ceil(frame), static_cast<double>(frames.begin), static_cast<double>(frames.end)));
     };
     return {first_from(begin / *choice.dt_ps - 1e-6), first_from(end / *choice.dt_ps + 1e-6)};
 }

@@ -38,7 +38,7 @@ Point Mender<Real>::image_of_step(std::int64_t from, std::int64_t to, double lon
     if (square <= images.reach_angstrom() * images.reach_angstrom()) return {};
     const Point image = images.nearest_image(step);
     const Point rest = step + images.shift(image);
-    if (dot(rest, rest) <= longest_angstrom * longest_angstrom) return image;
+    if (dot(rest, rest) <= longest_angstrom * longest_angstrom || !plan_.has_sound_bonds) return image;
     if (outcome_ < Outcome::not_finite) {
         outcome_ = Outcome::broken;
         broken_place_ = to;

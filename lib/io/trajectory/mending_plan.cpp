@@ -41,6 +41,7 @@ public:
         plan_.solute_count = std::ssize(bodies_);
         for (const Range nodes : molecules_.solvent) bodies_.push_back({nodes, nodes.begin, {}});
         for (Body& body : bodies_) keep_links(body);
+        plan_.has_sound_bonds = has_sound_bonds(bodies_.front().nodes);
         number_atoms();
         cut_strands();
         for (const Body& body : bodies_) add_molecule(body);
@@ -227,6 +228,15 @@ private:
             molecule.contact_angstrom = length(molecules_.lattice.shortest(gap)) + 4;
         }
         plan_.molecules.push_back(molecule);
+    }
+
+    /// Those of atoms, or those of beads, which are longer but much alike.
+    bool has_sound_bonds(Range nodes) const {
+        if (nodes.size() < 8) return false;
+        const auto first = molecules_.bonds_angstrom.begin() + nodes.begin;
+        std::vector<float> bonds(first + 1, first + nodes.size());
+        std::ranges::sort(bonds);
+        return bonds[bonds.size() * 9 / 10] <= std::clamp(1.5F * bonds[bonds.size() / 2], 2.5F, 6.0F);
     }
 
     void mark_bound_solvent() {

@@ -41,6 +41,9 @@ struct MendingPlan {
     std::int64_t solute_count = 0;
     std::vector<std::int64_t> landmarks;
 
+    /// Whether the first frame had bonds of lengths that a molecule has. Only then is one that is too long a fault.
+    bool has_sound_bonds = false;
+
     /// The atom of the system that is never moved.
     std::int64_t anchor() const { return atoms.at(strands.front().entry); }
 

@@ -103,7 +103,9 @@ private:
     std::optional<Joint> find_joint(const TimeRun& run) const {
         const double time = first_time(run);
         std::size_t earlier = kept_.size() - 1;
-        const auto same_time_in = [&](const TimeRun& kept) { return frames_between(*files_.opened(kept.file), kept.frames, time, time); };
+        const auto same_time_in = [&](const TimeRun& kept) {
+            return frames_between(*files_.opened(kept.file), kept.frames, time, time);
+        };
         while (earlier > history_ && same_time_in(kept_[earlier]).end == kept_[earlier].frames.begin) --earlier;
         const TimeRun& holder = kept_[earlier];
         const auto [frame, after] = same_time_in(holder);
