@@ -82,6 +82,13 @@ TEST(TextFrames, TakeCellsThatFollowTheirModelsOrOverflowTheirColumns) {
     EXPECT_THAT(gro->cell(0).value().lengths_angstrom(), ElementsAre(30, 400000, 10000));
 }
 
+TEST(TextFrames, DoNotTakeTheBoxOfATinyGroFileForAnMdcrdFrame) {
+    const test::TempDir dir;
+    const std::string path =
+        dir.write("a", "An ion\n1\n    1NA      NA    1   0.100   0.200   0.300\n   3.000   3.000   3.000\n");
+    EXPECT_EQ(topology_format(path), "GROMACS GRO");
+}
+
 /// Each frame has the numbers 0, 1, 2 and so on.
 std::string mdcrd_of(int atom_count, std::string_view box, int frame_count = 3) {
     std::string frame;

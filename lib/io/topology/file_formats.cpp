@@ -93,7 +93,8 @@ bool is_mdcrd(const Head& head) {
         const std::string_view next = head.line(i + 1);
         const bool is_followed_by_numbers =
             next.empty() || next.find_first_not_of(" -.*0123456789") == npos || is_replica_header(next);
-        return mdcrd_fields.starts(head.line(i)) && is_followed_by_numbers;
+        const bool is_gro_box = i > 0 && is_gro_atom(head.line(i - 1));
+        return mdcrd_fields.starts(head.line(i)) && is_followed_by_numbers && !is_gro_box;
     });
 }
 
