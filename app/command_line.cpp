@@ -15,6 +15,7 @@
 #include "lib/io/selection/syntax.hpp"
 #include "lib/share/identity.hpp"
 #include "lib/share/merge.hpp"
+#include "lib/share/same_job.hpp"
 
 namespace trajfield::app {
 namespace {
@@ -32,8 +33,8 @@ void reject_unquoted_selection(const std::vector<std::string>& words) {
     std::error_code ignored;
     if (next.starts_with('-') || next.find_first_of("./:") != std::string::npos) return;
     if (std::filesystem::exists(next, ignored)) return;
-    throw UsageError("there is no file '{}'; a selection of several words needs quotes, as in --select 'name CA'",
-                     next);
+    throw UsageError(
+        "there is no file '{}'; a selection of several words needs quotes, as in --select 'protein and name CA'", next);
 }
 
 /// `--cuboid A B run.h5` would otherwise take the input for a third cuboid. CLI11 ends a list at a `--`.
@@ -92,6 +93,16 @@ void reject_overwriting(const std::string& input, const char* role, const CLI::A
         if (std::filesystem::is_regular_file(output, ignored) && std::filesystem::equivalent(output, input, ignored)) {
             throw UsageError("writing '{}' would destroy the input, {}; choose another output", output, role);
         }
+    }
+}
+
+/// Asks for what release 0.1.0 did unasked.
+void add_former_defaults(std::vector<std::string>& words, const CLI::App& parser) {
+    const auto has = [&](const std::string& word) { return std::ranges::find(words, word) != words.end(); };
+    for (const auto& [setting, unless] : former_defaults) {
+        const std::string name(setting.substr(0, setting.find('=')));
+        if (parser.get_option_no_throw(name) != nullptr && !has(name) && !has(std::string(unless)))
+            words.emplace_back(setting);
     }
 }
 
@@ -155,11 +166,19 @@ private:
         // Today's parts list their files in the order in which they were taken.
         std::vector<std::string> words = sharded.words;
         if (settings.keep_order || !sharded.is_of_first_release) words.emplace_back("--keep-order");
+        settings.sharing.as_computed = settings.sharing.as_computed && sharded.is_of_first_release;
+        if (settings.sharing.as_computed) add_former_defaults(words, *command->parser);
         const Request shard = parser.parse(words);
         request.notes = shard.notes;
-        request.run = [run = command->run, devices = sharded.devices](Context& context) {
+        request.run = [run = command->run, devices = sharded.devices,
+                       is_old = sharded.is_of_first_release](Context& context) {
             context.credit_device(devices);
-            run(context);
+            try {
+                run(context);
+            } catch (const InputError& error) {
+                if (!is_old || context.settings().sharing.as_computed) throw;
+                throw InputError("{} (these parts are of release 0.1.0; see --as-computed)", error.what());
+            }
         };
         settings.sharing.job_words = shard.settings.sharing.job_words;
         settings.sharing.settings_of = shard.settings.sharing.settings_of;

@@ -8,6 +8,8 @@ Command add_merge(CLI::App& app, CommonOptions& common) {
     parser.add_option("--inputs", "Where the shards' input files are now, if they have moved")
         ->type_name("DIR")
         ->check(not_empty());
+    parser.add_flag("--as-computed", common.settings.sharing.as_computed,
+                    "Take parts of release 0.1.0 with its defaults, even where those were wrong");
     add_output_option(parser, common, "Any output of the shards' subcommand; repeatable");
     add_dump_option(parser, common, "as for that subcommand");
     add_encoding_options(parser, common);

@@ -23,7 +23,7 @@ bool is_text_output(const NamedOutput& output, const std::string& subcommand) {
     if (output.option != "output") return output.option == "dump";
     const std::string extension = io::extension_of(output.path);
     if (subcommand == "info" || io::is_among(extension, ".txt .dat .tsv .csv .json .jsonl .dx")) return true;
-    return extension.empty() && !inspect::writes_gauge_fields(subcommand);
+    return extension.empty() && (subcommand == "pack-gauge" || !inspect::writes_gauge_fields(subcommand));
 }
 
 bool may_replace(FileKind kind, const NamedOutput& output, const std::string& subcommand) {

@@ -67,7 +67,7 @@ void add_trajectory_options(CLI::App& parser, io::TrajectoryOptions& options) {
         ->group(group.heading);
     group.text("--ndx", "FILE", options.index_file, "GROMACS index file, for 'group NAME' in selections");
     auto* whole =
-        parser.add_flag("--make-whole")->description("Mend what the periodic boundary splits (default)")->group(group.heading);
+        group.flag("--make-whole", options.was_told_to_make_whole, "Mend what the periodic boundary splits (default)");
     parser
         .add_flag_callback(
             "--no-make-whole", [&options] { options.make_whole = false; }, "Take the coordinates as they are stored")

@@ -21,7 +21,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 try:
-    from bench import cluster, fields, gauge, gauge_measure, gauge_pack, nek, pme, rmsd, sensors, start_up, text, xtc
+    from bench import (
+        cluster,
+        fields,
+        gauge,
+        gauge_measure,
+        gauge_pack,
+        mending,
+        nek,
+        pme,
+        rmsd,
+        sensors,
+        start_up,
+        text,
+        xtc,
+    )
     from bench.common import Bench, Part, Record, Skipped
 except ModuleNotFoundError as missing:
     sys.exit(f"{sys.executable} lacks {missing.name}; use a Python with NumPy and h5py, such as that of the tests")
@@ -30,6 +44,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PARTS: dict[str, Part] = {
     **rmsd.PARTS,
     **xtc.PARTS,
+    **mending.PARTS,
     **text.PARTS,
     **cluster.PARTS,
     **pme.PARTS,

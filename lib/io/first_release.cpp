@@ -61,7 +61,8 @@ bool is_mended(const Trajectory& trajectory, const AtomSet& atoms) {
     return false;
 }
 
-std::optional<std::string> change_in_frames(const Trajectory& trajectory, const std::vector<AtomSet>& mended) {
+std::optional<std::string> change_in_frames(const Trajectory& trajectory, const std::vector<AtomSet>& mended,
+                                            bool was_mended) {
     if (trajectory.chosen().repeats > 0) return "the frames that a restart wrote again now count once";
     const auto is_reordered = [](const StoredAtoms& order) { return !order.partners.empty(); };
     if (std::ranges::any_of(trajectory.atom_orders().orders, is_reordered)) return "atoms are now paired by name";
@@ -69,6 +70,10 @@ std::optional<std::string> change_in_frames(const Trajectory& trajectory, const 
         const TrajectorySummary& summary = trajectory.files().summary(file);
         // Frames that were never written are dropped with a warning.
         if (!summary.warnings.empty()) return fmt::format("other frames of '{}' may now be used", summary.path);
+    }
+    if (was_mended) {
+        if (!trajectory.mends_loose_molecules()) return std::nullopt;
+        return "molecules that do not touch the solute, and jumps between frames, are now mended otherwise";
     }
     const auto moves = [&](const AtomSet& atoms) { return !atoms.empty() && is_mended(trajectory, atoms); };
     if (std::ranges::any_of(mended, moves)) return "what the periodic boundary splits is now made whole";
@@ -86,8 +91,9 @@ std::optional<std::string> change_in_reading(const SelectedTrajectory& input,
         if (!expression.empty() && selects_otherwise(input, expression))
             return fmt::format("'{}' may now select other atoms", expression);
     }
-    const auto change = change_in_frames(input.trajectory(), mended);
-    return change || input.against() == nullptr ? change : change_in_frames(*input.against(), mended);
+    const bool was_mended = input.options().was_told_to_make_whole;
+    const auto change = change_in_frames(input.trajectory(), mended, was_mended);
+    return change || input.against() == nullptr ? change : change_in_frames(*input.against(), mended, was_mended);
 }
 
 }  // namespace trajfield::io

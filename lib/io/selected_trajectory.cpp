@@ -65,8 +65,10 @@ SelectedTrajectory::SelectedTrajectory(const TrajectoryOptions& options, ThreadP
         std::vector<std::string> topologies;
         if (!options.against_topology.empty()) topologies.push_back(options.against_topology);
         const FormatHints hints = topology_ ? hints_from(*topology_) : FormatHints{atom_count_};
-        against_.emplace(join(NamedFiles(options.against, topologies, bonds, hints, pool),
-                              {.keep_repeats = options.frames.keep_repeats}, "--against-top"));
+        against_.emplace(
+            join(NamedFiles(options.against, topologies, bonds, hints, pool),
+                 {.keep_repeats = options.frames.keep_repeats, .frames_in_files = options.frames_in_against},
+                 "--against-top"));
     }
 
     const bool is_compared = purpose == Purpose::fitting || purpose == Purpose::following;
@@ -115,7 +117,8 @@ AtomSet SelectedTrajectory::select_in(const std::string& expression, const Joine
     return Selection(expression)
         .evaluate({count, topology, [&] { return as_planes(frame().positions); },
                    index_groups_ && is_model ? &*index_groups_ : nullptr,
-                   [&] { return options_.make_whole ? frame().lattice : Lattice(std::nullopt); }, true});
+                   [&] { return options_.make_whole ? frame().lattice : Lattice(std::nullopt); },
+                   !options_.is_computed});
 }
 
 AtomSet SelectedTrajectory::select(const std::string& expression) {
@@ -131,8 +134,8 @@ AtomSet SelectedTrajectory::select(const std::string& expression) {
         return as_planes(positions);
     };
     const auto lattice = [&] { return Lattice(options_.make_whole ? trajectory_->cell(0) : std::nullopt); };
-    return selection.evaluate(
-        {atom_count_, topology(), coordinates, index_groups_ ? &*index_groups_ : nullptr, lattice, true});
+    return selection.evaluate({atom_count_, topology(), coordinates, index_groups_ ? &*index_groups_ : nullptr, lattice,
+                               !options_.is_computed});
 }
 
 AtomSet SelectedTrajectory::shared_part(const AtomSet& wanted, const std::string& expression) const {

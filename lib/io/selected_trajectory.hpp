@@ -24,6 +24,10 @@ struct TrajectoryOptions {
     std::string companion_selection = {};   ///< Further atoms, which are made whole as one with those selected.
     std::vector<std::string> against = {};  ///< Other files, all of whose frames are read with the same atoms.
     std::string against_topology = {};
+    std::vector<std::int64_t> frames_in_against = {};  ///< As `FrameChoice::frames_in_files`.
+
+    bool was_told_to_make_whole = false;  ///< So the job was mended in release 0.1.0 too.
+    bool is_computed = false;  ///< Stored results are only merged, so what would make them wrong is not refused.
 };
 
 /// What the selected atoms are read for.

@@ -38,7 +38,7 @@ System::System(const Options& options, ThreadPool& pool)
     read_charges();
     if (options.pmepot && !fixed_cell_) fixed_cell_ = {{cell(frame_count() - 1)}, std::nullopt};
     first_cell_ = cell(0);
-    if (options.cell.empty()) check_tiling(trajectory());
+    if (options.cell.empty() && !options.trajectory.is_computed) check_tiling(trajectory());
     choose_mesh();
     if (options.pmepot) place_like_pmepot();
     open_groups();
@@ -77,7 +77,7 @@ void System::read_charges() {
             "field's charges",
             atoms().size(), topology.path);
     }
-    check_charges(topology, atoms());
+    if (!options_.trajectory.is_computed) check_charges(topology, atoms());
     spdlog::info("{} atom{}, net charge {:+.4f} e", atoms().size(), atoms().size() == 1 ? "" : "s",
                  std::abs(net_charge_) < 5e-5 ? 0 : net_charge_);
 }

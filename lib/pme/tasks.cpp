@@ -94,7 +94,8 @@ Tasks choose_tasks(System& system, const io::Outputs& outputs, bool is_merged) {
 
     if (dumped({"forces"}) && !tasks.forces) throw UsageError("--dump forces needs --forces");
 
-    tasks.upright_map = outputs.has_map() && !options.skewed && !options.pmepot && !system.is_rectangular();
+    tasks.upright_map = outputs.has_map() && !options.skewed && !options.trajectory.is_computed && !options.pmepot &&
+                        !system.is_rectangular();
     if (tasks.upright_map && !options.fit_selection.empty()) {
         tasks.upright_map = false;
         if (!is_upright(system.first_cell())) fit_on_rectangular_grid(system, is_merged);

@@ -50,6 +50,7 @@ struct Sharing {
     std::optional<Shard> shard;
     std::string part_path;           ///< What a shard writes in place of the outputs.
     std::vector<std::string> parts;  ///< What `merge` reads in place of computing.
+    bool as_computed = false;        ///< Parts of release 0.1.0 are merged whatever its defaults got wrong.
     std::string checkpoint_path;
     double checkpoint_seconds = 300;
     std::optional<double> time_limit_seconds;

@@ -19,7 +19,7 @@ namespace {
 using FrameCounts = std::vector<std::int64_t>;
 using Trajectories = std::vector<const io::Trajectory*>;
 
-/// The frames of each file. None without a checkpoint or parts that say so.
+/// The frames of each file, and then of those of `--against`. None without a checkpoint or parts that say so.
 FrameCounts stored_counts(const Sharing& sharing) {
     Identity job;
     try {
@@ -28,11 +28,23 @@ FrameCounts stored_counts(const Sharing& sharing) {
     } catch (const InputError&) {
         return {};  // There is no checkpoint yet, or the journal will say what is wrong with it.
     }
-    return job.frames.empty() ? FrameCounts() : job.frames.front().in_files;
+    FrameCounts counts;
+    for (const auto& frames : job.frames) counts.insert(counts.end(), frames.in_files.begin(), frames.in_files.end());
+    return counts;
+}
+
+FrameCounts counts_of(const Trajectories& trajectories) {
+    FrameCounts counts;
+    for (const io::Trajectory* trajectory : trajectories)
+        std::ranges::copy(trajectory->frames_in_files(), std::back_inserter(counts));
+    return counts;
 }
 
 Trajectories open_limited(io::TrajectoryOptions& options, const FrameCounts& counts, const JobFrames::Open& open) {
-    options.frames.frames_in_files = counts.size() == options.inputs.size() ? counts : FrameCounts();
+    const bool fits = counts.size() == options.inputs.size() + options.against.size();
+    const auto middle = counts.begin() + (fits ? std::ssize(options.inputs) : 0);
+    options.frames.frames_in_files.assign(counts.begin(), middle);
+    options.frames_in_against.assign(middle, fits ? counts.end() : middle);
     return open();
 }
 
@@ -67,6 +79,7 @@ std::vector<std::uint32_t> fingerprints_of(const Trajectories& trajectories) {
 }  // namespace
 
 JobFrames::JobFrames(io::TrajectoryOptions& options, const Open& open, Context& context) : context_(context) {
+    options.is_computed = context.settings().sharing.as_computed;
     Ranks& ranks = context.ranks();
     FrameCounts stored = ranks.is_first() ? stored_counts(context.settings().sharing) : FrameCounts();
     ranks.all_gather(stored);
@@ -78,9 +91,9 @@ JobFrames::JobFrames(io::TrajectoryOptions& options, const Open& open, Context& 
         trajectories = open_limited(options, {}, open);  // The counts may be another job's, which is then refused.
     }
     if (trajectories.empty()) return;
-    FrameCounts fewest = trajectories.front()->frames_in_files();
+    FrameCounts fewest = counts_of(trajectories);
     ranks.all_reduce(std::span(fewest), [](std::int64_t a, std::int64_t b) { return std::min(a, b); });
-    if (fewest != trajectories.front()->frames_in_files()) trajectories = open_limited(options, fewest, open);
+    if (fewest != counts_of(trajectories)) trajectories = open_limited(options, fewest, open);
 
     std::vector<std::string> paths;
     for (const io::Trajectory* trajectory : trajectories)

@@ -5,27 +5,12 @@
 #include <filesystem>
 #include <set>
 
+#include "lib/io/text_reader.hpp"
+
 namespace trajfield {
 namespace {
 
 using JobWords = std::vector<std::string>;
-
-/// What a user gives today to have what release 0.1.0 did unasked, and the option by which that did otherwise.
-struct FormerDefault {
-    const char* setting;
-    const char* unless;
-};
-
-constexpr auto former_defaults = std::to_array<FormerDefault>({{"--select=all", "--select"},
-                                                               {"--no-make-whole", "--make-whole"},
-                                                               {"--pair-by=ORDER", ""},
-                                                               {"--time-weights=EQUAL", ""},
-                                                               {"--keep-repeats", ""},
-                                                               {"--no-superpose", ""},
-                                                               {"--skewed", ""},
-                                                               {"--keep-unwritten", ""},
-                                                               {"--all-steps", ""},
-                                                               {"--nearest-bin", ""}});
 
 bool has_word(const Identity& job, const std::string& word) {
     return std::ranges::find(job.words, word) != job.words.end();
@@ -46,7 +31,9 @@ bool has_same_settings(const Identity& stored, const Identity& now, const Contex
     if (stored.words == now.words) return true;
     JobWords settings = settings_without_paths(now, context);
     for (const auto& [setting, unless] : former_defaults) {
-        if (stored.is_of_first_release && !has_word(stored, unless)) std::erase(settings, setting);
+        if (!stored.is_of_first_release || has_word(stored, std::string(unless))) continue;
+        std::erase_if(settings,
+                      [upper = io::to_upper(setting)](const std::string& word) { return io::to_upper(word) == upper; });
     }
     return settings == settings_without_paths(stored, context);
 }
@@ -115,11 +102,13 @@ std::optional<std::string> difference_of(const Identity& stored, const Identity&
 
 std::optional<std::string> why_outdated(const Identity& stored, const Identity& now, const Context& context) {
     if (!stored.is_of_first_release || !has_same_settings(stored, now, context)) return std::nullopt;
-    if (contents_of(stored) != contents_of(now)) return std::nullopt;
+    if (context.settings().sharing.as_computed || contents_of(stored) != contents_of(now)) return std::nullopt;
     if (context.settings().sharing.inputs_were_reordered && difference_of(stored, now, context))
         return "the files are now taken in numerical order";
     // These two are today's defaults, so they make no other job; but 0.1.0 had to be told.
     if (has_word(now, "--make-whole") && !has_word(stored, "--make-whole")) return "molecules are now made whole";
+    if (has_word(stored, "--make-whole") && !has_word(now, "--make-whole"))
+        return "molecules may now be made whole otherwise";
     if (has_word(now, "--select") && !has_word(stored, "--select") && !has_word(now, "all"))
         return "only the solute is now selected";
     return context.change_since_first_release();

@@ -1,13 +1,31 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "lib/share/identity.hpp"
 
 /// Whether the work in a part or a checkpoint can be used by this run.
 namespace trajfield {
+
+/// What a user gives today to have what release 0.1.0 did unasked, and the option by which that did otherwise.
+struct FormerDefault {
+    std::string_view setting;
+    std::string_view unless;
+};
+
+inline constexpr auto former_defaults = std::to_array<FormerDefault>({{"--select=all", "--select"},
+                                                                      {"--no-make-whole", "--make-whole"},
+                                                                      {"--pair-by=order", ""},
+                                                                      {"--keep-order", ""},
+                                                                      {"--keep-repeats", ""},
+                                                                      {"--keep-unwritten", ""},
+                                                                      {"--time-weights=equal", ""},
+                                                                      {"--all-steps", ""},
+                                                                      {"--nearest-bin", ""}});
 
 /// How the stored job differs from `now`, outputs and shard aside: "other options or files (...)".
 std::optional<std::string> difference_of(const Identity& stored, const Identity& now, const Context& context);

@@ -34,7 +34,7 @@ def make_system(random: np.random.Generator) -> Array:
 
 
 def write_psf(path: Path) -> None:
-    names = "N CA CB HB1 HB2 CG HG1 HG2 CD HD1 HD2 CE HE1 HE2 C O".split()
+    names = ["N", "CA", "CB", "HB1", "HB2", "CG", "HG1", "HG2", "CD", "HD1", "HD2", "CE", "HE1", "HE2", "C", "O"]
     parents = [-2, 0, 1, 2, 2, 2, 5, 5, 5, 8, 8, 8, 11, 11, 1, 14]
     atoms = [("P", r + 1, "LYS", name) for r in range(RESIDUES) for name in names]
     atoms += [("W", w + 1, "TIP3", name) for w in range(WATERS) for name in ("OH2", "H1", "H2")]

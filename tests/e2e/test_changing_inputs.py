@@ -60,6 +60,19 @@ def test_a_grown_trajectory_resumes_and_merges_on_the_frames_it_began_with(kind)
         np.testing.assert_allclose(read_hdf5("result.h5")["rmsd"], svd_rmsd(FRAMES[:BEGUN]), atol=1e-3)
 
 
+def test_the_frames_to_compare_against_may_grow_too():
+    words = (
+        "rmsd-matrix",
+        WRITERS["dcd"]("rows.dcd", FRAMES[:BEGUN]),
+        "--against",
+        WRITERS["dcd"]("run.dcd", FRAMES[:9]),
+    )
+    parts = write_parts(2, *words)
+    WRITERS["dcd"]("run.dcd", FRAMES[:20])
+    run("merge", *parts, "-o", "result.h5")
+    np.testing.assert_allclose(read_hdf5("result.h5")["rmsd"], svd_rmsd(FRAMES[:BEGUN], FRAMES[:9]), atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "words",
     [

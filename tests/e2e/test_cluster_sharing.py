@@ -96,5 +96,18 @@ def test_a_failed_write_loses_no_work(method):
 
 
 def test_an_output_that_takes_the_checkpoints_place_stays():
-    run("cluster", PEPTIDE_DCD, "--select", "all", "--last", 9, "--cutoff", 99, "--extract", "0=all.dcd", "--checkpoint", "all.dcd")
+    run(
+        "cluster",
+        PEPTIDE_DCD,
+        "--select",
+        "all",
+        "--last",
+        9,
+        "--cutoff",
+        99,
+        "--extract",
+        "0=all.dcd",
+        "--checkpoint",
+        "all.dcd",
+    )
     assert b"CORD" in Path("all.dcd").read_bytes()[:8]

@@ -162,7 +162,7 @@ def test_a_command_reruns_over_its_own_outputs(command, outputs):
     assert Path("a.npy").read_bytes() == before
 
 
-@pytest.mark.parametrize("command", [MEASURE, "check-gauge"])
+@pytest.mark.parametrize("command", [MEASURE, "check-gauge", "pack-gauge"])
 def test_a_report_does_not_replace_a_gauge_field(command):
     Path("ckpoint_lat").write_bytes(nersc_bytes(LINKS))
     result = run(command, SAMPLE, "-o", "ckpoint_lat", *CPU, status=BAD_USAGE)

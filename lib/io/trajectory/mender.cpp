@@ -65,18 +65,16 @@ void Mender<Real>::find_long_steps(Range places) {
         std::bit_cast<Bits>(static_cast<Real>(plan_.longest_step_angstrom * plan_.longest_step_angstrom));
     std::int64_t next = places.begin + 1;
     if (places.size() > block) {
-        with_simd(best_cpu_isa(), [&crossings = crossings_, square_bits, limit, places](auto) {
-            for (std::int64_t done = places.begin + 1; done < places.end; done += block) {
-                const std::int64_t first = std::min(done, places.end - block);
-                Bits signs = 0;
-                for (std::int64_t i = 0; i < block; ++i) signs |= limit - square_bits(first + i);
-                if (signs >= 0) continue;
-                Bits marks = 0;
-                for (Bits i = 0; i < block; ++i) marks |= static_cast<Bits>(square_bits(first + i) > limit) << i;
-                for (auto left = static_cast<std::uint32_t>(marks) >> (done - first); left != 0; left &= left - 1)
-                    crossings.push_back({done + std::countr_zero(left), {}});
-            }
-        });
+        for (std::int64_t done = places.begin + 1; done < places.end; done += block) {
+            const std::int64_t first = std::min(done, places.end - block);
+            Bits signs = 0;
+            for (std::int64_t i = 0; i < block; ++i) signs |= limit - square_bits(first + i);
+            if (signs >= 0) continue;
+            Bits marks = 0;
+            for (Bits i = 0; i < block; ++i) marks |= static_cast<Bits>(square_bits(first + i) > limit) << i;
+            for (auto left = static_cast<std::uint32_t>(marks) >> (done - first); left != 0; left &= left - 1)
+                crossings_.push_back({done + std::countr_zero(left), {}});
+        }
         next = places.end;
     }
     for (; next < places.end; ++next) {
@@ -176,16 +174,20 @@ void Mender<Real>::place(const MendingPlan::Molecule& molecule, Range placed, bo
 }
 
 template <class Real>
+bool Mender<Real>::mend_molecules(std::span<const MendingPlan::Molecule> molecules) {
+    if (molecules.empty()) return true;
+    with_simd(best_cpu_isa(), [this, molecules](auto) {
+        for (std::int64_t i = molecules.front().strands.begin; i < molecules.back().strands.end; ++i)
+            mend_strand(plan_.strands[i]);
+    });
+    return outcome_ <= Outcome::mended;
+}
+
+template <class Real>
 auto Mender<Real>::mend(Planes<Real> frame, const Point& image) -> Outcome {
     frame_ = frame;
     lattice_.reset();
     outcome_ = Outcome::whole;
-    const auto mend_molecules = [&](std::span<const MendingPlan::Molecule> molecules) {
-        for (const MendingPlan::Molecule& molecule : molecules) {
-            for (std::int64_t i = molecule.strands.begin; i < molecule.strands.end; ++i) mend_strand(plan_.strands[i]);
-        }
-        return outcome_ <= Outcome::mended;
-    };
     const auto solutes = std::span(plan_.molecules).first(plan_.solute_count);
     const auto solvent = std::span(plan_.molecules).subspan(plan_.solute_count);
     if (!mend_molecules(solutes)) return outcome_;

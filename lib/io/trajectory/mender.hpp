@@ -42,6 +42,7 @@ private:
     Point image_of_step(std::int64_t from, std::int64_t to, double longest_angstrom);
     void find_long_steps(Range places);
     void mend_strand(const MendingPlan::Strand& strand);
+    bool mend_molecules(std::span<const MendingPlan::Molecule> molecules);  ///< False after a fault.
     void move(Range places, const Point& image);
     void move_molecule(const MendingPlan::Molecule& molecule, const Point& image);
     Point centre_of(Range landmarks) const;

@@ -178,6 +178,15 @@ void Trajectory::prevent_jumps(const std::optional<Point>& start) {
     mending.drifts = find_drifts(*this, anchor_in, centre_of, start);
 }
 
+bool Trajectory::mends_loose_molecules() const {
+    const auto has_loose = [](const std::optional<MendingPlan>& plan) {
+        return plan && std::ranges::count(plan->molecules, -1, &MendingPlan::Molecule::contact) > 1;
+    };
+    return std::ranges::any_of(mendings_, [&](const Mending& mending) {
+        return !mending.drifts.empty() || std::ranges::any_of(mending.plans, has_loose);
+    });
+}
+
 std::int64_t Trajectory::chunk_atoms() const {
     std::int64_t most = 1;
     for (const Mending& mending : mendings_) {

@@ -90,6 +90,9 @@ public:
     /// simulation begins in the image nearest that point, and else nearest the first frame.
     void prevent_jumps(const std::optional<Point>& start = std::nullopt);
 
+    /// Whether mending also places molecules that have no contact to go by, or undoes a jump.
+    bool mends_loose_molecules() const;
+
     /// Undoes the last `mend`.
     void forget_mending() { mendings_.pop_back(); }
 
