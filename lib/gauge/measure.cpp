@@ -156,9 +156,9 @@ private:
     /// Parts and checkpoints of release 0.1.0 can hold measurements that would not pass today.
     void check_stored(const Measurement& measurement, std::int64_t file) const {
         const Observables& found = measurement.unflowed();
-        const std::string fault = io::contradiction_of(headers_[file], {found.plaquette(), found.link_trace});
-        if (!fault.empty() && headers_[file].is_checked_by_averages() && !options_.reading.ignore_damage) {
-            io::report_damage(options_.inputs[file], false, fault);
+        const io::GaugeAverages averages{found.plaquette(), found.link_trace};
+        if (io::shows_damage(headers_[file], averages) && !options_.reading.ignore_damage) {
+            io::report_damage(options_.inputs[file], false, io::contradiction_of(headers_[file], averages));
         }
         for (std::size_t row = 1; row < measurement.rows.size(); ++row) {
             require_stable(measurement, row, options_.inputs[file], options_);

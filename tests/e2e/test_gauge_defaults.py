@@ -60,6 +60,17 @@ def test_the_plaquette_counts_where_there_is_no_checksum(device, command, kind):
     assert "damaged" not in run(command, "good", *words).stderr
 
 
+@pytest.mark.parametrize("command", ["convert-gauge", "pack-gauge", MEASURE])
+def test_the_plaquette_counts_beside_a_checksum_that_is_a_plain_sum(device, command):
+    words = ("-o", "out.h5", "--device", device)
+    Path("bad").write_bytes(misplaced(nersc_bytes(LINKS)))
+    refuse(command, "bad", *words, saying=["'bad' is damaged", "plaquette", "checksum is good", "--ignore-damage"])
+    assert "damaged" in run(command, "bad", *words, "--ignore-damage").stderr
+    for header in dict(PLAQUETTE="0.0"), dict(LINK_TRACE="0.1"):
+        Path("sound").write_bytes(nersc_bytes(LINKS, **header))
+        assert "damaged" not in run(command, "sound", *words).stderr
+
+
 @pytest.mark.parametrize("devices", ["cpu", "cpu,cpu"])
 @pytest.mark.parametrize("place", [0, 2, None])
 def test_the_exit_code_of_a_check_outlasts_its_reader(place, devices):

@@ -171,7 +171,7 @@ def test_damage_fails_and_other_faults_do_not():
     refuse(MEASURE, "sum.nersc", "--flow", "wilson", "--json", saying=["checksum"])
     refuse(MEASURE, SAMPLE, "missing", "--json", saying=["missing"])
     assert measure("sum.nersc", "--ignore-damage")[0]["checksum_ok"] is False
-    Path("fat.nersc").write_bytes(nersc_bytes(1.1 * links, PLAQUETTE="0.9"))
+    Path("fat.nersc").write_bytes(nersc_bytes(1.1 * links))
     assert "from unitary" in run(MEASURE, "fat.nersc").stderr
     links[1, 0, 0, 0, 1, 2, 2] = np.nan
     refuse(MEASURE, write_gauge("nan.ildg", links), saying=["nan.ildg", "direction y"])

@@ -43,6 +43,12 @@ bool StatedValue::agrees_with(double measured) const {
     return std::abs(value - measured) <= (last_digit > 0 ? std::clamp(last_digit, 1e-6, 1e-4) : 1e-10);
 }
 
+bool GaugeHeader::is_checked_by_averages() const {
+    if (!checksum) return plaquette || link_trace;
+    // Writers that do not measure the plaquette state 0 or NaN.
+    return checksum_kind == ChecksumKind::nersc && plaquette && std::isnormal(plaquette->value);
+}
+
 std::string format_checksum(ChecksumKind kind, const Checksum& checksum) {
     if (kind == ChecksumKind::nersc || kind == ChecksumKind::packed) return fmt::format("{:08x}", checksum[0]);
     return fmt::format("{:08x} {:08x}", checksum[0], checksum[1]);

@@ -82,8 +82,9 @@ struct GaugeHeader : GaugeField {
 
     std::vector<std::string> warnings;
 
-    /// Whether only the stated plaquette or link trace can show damage to the links.
-    bool is_checked_by_averages() const { return !checksum && (plaquette || link_trace); }
+    /// Whether only the stated plaquette or link trace can show some damage to the links. NERSC's checksum is a plain
+    /// sum, which stays the same when blocks change places.
+    bool is_checked_by_averages() const;
 };
 
 }  // namespace trajfield::io

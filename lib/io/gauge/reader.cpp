@@ -213,11 +213,22 @@ std::string contradiction_of(const GaugeHeader& header, const GaugeAverages& mea
                        measured.link_trace);
 }
 
-void GaugeReader::verify_averages(const GaugeAverages& measured) const {
+bool shows_damage(const GaugeHeader& header, const GaugeAverages& measured) {
+    if (!header.is_checked_by_averages() || contradiction_of(header, measured).empty()) return false;
+    // Beside a checksum, the link trace adds nothing: it too is a plain sum.
+    return !header.checksum || !header.plaquette->agrees_with(measured.plaquette);
+}
+
+void GaugeReader::verify_averages(const GaugeAverages& measured) {
     const std::string fault = contradiction_of(header(), measured);
-    if (fault.empty()) return;
-    if (header().is_checked_by_averages()) return report_damage(fault);
-    spdlog::warn("'{}' is used on the word of its checksum: {}", input_, fault);
+    if (fault.empty() || integrity().checksum_ok == false) return;  // `verify` reports the checksum.
+    if (!shows_damage(header(), measured)) {
+        spdlog::warn("'{}' is used on the word of its checksum: {}", input_, fault);
+        return;
+    }
+    report_damage(header().checksum
+                      ? fault + " (its checksum is good, so blocks have changed places, or only the header is wrong)"
+                      : fault);
 }
 
 template void GaugeReader::read(Range, float*);

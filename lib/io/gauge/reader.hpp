@@ -30,6 +30,9 @@ struct GaugeAverages {
 /// "its header's plaquette is 0.55, but its links give 0.49". Empty if the header agrees, or states nothing.
 std::string contradiction_of(const GaugeHeader& header, const GaugeAverages& measured);
 
+/// Whether there is such a contradiction, and no checksum that would have shown any damage which could cause it.
+bool shows_damage(const GaugeHeader& header, const GaugeAverages& measured);
+
 /// Throws `InputError`, or only warns if damage is to be ignored.
 void report_damage(const std::string& input, bool ignore_damage, const std::string& fault);
 
@@ -90,8 +93,8 @@ public:
     /// to be ignored. Warns of a missing checksum.
     void verify();
 
-    /// In a file without a checksum, averages that contradict the header are damage too.
-    void verify_averages(const GaugeAverages& measured) const;
+    /// Likewise for averages that contradict the header.
+    void verify_averages(const GaugeAverages& measured);
 
 private:
     template <class Real>
