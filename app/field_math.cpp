@@ -50,8 +50,12 @@ Command add_field_math(CLI::App& app, CommonOptions& common) {
     input.parsed("--element-points", "gll|uniform", options->inputs.element_points,
                  named_in<fields::ElementPoints>(std::array<std::string_view, 2>{"gll", "uniform"}),
                  "How the points divide an element (default: as the mesh shows)");
-    input.flag("--keep-unwritten", options->inputs.keep_unwritten,
-               "Read HDF5 snapshots that were never written as the fill value");
+    CLI::Option* keep = input.flag("--keep-unwritten", options->inputs.unwritten.keep,
+                                   "Read HDF5 snapshots that were never written as the fill value");
+    input
+        .flag("--drop-unwritten", options->inputs.unwritten.drop,
+              "Leave out blank HDF5 snapshots at the end, even if they may be real")
+        ->excludes(keep);
     input.parsed("--spacing", "DX[,DY,...]", options->spacing, parse_spacings, "Of a uniform grid, for integral()");
 
     add_output_option(parser, common, ".h5, .npy, .txt, .csv, .png, .nek5000 or 0.f00000; repeatable");

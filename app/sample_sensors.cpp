@@ -53,6 +53,12 @@ void add_input_options(CLI::App& parser, Options& options) {
                "The solver's input file, for an output without its mask");
     group.parsed("--time-axis", "0", options.input.has_time_axis, parse_time_axis,
                  "The dataset is [T, Y, X] or [T, X], not a snapshot");
+    CLI::Option* keep = group.flag("--keep-unwritten", options.input.unwritten.keep,
+                                   "Read HDF5 snapshots that were never written as the fill value");
+    group
+        .flag("--drop-unwritten", options.input.unwritten.drop,
+              "Leave out blank HDF5 snapshots at the end, even if they may be real")
+        ->excludes(keep);
     group.parsed("--spacing", "DX,DY,DZ", options.input.spacing_metres, parse_spacing,
                  "Of the grid, in m (default: the file's)");
     group.parsed("--dt", "DT", options.input.dt_seconds, parse_positive, "The time step, in s (default: the file's)");

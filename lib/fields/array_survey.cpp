@@ -1,7 +1,5 @@
 #include "lib/fields/array_survey.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <functional>
 
@@ -52,7 +50,8 @@ std::optional<Clock> clock_beside(const io::hdf5::File& file, const StoredArray&
     return std::nullopt;
 }
 
-std::int64_t written_snapshots(const io::hdf5::File& file, const Dataset& dataset, const StoredArray& array) {
+std::int64_t written_snapshots(const io::hdf5::File& file, const Dataset& dataset, const StoredArray& array,
+                               io::hdf5::UnwrittenChoice choice) {
     if (array.shape[0] == 0) return 0;
     dataset.require_stored();
     const std::optional<Clock> clock = clock_beside(file, array);
@@ -64,13 +63,9 @@ std::int64_t written_snapshots(const io::hdf5::File& file, const Dataset& datase
     }
     // The writer may have stopped between a snapshot and its time.
     if (written.count == timed + 1) return timed;
-    const bool shares_storage = dataset.chunk_shape().empty() || dataset.chunk_shape()[0] > 1;
-    if (written.count == array.shape[0] && shares_storage && !clock &&
-        io::hdf5::is_blank(dataset, 0, written.count - 1) && !io::hdf5::is_blank(dataset, 0, 0)) {
-        spdlog::info("{} ends in a snapshot of nothing but its fill value, which counts, as the file was finished",
-                     array.quoted());
-    }
-    return std::min(written.count, array.shape[0]);
+    if (written.count < array.shape[0]) return written.count;
+    return std::min(io::hdf5::steps_before_blank_end(file, array.object, clock && timed == array.shape[0], choice),
+                    array.shape[0]);
 }
 
 /// For an array that is taken as one snapshot. Chunks may be missing from a sparse field, but not the whole end of what
@@ -97,12 +92,12 @@ bool is_filled_on_purpose(const Dataset& dataset, const StoredArray& array) {
 
 }  // namespace
 
-std::vector<Unwritten> find_unwritten(const ArraySeries& series) {
+std::vector<Unwritten> find_unwritten(const ArraySeries& series, io::hdf5::UnwrittenChoice choice) {
     std::vector<Unwritten> found;
     const StoredArray* empty = nullptr;  // The first of which nothing was written.
     for (const StoredArray& array : series.arrays) {
         const auto count_written = [&](const io::hdf5::File& file, const Dataset& dataset) -> std::int64_t {
-            if (series.has_time_axis && !array.shape.empty()) return written_snapshots(file, dataset, array);
+            if (series.has_time_axis && !array.shape.empty()) return written_snapshots(file, dataset, array, choice);
             return is_written(dataset) || (series.arrays.size() == 1 && is_filled_on_purpose(dataset, array)) ? 1 : 0;
         };
         const std::int64_t count = series.snapshots_in(array);

@@ -146,7 +146,7 @@ struct Inputs::State {
         std::string source;
         for (const ArraySeries* series : used) {
             const bool is_constant = options.time_axis && !series->has_time_axis;
-            for (const Unwritten& unwritten : find_unwritten(*series)) {
+            for (const Unwritten& unwritten : find_unwritten(*series, options.unwritten)) {
                 if (is_constant) continue;  // The first copy serves for all.
                 gaps.push_back(unwritten.snapshots);
                 if (source.empty()) source = unwritten.source;
@@ -159,8 +159,10 @@ struct Inputs::State {
             next = std::max(next, gap.end);
         }
         if (source.empty()) return;
-        spdlog::warn("{} ends before all its snapshots were written; of the {} that there is room for, {} are used",
-                     source, snapshot_count, places.size());
+        spdlog::warn(
+            "{} ends before all its snapshots were written; of the {} that there is room for, {} are used "
+            "(--keep-unwritten takes all)",
+            source, snapshot_count, places.size());
         change = "snapshots that were never written are now left out";
     }
 
@@ -250,7 +252,7 @@ void Inputs::settle(const std::vector<std::size_t>& used, bool weighs, Budget& b
     if (elements() && elements()->points == ElementPoints::uniform)
         state.change = "the points are now known as equidistant";
 
-    state.find_places(state.options.keep_unwritten ? std::vector<const ArraySeries*>() : used_series);
+    state.find_places(state.options.unwritten.keep ? std::vector<const ArraySeries*>() : used_series);
     // A live writer may have added a snapshot between one rank's look and another's.
     std::int64_t count = std::ssize(state.places);
     ranks.all_reduce(std::span(&count, 1), std::ranges::min);

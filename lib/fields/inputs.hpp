@@ -13,6 +13,7 @@
 #include "kernels/runtime/range.hpp"
 #include "lib/fields/time_weights.hpp"
 #include "lib/io/element_type.hpp"
+#include "lib/io/hdf5/blank_steps.hpp"
 #include "lib/io/scratch.hpp"
 #include "lib/run/budget.hpp"
 #include "lib/share/ranks.hpp"
@@ -24,8 +25,8 @@ struct InputOptions {
     std::string mesh;                 ///< `--mesh`
     bool time_axis = false;           ///< `--time-axis 0`
     bool keep_order = false;          ///< Of the matches of a wildcard: alphabetical.
-    bool keep_unwritten = false;      ///< What was never written to an HDF5 dataset is read as its fill value.
-    bool pair_by_order = false;       ///< Runs are paired even if their times differ.
+    io::hdf5::UnwrittenChoice unwritten = {};
+    bool pair_by_order = false;  ///< Runs are paired even if their times differ.
     TimeWeighting time_weights = TimeWeighting::automatic;
     std::optional<ElementPoints> element_points = {};  ///< By default the mesh shows them.
 };

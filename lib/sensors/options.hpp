@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/geometry/point.hpp"
+#include "lib/io/hdf5/blank_steps.hpp"
 
 namespace trajfield::sensors {
 
@@ -32,6 +33,7 @@ struct InputOptions {
     std::optional<Point> spacing_metres;
     std::optional<double> dt_seconds;
     bool crop_pml = false;
+    io::hdf5::UnwrittenChoice unwritten = {};
 };
 
 /// At most one kind is given. Indices count from 1.

@@ -62,7 +62,8 @@ io::hdf5::Slab Axes::slab(io::Steps frames, const Box& box) const {
 }
 
 Recording::Recording(const InputOptions& options, const std::vector<std::string>& fields, std::int64_t budget_bytes,
-                     bool needs_only_peaks) {
+                     bool needs_only_peaks)
+    : unwritten_(options.unwritten) {
     if (options.paths.empty()) throw UsageError("an input is needed: a k-Wave output, or FILE.h5:/path");
     for (const std::string& path : options.paths) parts_.push_back({io::hdf5::split_dataset_path(path), {}});
     quoted_ = "'" + options.paths.front() + "'";

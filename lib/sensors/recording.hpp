@@ -112,6 +112,7 @@ private:
     std::vector<Part> parts_;
     std::vector<std::string> fields_;
     std::vector<std::string> used_fields_;
+    io::hdf5::UnwrittenChoice unwritten_;
     bool has_dropped_frames_ = false;
     bool is_kwave_ = false;
     Axes axes_;

@@ -26,23 +26,32 @@ std::int64_t Recording::written_frames(const Part& part) {
     std::int64_t count = claimed;
     for (const std::string& field : used_fields_) {
         for (const auto& [dataset, packing] : open(part, field)) {
+            if (unwritten_.keep) continue;
             if (axes_.time < 0 || peak_in(field)) {
                 if (!io::hdf5::has_storage(dataset)) count = 0;
                 continue;
             }
             const io::hdf5::WrittenSteps written = io::hdf5::written_steps(dataset, axes_.time);
             if (written.hole && *written.hole < claimed) {
-                throw InputError("frame {} of {} was never written, though later ones were; get a whole copy",
-                                 *written.hole + 1, dataset.quoted());
+                throw InputError(
+                    "frame {} of {} was never written, though later ones were; get a whole copy, or give "
+                    "--keep-unwritten to read the fill value there",
+                    *written.hole + 1, dataset.quoted());
             }
             count = std::min(count, written.count);
         }
+        // k-Wave's files say themselves how far the run got.
+        if (unwritten_.keep || is_kwave_ || axes_.time != 0 || count < claimed) continue;
+        const io::hdf5::File file(part.path.file);
+        for (const std::string& name : dataset_names(file, part, field))
+            count = std::min(count, io::hdf5::steps_before_blank_end(file, name, false, unwritten_));
     }
     if (count == 0 && &part == &parts_.front())
         throw InputError("nothing of the field in {} was ever written", quoted_);
     if (count == claimed) return count;
-    spdlog::warn("'{}' has room for {} frames, but only {} were written; the rest are left out", part.path.file,
-                 claimed, count);
+    spdlog::warn(
+        "'{}' has room for {} frames, but only {} were written; the rest are left out (--keep-unwritten takes all)",
+        part.path.file, claimed, count);
     has_dropped_frames_ = true;
     return count;
 }

@@ -63,6 +63,7 @@ def test_sparse_fields_and_real_zeros_are_read():
     for chunks in (None, (1, 3), (4, 3)):
         with h5py.File("fades.h5", "w") as file:
             file.create_dataset("p", data=np.outer([1, 1, 0, 0], np.ones(3)), chunks=chunks)
+            file["u"] = np.ones((4, 3))
         assert table(["fades.h5"], MEAN, *SERIES)["m"] == [0.5] * 4
 
 

@@ -30,22 +30,6 @@ bool holds_only_fill(const Dataset& dataset, const Slab& slab) {
     return true;
 }
 
-/// The first of the steps at the end of a range that hold only the fill value. A run that was killed early may leave
-/// most of a large file so, and each look decodes whole chunks, so this bisects before it makes sure.
-std::int64_t start_of_blank_tail(const Dataset& dataset, std::size_t axis, Range steps) {
-    const auto are_blank = [&](Range some) {
-        Slab slab = whole_slab(dataset.shape());
-        slab[axis] = {some.begin, some.size(), 1};
-        return holds_only_fill(dataset, slab);
-    };
-    if (steps.empty() || !are_blank({steps.end - 1, steps.end})) return steps.end;
-    for (--steps.end; !steps.empty();) {
-        const std::int64_t middle = steps.begin + steps.size() / 2;
-        steps = are_blank({middle, steps.end}) ? Range{steps.begin, middle} : Range{middle + 1, steps.end};
-    }
-    return steps.end;
-}
-
 /// How many chunks of the slab are in the file.
 std::int64_t count_chunks(const Dataset& dataset, const Slab& slab) {
     std::int64_t count = 0;
@@ -106,7 +90,24 @@ bool ends_in_hole(const Dataset& dataset) {
     return hole >= 0 && hole < bytes->end;
 }
 
-/// As parallel writers must: the file then has every chunk, written or not.
+}  // namespace
+
+/// A run that was killed early may leave
+/// most of a large file so, and each look decodes whole chunks, so this bisects before it makes sure.
+std::int64_t start_of_blank_tail(const Dataset& dataset, std::size_t axis, Range steps) {
+    const auto are_blank = [&](Range some) {
+        Slab slab = whole_slab(dataset.shape());
+        slab[axis] = {some.begin, some.size(), 1};
+        return holds_only_fill(dataset, slab);
+    };
+    if (steps.empty() || !are_blank({steps.end - 1, steps.end})) return steps.end;
+    for (--steps.end; !steps.empty();) {
+        const std::int64_t middle = steps.begin + steps.size() / 2;
+        steps = are_blank({middle, steps.end}) ? Range{steps.begin, middle} : Range{middle + 1, steps.end};
+    }
+    return steps.end;
+}
+
 bool is_allocated_early(const Dataset& dataset) {
     const auto held = lock();
     const std::string action = "examine " + dataset.quoted();
@@ -114,8 +115,6 @@ bool is_allocated_early(const Dataset& dataset) {
     check(H5Pget_alloc_time(Handle(H5Dget_create_plist(dataset.handle()), action), &time), action);
     return time != H5D_ALLOC_TIME_INCR;
 }
-
-}  // namespace
 
 bool is_blank(const Dataset& dataset, std::size_t axis, std::int64_t step) {
     return holds_only_fill(dataset, steps_of(dataset, axis, step));

@@ -22,13 +22,19 @@ struct WrittenSteps {
 /// told only by holding nothing but the fill value. Real zeros look the same, so those at the end are left out only if
 /// something else shows that the writer did not finish: later chunks are missing, the file was never closed, the file
 /// system holds no data there, the fill value is NaN or beyond 1e30, or the caller says `is_unfinished`. Even
-/// then they stay if the last step that was surely written is blank too.
+/// then they stay if the last step that was surely written is blank too. `steps_before_blank_end` judges the rest.
 ///
 /// For a finished dataset this takes one walk through its index of chunks.
 WrittenSteps written_steps(const Dataset& dataset, std::size_t axis, bool is_unfinished = false);
 
 /// Whether a step has nothing but the fill value. It stops reading at the first other.
 bool is_blank(const Dataset& dataset, std::size_t axis, std::int64_t step);
+
+/// The first of the blank steps at the end of a range.
+std::int64_t start_of_blank_tail(const Dataset& dataset, std::size_t axis, Range steps);
+
+/// As parallel writers must: the file then has every chunk, written or not.
+bool is_allocated_early(const Dataset& dataset);
 
 /// False if the file has no room for the dataset's values yet.
 bool has_storage(const Dataset& dataset);
