@@ -12,6 +12,7 @@
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/gpu.hpp"
 #include "kernels/runtime/gpu_address.hpp"
+#include "lib/io/input_file.hpp"
 #include "lib/run/machine.hpp"
 #include "lib/share/identity.hpp"
 
@@ -56,24 +57,35 @@ void warn_of_copies(const Sharing& sharing) {
     spdlog::warn("each of the {} ranks runs this whole command; add --mpi if they are to share it", size);
 }
 
-/// Of the words, and of the size of each file that one names: a node's own copy may be stale.
-std::size_t job_hash(const std::vector<std::string>& words) {
-    std::string text = shell_line(words);
+/// Of the size of each file that a word names: a node's own copy may be stale.
+std::size_t sizes_hash(const std::vector<std::string>& words) {
+    std::string text;
     for (const std::string& word : words) {
         struct stat status{};
         if (::stat(word.c_str(), &status) != 0) continue;
         if (S_ISFIFO(status.st_mode) || word == "/dev/stdin") {
             throw UsageError("every process reads '{}', so it cannot be a pipe; save it to a file", word);
         }
-        if (S_ISREG(status.st_mode)) text += fmt::format(" {}", status.st_size);
+        // Unlike `stat`, opening a file makes a network file system ask its server.
+        if (S_ISREG(status.st_mode) && ::access(word.c_str(), R_OK) == 0)
+            text += fmt::format(" {}", io::InputFile(word).size());
     }
     return std::hash<std::string>()(text);
+}
+
+/// A file that grew between one rank's look and another's has another size when the first looks again. The ranks then
+/// agree on the frames or snapshots that all of them have.
+bool inputs_grow(Ranks& ranks, const std::vector<std::string>& words, std::size_t sizes_before) {
+    std::vector<int> changed{sizes_hash(words) != sizes_before ? 1 : 0};
+    ranks.all_gather(changed);
+    return std::ranges::count(changed, 1) > 0;
 }
 
 /// What a rank tells the others. Equal hashes stand for equal things.
 struct Claim {
     int node;
     std::size_t job;
+    std::size_t sizes;
     std::size_t cores;
     std::size_t gpu;
 };
@@ -129,11 +141,14 @@ void take_place(Ranks& ranks, Settings& settings) {
     std::vector<int> nodes{ranks.node()};
     ranks.all_gather(nodes);
     const auto index_on_node = static_cast<int>(std::count(nodes.begin(), nodes.begin() + ranks.index(), ranks.node()));
-    const Claim own{ranks.node(), job_hash(settings.sharing.job_words), affinity_hash(),
+    const std::vector<std::string>& words = settings.sharing.job_words;
+    const Claim own{ranks.node(), std::hash<std::string>()(shell_line(words)), sizes_hash(words), affinity_hash(),
                     choose_gpu(settings.device, index_on_node)};
     std::vector<Claim> claims{own};
     ranks.all_gather(claims);
-    if (own.job != claims.front().job)
+    const bool sizes_differ = std::ranges::count(claims, own.sizes, &Claim::sizes) < std::ssize(claims);
+    const bool is_stale = sizes_differ && !inputs_grow(ranks, words, own.sizes) && own.sizes != claims.front().sizes;
+    if (own.job != claims.front().job || is_stale)
         throw UsageError("the ranks have different options, or see different files under one name; give all the same");
 
     std::erase_if(claims, [&](const Claim& claim) { return claim.node != own.node; });
