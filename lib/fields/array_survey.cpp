@@ -70,18 +70,53 @@ std::int64_t written_snapshots(const io::hdf5::File& file, const Dataset& datase
 
 /// For an array that is taken as one snapshot. Chunks may be missing from a sparse field, but not the whole end of what
 /// looks like a series.
-bool is_written(const Dataset& dataset) {
+bool is_written(const io::hdf5::File& file, const Dataset& dataset, const StoredArray& array, bool may_be_series) {
     dataset.require_stored();
     if (!io::hdf5::has_storage(dataset)) return false;
+    const auto refuse = [&](std::int64_t count) {
+        throw InputError(
+            "only the first {} of the {} entries along the first axis of {} were ever written; give --time-axis 0 if "
+            "that axis is time, or {}",
+            count, dataset.shape()[0], dataset.quoted(), as_fill_values);
+    };
     const Shape& shape = dataset.shape();
-    if (shape.empty() || dataset.layout() != "chunked") return true;
-    if (shape.size() < 4 && !dataset.is_unlimited(0) && !io::hdf5::was_left_open(dataset.file())) return true;
-    const auto written = io::hdf5::written_steps(dataset, 0);
-    if (!written.is_dense || round_up(written.count, dataset.chunk_shape()[0]) >= shape[0]) return true;
-    throw InputError(
-        "only the first {} of the {} entries along the first axis of {} were ever written; give --time-axis 0 if "
-        "that axis is time, or {}",
-        written.count, shape[0], dataset.quoted(), as_fill_values);
+    if (shape.empty()) return true;
+    if (dataset.layout() == "chunked" &&
+        (shape.size() >= 4 || dataset.is_unlimited(0) || io::hdf5::was_left_open(dataset.file()))) {
+        const auto written = io::hdf5::written_steps(dataset, 0);
+        if (written.is_dense && round_up(written.count, dataset.chunk_shape()[0]) < shape[0]) refuse(written.count);
+    }
+    if (may_be_series) {
+        const std::int64_t count = io::hdf5::entries_before_blank_end(file, array.object);
+        if (count < shape[0]) refuse(count);
+    }
+    return true;
+}
+
+/// Whether a lone array has a first axis beyond those of space, which is too long to be that of components.
+bool looks_like_series(const ArraySeries& series) {
+    const StoredArray& array = series.arrays.front();
+    return series.arrays.size() == 1 && array.shape.size() >= 4 && array.shape[0] > 9 && !array.is_spectral;
+}
+
+/// For an array that is one snapshot: a number called `time` that it or its group has, or the root if it is `alone`.
+std::optional<Clock> time_beside(const io::hdf5::File& file, const StoredArray& array, bool is_alone) {
+    std::vector<std::string> owners{array.object, array.object.substr(0, array.object.rfind('/') + 1)};
+    if (is_alone) owners.emplace_back("/");
+    for (const std::string& owner : owners) {
+        for (const std::string name : {"time", "Time"}) {
+            const auto attribute = file.attribute(owner, name);
+            if (attribute && attribute->type != "string" && attribute->values.size() == 1)
+                return Clock{{file.number_attribute(owner, name).value_or(0)}, ""};
+            if (owner == array.object || !file.has_dataset(owner + name)) continue;
+            const Dataset dataset(file, owner + name);
+            if (!dataset.type().is_number() || point_count(dataset.shape()) != 1) continue;
+            Clock clock{dataset.read<double>(io::hdf5::whole_slab(dataset.shape())), file.stated_units(owner + name)};
+            io::hdf5::Packing::of(file, owner + name, dataset).unpack<double>(clock.times, NAN);
+            return clock;
+        }
+    }
+    return std::nullopt;
 }
 
 /// Whether the writer chose an ordinary number to fill it with, and so may have meant a constant field.
@@ -98,10 +133,14 @@ std::vector<Unwritten> find_unwritten(const ArraySeries& series, io::hdf5::Unwri
     for (const StoredArray& array : series.arrays) {
         const auto count_written = [&](const io::hdf5::File& file, const Dataset& dataset) -> std::int64_t {
             if (series.has_time_axis && !array.shape.empty()) return written_snapshots(file, dataset, array, choice);
-            return is_written(dataset) || (series.arrays.size() == 1 && is_filled_on_purpose(dataset, array)) ? 1 : 0;
+            return is_written(file, dataset, array, looks_like_series(series)) ||
+                           (series.arrays.size() == 1 && is_filled_on_purpose(dataset, array))
+                       ? 1
+                       : 0;
         };
         const std::int64_t count = series.snapshots_in(array);
-        const bool is_sure = array.object.empty() || (array.is_in_one_piece && !series.has_time_axis);
+        const bool is_sure =
+            array.object.empty() || (array.is_in_one_piece && !series.has_time_axis && !looks_like_series(series));
         const std::int64_t written = is_sure ? count : series.with_dataset(array, count_written);
         if (written > 0 && empty != nullptr) {
             throw InputError("{} was never written, though the later {} was; leave its file out, or give {}",
@@ -122,9 +161,12 @@ std::vector<double> find_clock(const ArraySeries& series) {
     std::vector<double> times;
     std::string first_units;
     for (const StoredArray& array : series.arrays) {
-        if (array.object.empty() || array.shape.empty() || !series.has_time_axis) return {};
-        const auto clock = series.with_dataset(
-            array, [&](const io::hdf5::File& file, const Dataset&) { return clock_beside(file, array); });
+        if (array.object.empty() || (series.has_time_axis && array.shape.empty())) return {};
+        const bool is_alone = (&array == &series.arrays.front() || (&array - 1)->path != array.path) &&
+                              (&array == &series.arrays.back() || (&array + 1)->path != array.path);
+        const auto clock = series.with_dataset(array, [&](const io::hdf5::File& file, const Dataset&) {
+            return series.has_time_axis ? clock_beside(file, array) : time_beside(file, array, is_alone);
+        });
         if (!clock) return {};
         if (times.empty()) first_units = clock->units;
         if (clock->units != first_units) {

@@ -181,8 +181,9 @@ struct Inputs::State {
     void weigh(const std::vector<const ArraySeries*>& used) {
         Timeline timeline{snapshot_count, times, steps, steps.empty() ? "" : nek.first_file()};
         const bool wants_times = options.time_weights != TimeWeighting::equal;
-        const auto varying =
-            std::ranges::find_if(used, [](const ArraySeries* series) { return series->has_time_axis; });
+        const auto varying = std::ranges::find_if(used, [&](const ArraySeries* series) {
+            return options.time_axis ? series->has_time_axis : times.empty() && series->arrays.size() > 1;
+        });
         if (wants_times && steps.empty() && varying != used.end()) {
             std::vector<double> clock = find_clock(**varying);
             if (std::ssize(clock) > places.back()) {

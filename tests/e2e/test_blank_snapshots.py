@@ -41,6 +41,7 @@ def test_a_blank_end_is_left_out(style):
     write(style, p=[1] * 60 + [None] * 40, u=[2] * 61 + [None] * 39, w=[0] * 60 + [None] * 40)
     assert mean() == sensor_mean() == 1
     assert "--keep-unwritten" in run(*command(["in.h5"], MEAN), *SERIES).stderr
+    refuse(*command(["in.h5"], ["mean(p)"]), saying=["first 60 of the 100", "--time-axis 0"])
     kept = pytest.approx(0.6 + 0.4 * style.get("fillvalue", 0))
     assert mean("--keep-unwritten") == kept
     assert sensor_mean("--keep-unwritten") == kept
@@ -58,6 +59,27 @@ def test_a_blank_end_with_all_its_times_is_left_to_the_user():
     write(p=[1] * 6 + [None] * 4, time=np.arange(10.0))
     refuse(*command(["in.h5"], MEAN), *SERIES, saying=["last 4 of the 10", "--keep-unwritten", "--drop-unwritten"])
     assert (mean("--drop-unwritten"), mean("--keep-unwritten")) == (1, pytest.approx(0.6))
+
+
+@pytest.mark.parametrize("burst", [np.sin(0.6 * np.arange(40)) * np.hanning(40), [0, 0, 0, 1, -1, 1, -1]])
+def test_the_silence_after_a_burst_is_not_dropped_unasked(burst):
+    write(p=[*burst, *[0] * 20])
+    refuse("sample-sensors", "in.h5:/p", "--p_rms", saying=["--keep-unwritten", "--drop-unwritten"])
+
+
+def test_a_decay_that_was_cut_short_is_no_burst():
+    values = np.exp(-np.arange(12) / 2)
+    write(p=[*values, *[None] * 8])
+    assert mean() == pytest.approx(values.mean())
+
+
+def test_the_unmapped_end_of_a_virtual_dataset():
+    write(p=[1, 2, 3])
+    layout = h5py.VirtualLayout((5, 4, 4, 4), "f4")
+    layout[:3] = h5py.VirtualSource("in.h5", "p", (3, 4, 4, 4))
+    with h5py.File("virtual.h5", "w") as file:
+        file.create_virtual_dataset("p", layout)
+    assert table(["virtual.h5"], MEAN, *SERIES)["m"] == [2] * 3
 
 
 def test_a_field_that_is_switched_off_ends_with_the_others():

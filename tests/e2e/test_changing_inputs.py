@@ -1,5 +1,6 @@
 """Trajectories that grow, inputs that change, and requests to stop in the middle of long work."""
 
+import itertools
 import os
 import shutil
 import time
@@ -125,6 +126,18 @@ def test_a_trajectory_may_grow_during_a_run_but_not_change():
         log = run_while(lambda frames=frames: rewrite(frames), "rmsd-matrix", "run.dcd", status=FAILURE).stderr
         assert "'run.dcd' changed while it was read" in log
         assert not Path("result.h5").exists()
+
+
+def test_ranks_agree_on_a_trajectory_that_grows_as_they_start():
+    write_dcd("run.dcd", FRAMES[:BEGUN])
+    write_dcd("long.dcd", FRAMES)
+    more = Path("long.dcd").read_bytes()[os.path.getsize("run.dcd") :]
+    with open("run.dcd", "ab", buffering=0) as file:
+        process = start("rmsd-matrix", "run.dcd", "--last", 9, "--device", "cpu,cpu,cpu", "-o", "result.h5")
+        for byte in itertools.takewhile(lambda _: process.poll() is None, itertools.cycle(more)):
+            file.write(bytes([byte]))
+    finish(process, 0)
+    np.testing.assert_allclose(read_hdf5("result.h5")["rmsd"][:9, :9], svd_rmsd(FRAMES[:9]), atol=1e-3)
 
 
 def test_no_other_input_may_change_or_grow():

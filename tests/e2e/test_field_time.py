@@ -82,3 +82,16 @@ def test_runs_are_paired_only_at_the_same_times():
     assert table(["a0.f*", "o=b0.f*"], ["d = max(u - o_u)"])["d"] == [0, 0, 0]
     refuse(*command(["a0.f*", "o=c0.f*"], ["max(u - o_u)"]), saying=["'c0.f00002' has the time 2", "--pair-by order"])
     assert table(["a0.f*", "o=c0.f*"], ["d = max(u - o_u)"], "--pair-by", "order")["d"] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("place", ["/time", "/fluid/time", "/fluid", "/fluid/p"])
+def test_snapshots_are_weighed_by_their_own_times_though_only_the_array_is_named(place):
+    for n, time in enumerate([0, 1, 2, 10.0]):
+        with h5py.File(f"step{n}.h5", "w") as file:
+            file["fluid/p"] = np.full(5, n + 1.0)
+            if place in file:
+                file[place].attrs["time"] = time
+            else:
+                file[place] = time
+    found = table(["step?.h5:/fluid/p"], ["m = time_mean(mean(p))"])["m"]
+    assert found == pytest.approx([np.average([1, 2, 3, 4], weights=[1, 1, 4.5, 4.5])] * 4)

@@ -24,19 +24,37 @@ public:
         : file_(file), name_(name), dataset_(file, name), fill_(dataset_.fill_value().value_or(0)) {}
 
     std::int64_t count_written(bool has_all_times, UnwrittenChoice choice) {
-        const Shape& chunk = dataset_.chunk_shape();
-        const bool has_own_chunks = !chunk.empty() && chunk[0] == 1 && !is_allocated_early(dataset_);
-        const bool is_stored_here = dataset_.layout() == "contiguous" || !chunk.empty();
-        if (extent() < 2 || !is_stored_here || has_own_chunks || !dataset_.type().is_number() ||
-            value_count(dataset_.shape()) == 0 || !(std::abs(fill_) < 1e30)) {
-            return extent();
+        if (!may_hide_unwritten()) return extent();
+        const auto [end, is_in_doubt] = find_end();
+        if (end < extent() && (is_in_doubt || has_all_times) && !choice.drop) {
+            throw InputError(
+                "the last {} of the {} snapshots of {} hold nothing but {}, and the file does not show whether they "
+                "were ever written; give --drop-unwritten to leave them out, or --keep-unwritten if they are real",
+                extent() - end, extent(), dataset_.quoted(), fill_);
         }
-        const std::int64_t end = find_end(has_all_times, choice);
         refuse_holes(end);
         return end;
     }
 
+    std::int64_t count_beyond_doubt() {
+        if (!may_hide_unwritten()) return extent();
+        const End end = find_end();
+        return end.is_in_doubt ? extent() : end.step;
+    }
+
 private:
+    struct End {
+        std::int64_t step;
+        bool is_in_doubt = false;
+    };
+
+    bool may_hide_unwritten() const {
+        const Shape& chunk = dataset_.chunk_shape();
+        const bool has_own_chunks = !chunk.empty() && chunk[0] == 1 && !is_allocated_early(dataset_);
+        return extent() > 1 && value_count(dataset_.shape()) > 0 && !has_own_chunks && dataset_.type().is_number() &&
+               std::abs(fill_) < 1e30;
+    }
+
     std::int64_t extent() const { return dataset_.shape()[0]; }
     std::int64_t step_values() const { return value_count(dataset_.shape()) / extent(); }
     bool is_full(const StepContent& content) const { return 2 * content.count > step_values(); }
@@ -94,26 +112,33 @@ private:
         return last.count < before && before < content_of(step - 2).count;
     }
 
-    std::int64_t find_end(bool has_all_times, UnwrittenChoice choice) {
-        if (!is_blank(dataset_, 0, extent() - 1) || is_own_result() || !others_are_blank(extent() - 1)) return extent();
+    /// Whether the field is one that comes and goes, as a burst does: it starts late, or is weak at the end.
+    bool is_like_burst(std::int64_t end) const {
+        if (end > 2 && is_blank(dataset_, 0, 0) && is_blank(dataset_, 0, 1)) return true;
+        std::vector<double> sizes = probe({std::max<std::int64_t>(end - 4096, 0), end});
+        for (double& value : sizes) value = std::abs(value - fill_);
+        if (sizes.size() < 4) return false;
+        const auto last = std::span(sizes).last(3);
+        const bool decays_evenly = std::abs(last[1] * last[1] - last[0] * last[2]) < 0.1 * last[0] * last[2];
+        return !decays_evenly && 10 * std::ranges::max(last) < std::ranges::max(sizes);
+    }
+
+    End find_end() {
+        if (!is_blank(dataset_, 0, extent() - 1) || is_own_result() || !others_are_blank(extent() - 1))
+            return {extent()};
         // Something was written to the last chunk, or it would not be there.
         const bool shows_writing = !dataset_.chunk_shape().empty() && !is_allocated_early(dataset_);
         const std::int64_t first = shows_writing ? round_down(extent() - 1, dataset_.chunk_shape()[0]) : 0;
         std::int64_t end = start_of_blank_tail(dataset_, 0, {first, extent()});
-        if (end == first) return extent();
+        if (end == first) return {extent()};
         // The writer may have stopped between two fields, which leaves one of them a step ahead.
         if (end + 1 < extent() && !others_are_blank(end + 1)) {
             for (const Dataset& other : others()) end = start_of_blank_tail(other, 0, {end, extent()});
-            return end;
+            return {end};
         }
-        if (choice.drop) return end;
         const StepContent last = content_of(end - 1);
-        if (dies_away(end - 1, last) || (step_values() == 1 && end + 1 == extent())) return extent();
-        if (!has_all_times && is_full(last) && step_values() > 1 && dataset_.type().name != "bool") return end;
-        throw InputError(
-            "the last {} of the {} snapshots of {} hold nothing but {}, and the file does not show whether they were "
-            "ever written; give --drop-unwritten to leave them out, or --keep-unwritten if they are real",
-            extent() - end, extent(), dataset_.quoted(), fill_);
+        if (dies_away(end - 1, last) || (step_values() == 1 && end + 1 == extent())) return {extent()};
+        return {end, !is_full(last) || step_values() == 1 || dataset_.type().name == "bool" || is_like_burst(end)};
     }
 
     /// The values of the point in the middle.
@@ -141,8 +166,10 @@ private:
         if (step_values() < 4 || dataset_.type().name == "bool" || marks_missing) return;
         const Shape& chunk = dataset_.chunk_shape();
         const std::int64_t row_steps = chunk.empty() ? 256 : chunk[0];
-        const std::int64_t row_cost =
-            chunk.empty() ? row_steps * std::min(step_values(), values_of_a_read) : value_count(chunk);
+        // The sources of a virtual dataset may have any chunks.
+        const std::int64_t step_cost =
+            dataset_.layout() == "contiguous" ? std::min(step_values(), values_of_a_read) : step_values();
+        const std::int64_t row_cost = chunk.empty() ? row_steps * step_cost : value_count(chunk);
         const std::int64_t affordable = std::max(cheap_values, value_count(dataset_.shape()) / 64);
         if (row_cost > affordable) return;
         const std::int64_t stride = row_steps * ceil_div(ceil_div(end, row_steps), affordable / row_cost);
@@ -183,6 +210,10 @@ private:
 std::int64_t steps_before_blank_end(const File& file, const std::string& name, bool has_all_times,
                                     UnwrittenChoice choice) {
     return SeriesValues(file, name).count_written(has_all_times, choice);
+}
+
+std::int64_t entries_before_blank_end(const File& file, const std::string& name) {
+    return SeriesValues(file, name).count_beyond_doubt();
 }
 
 }  // namespace trajfield::io::hdf5

@@ -22,4 +22,7 @@ struct UnwrittenChoice {
 std::int64_t steps_before_blank_end(const File& file, const std::string& name, bool has_all_times,
                                     UnwrittenChoice choice);
 
+/// The same for an array that need not be a series. What is in doubt counts, and nothing is refused.
+std::int64_t entries_before_blank_end(const File& file, const std::string& name);
+
 }  // namespace trajfield::io::hdf5

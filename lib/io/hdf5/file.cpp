@@ -223,10 +223,12 @@ std::vector<std::string> File::children(const std::string& group) const {
 
 std::vector<std::string> File::descendants(const std::string& group) const {
     const auto held = lock();
+    if (group == "/" && all_names_) return *all_names_;
     std::vector<std::string> names;
     check(H5Lvisit(open(group), H5_INDEX_NAME, H5_ITER_INC, collect_name, &names), "list " + quote(group));
     const std::string prefix = group.ends_with('/') ? group : group + "/";
     for (std::string& name : names) name.insert(0, prefix);
+    if (group == "/") all_names_ = names;
     return names;
 }
 

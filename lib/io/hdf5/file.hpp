@@ -85,6 +85,7 @@ private:
     std::string path_;
     std::shared_ptr<const InputFile> bytes_;
     Handle handle_;
+    mutable std::optional<std::vector<std::string>> all_names_;  ///< Kept, as each of many fields may ask.
 };
 
 /// "/a, /b and 12 more", for messages.
