@@ -70,6 +70,45 @@ std::string describe_extremes(double least, double most) {
     return fmt::format("the extremes at its end say {:.6g} to {:.6g}", least, most);
 }
 
+/// Where the zeros start that the values end in.
+std::int64_t start_of_zeros(const InputFile& file, Range data) {
+    std::vector<std::byte> bytes;
+    for (std::int64_t size = 4096; !data.empty(); size = std::min<std::int64_t>(4 * size, 1 << 18)) {
+        bytes.resize(std::min(size, data.size()));
+        data.end -= std::ssize(bytes);
+        file.read(data.end, bytes);
+        if (bytes.front() == std::byte{0} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0)
+            continue;
+        return data.end + (bytes.rend() -
+                           std::find_if(bytes.rbegin(), bytes.rend(), [](std::byte b) { return b != std::byte{0}; }));
+    }
+    return data.begin;
+}
+
+/// A file system loses whole pages, so its zeros start at one, wherever in an element that is. A field's own zeros do
+/// that only by a rare chance, and at a wall they take up no more than one side of the element.
+void check_tail_without_extremes(const InputFile& file, const Header& header) {
+    constexpr std::int64_t page_bytes = 4096;
+    if (header.blocks.empty()) return;
+    const Range data{header.offset(header.blocks.front()), header.data_end()};
+    const std::int64_t zeros = start_of_zeros(file, data);
+    const std::int64_t page = round_up(zeros, page_bytes);
+    const std::int64_t size = header.element_bytes();
+    if (zeros == data.begin || page - zeros >= header.word_bytes || data.end - page < size) return;
+    std::vector<std::byte> before(round_down((page - data.begin) % size, header.word_bytes));
+    if (before.empty() || size - std::ssize(before) <= size / header.shape.lx) return;
+    file.read(data.begin + round_down(page - data.begin, size), before);
+    for (std::int64_t at = 0; at < std::ssize(before); at += header.word_bytes) {
+        if (std::count(before.begin() + at, before.begin() + at + header.word_bytes, std::byte{0}) == header.word_bytes)
+            return;
+    }
+    throw InputError(
+        "'{}' breaks off in the middle of an element, and has only zeros from the disk block at byte {} on; the file "
+        "was "
+        "not written in full, so write it again or leave it out",
+        file.path(), page);
+}
+
 }  // namespace
 
 bool extremes_fit(const InputFile& file, const Header& header) {
@@ -81,7 +120,7 @@ bool extremes_fit(const InputFile& file, const Header& header) {
 }
 
 void check_tail(const InputFile& file, const Header& header) {
-    if (!header.has_extremes) return;
+    if (!header.has_extremes) return check_tail_without_extremes(file, header);
     std::uint64_t last_value = 0;
     file.read(header.data_end() - header.word_bytes,
               std::as_writable_bytes(std::span(&last_value, 1)).first(header.word_bytes));

@@ -11,7 +11,8 @@ namespace trajfield::io::nek {
 /// Whether the extremes are where the header puts them, going by a few elements of the first block.
 bool extremes_fit(const InputFile& file, const Header& header);
 
-/// Throws `InputError` if the values end in zeros that the extremes contradict. A sound file usually takes one read.
+/// Throws `InputError` if the values end in zeros that the extremes contradict, or without extremes, that start where a
+/// lost disk block would. A sound file usually takes one read.
 void check_tail(const InputFile& file, const Header& header);
 
 /// The same for any element that is all zeros. `bytes` holds whole elements of one block, as the file has them.

@@ -163,7 +163,11 @@ Header read_header(const InputFile& file) {
     }
     header.swapped = *swapped;
     require_size(header.data_end());  // The limits on the counts keep this below 2^61.
-    if (header.elements == 0 || header.shape.dimensions == 2) return header;
+    if (header.elements == 0) return header;
+    if (header.shape.dimensions == 2) {
+        check_tail(file, header);
+        return header;
+    }
     // MPI-IO does not shorten a file that it writes over, so anything may follow. The extremes tell that from a code
     // that does not say what the file holds.
     const std::int64_t excess = file.size() - header.full_size();
