@@ -69,11 +69,11 @@ def test_zeros_that_the_extremes_contradict(kind):
 def test_lost_disk_blocks_in_a_file_without_extremes(kind):
     snapshot = random_snapshot(1, count=21, lx=8, dimensions=2)
     data = Path(nek.write("run0.f00000", snapshot, kind)).read_bytes()
-    for start in (6 * 4096, 9 * 4096):
-        Path("run0.f00000").write_bytes(data[:start].ljust(len(data), b"\0"))
-        refuse(*command(["run0.f00000"], SUM), saying=[f"byte {start}", "not written in full"])
-    for start in (1000, 960, 952, 0):
-        snapshot.fields["s2"].flat[start:] = 0
+    for first in (6 * 4096, 9 * 4096):
+        Path("run0.f00000").write_bytes(data[:first].ljust(len(data), b"\0"))
+        refuse(*command(["run0.f00000"], SUM), saying=[f"byte {first}", "not written in full"])
+    for first in (1000, 960, 952, 0):
+        snapshot.fields["s2"].flat[first:] = 0
         found = table([nek.write("run0.f00000", snapshot, kind)], ["s = sum(s2)"])
         assert found["s"] == pytest.approx([snapshot.fields["s2"].sum()])
 
