@@ -1,10 +1,12 @@
 """What the words of a selection find in a scientist's files, and what is selected without any."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from structures import atom_count, peptide, residue_of, selected, write_pdb
 from support import ROOT, compute, refuse, run
-from trajectories import PEPTIDE, PEPTIDE_DCD, PEPTIDE_PSF, peptide_frames
+from trajectories import PEPTIDE, PEPTIDE_DCD, PEPTIDE_PSF, peptide_frames, write_dcd
 from trajectory_files import trr_frame, write_frames
 
 NUCLEOTIDE = "P OP1 OP2 O5' C5' C4' C3' O3' C1' N9"
@@ -149,3 +151,56 @@ def test_positions_are_those_of_the_mended_frame():
 def test_the_manual_recommends_no_bare_name():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "app").glob("*.cpp")]:
         assert "select 'name CA'" not in page.read_text("utf-8"), page.name
+
+
+@pytest.mark.parametrize(
+    ("names", "residue"),
+    [("SOD DSOD", "SOD"), ("OW H31 H32 H33", "H3O"), ("O H", "OH"), ("C1 C2 O1 O2", "ACT"), ("CA D1 D2 D3", "CAM")],
+)
+def test_ions_of_several_sites_are_no_solute(names, residue):
+    ions = [atom for i in range(3) for atom in residue_of(names, residue, 20 + i, start=(9 * i, 20, 0))]
+    assert atom_count(write_pdb("salt.pdb", peptide() + ions))[0] == len(peptide())
+
+
+@pytest.mark.parametrize(("name", "copies"), [("UNK", 40), ("XYZ", 12)])
+def test_many_small_molecules_are_refused_whatever_their_name(name, copies):
+    others = [atom for i in range(copies) for atom in residue_of("C1 O1", name, 20 + i, start=(4 * i, 9, 0))]
+    refuse("rmsd-matrix", write_pdb("mixed.pdb", peptide() + others), saying=[f"solute and not resname {name}"])
+
+
+@pytest.mark.parametrize("name", ["UNK", "DAB", "DOP"])
+def test_a_ligand_may_have_the_name_of_a_residue_or_a_lipid(name):
+    membrane = [atom for i in range(3) for atom in residue_of(LIPID, "POPC", 20 + i, start=(9 * i, 20, 0))]
+    path = write_pdb("bound.pdb", peptide() + residue_of("C1 C2 O1 N1", name, 16, start=(0, 9, 0)) + membrane)
+    assert residues_in(path, "solute and not protein") == [name]
+
+
+@pytest.mark.parametrize("are_bonded", [False, True])
+def test_a_cosolvent_without_names_is_refused_and_a_chain_of_residues_is_not(are_bonded):
+    molecules = np.repeat(np.arange(41), [5] + [2] * 40) + 1
+    ids = range(1, len(molecules) + 1)
+    bonds = [i for i in ids[:-1] if are_bonded or molecules[i - 1] == molecules[i]]
+    lines = ["mixture", "", f"{len(ids)} atoms", f"{len(bonds)} bonds", "1 atom types", "1 bond types", ""]
+    lines += [f"0 400 {axis}lo {axis}hi" for axis in "xyz"] + [
+        "",
+        "Masses",
+        "",
+        "1 12.011",
+        "",
+        "Atoms # molecular",
+        "",
+    ]
+    lines += [f"{i} {molecules[i - 1]} 1 {1.5 * i} 0 0" for i in ids] + ["", "Bonds", ""]
+    lines += [f"{n + 1} 1 {i} {i + 1}" for n, i in enumerate(bonds)]
+    Path("mix.data").write_text("\n".join(lines) + "\n")
+    words = write_dcd("mix.dcd", np.outer(ids, [1.5, 0, 0])[None]), "--top", "mix.data"
+    if are_bonded:
+        assert atom_count(*words)[0] == len(ids)
+    else:
+        refuse("rmsd-matrix", *words, saying=["40 molecules of 2 atoms", "--select"])
+
+
+def test_water_without_a_cell_or_a_topology_needs_a_selection():
+    words = np.fromfile(PEPTIDE_DCD, "<f4")[-3 * 1279 :]
+    path = write_dcd("bare.dcd", words.reshape(1, 3, 1279)[:, :, 1:-1].transpose(0, 2, 1))
+    refuse("rmsd-matrix", path, saying=["mostly water", "--top", "--select"])

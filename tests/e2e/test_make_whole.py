@@ -249,3 +249,40 @@ def test_mending_notices_what_is_not_finite(value, atom):
     frames = sample_frames()
     frames[4, atom, 1] = value
     refuse(*COMMAND, write_trr("run.trr", frames, CUBE), "--top", PEPTIDE_PSF, saying=["frame 4", f"atom {atom} "])
+
+
+@pytest.mark.parametrize("fit", [True, False])
+def test_fitted_frames_keep_a_ligand_that_came_off(fit):
+    """It lay anywhere in the cell around the protein, and the fit turned it out of the cell."""
+    random = np.random.default_rng(3)
+    protein = peptide(start=(10, 37, 37))
+    atoms = protein + residue_of("C1 C2 C3", "LIG", 30, "B", (35, 42, 37))
+    frames = positions_of(atoms) + random.normal(0, 0.1, (30, len(atoms), 3))
+    turns = Rotation.random(29, random_state=3)
+    frames[1:, -3:] += turns.apply(random.choice([-1, 1], (29, 3)) * random.uniform(24, 33, (29, 3)))[:, None]
+    words = write_trr("run.trr", frames, 75 * np.eye(3)), "--top", write_pdb("run.pdb", atoms)
+    words += () if fit else ("--no-fit",)
+    assert np.array_equal(compute(*COMMAND, *words)["rmsd"], compute(*COMMAND, *words, "--no-make-whole")["rmsd"])
+
+
+@pytest.mark.parametrize("bond", [0.97, 4.7, 15])
+def test_beads_without_a_topology_whatever_their_bonds(bond):
+    """A random walk, so that beads pass through one another."""
+    random = np.random.default_rng(4)
+    steps = random.normal(size=(6, 60, 3))
+    frames = np.cumsum(bond * steps / np.linalg.norm(steps, axis=2, keepdims=True), axis=1)
+    cell = 20 * bond * np.eye(3)
+    result = compute(*COMMAND, write_trr("run.trr", wrapped(frames, cell), cell))
+    assert_rmsd(result["rmsd"], svd_rmsd(frames), "double")
+
+
+def test_a_bond_between_beads_that_is_short_at_first():
+    frames = np.zeros((2, 24, 3))
+    frames[:, ::2, 0] = frames[:, 1::2, 0] = 3.5 * np.arange(12)
+    frames[:, 1::2, 1] = 3
+    frames[0, 1, 1] = 1
+    frames[1] -= [0, 1, 0]
+    labels = [(i // 2 + 1, "LYS", "SC1" if i % 2 else "BB") for i in range(24)]
+    cell = 70 * np.eye(3)
+    write_frames("run.gro", gro_frame, wrapped(frames, cell), cell, labels=labels, decimals=8)
+    assert_rmsd(compute(*COMMAND, "run.gro")["rmsd"], svd_rmsd(frames), "double")

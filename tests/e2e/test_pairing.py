@@ -1,5 +1,7 @@
 """The atoms of two topologies are paired by chain, residue and name."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from structures import SEQUENCE, atom_count, peptide, positions_of, residue_of, rmsds, write_pdb
@@ -168,3 +170,43 @@ def test_a_new_matrix_knows_its_frames():
     run("cluster", write_dcd("rounded.dcd", peptide_frames()[:20].round(2)), *words)
     refuse("cluster", write_dcd("later.dcd", peptide_frames()[20:40]), *words, saying=["not the matrix of 'later.dcd'"])
     refuse("cluster", "later.dcd", *words[2:], saying=["not the matrix of 'later.dcd'"])
+
+
+def homodimer():
+    sequence = np.random.default_rng(5).choice(SEQUENCE, 40).tolist()
+    return peptide(sequence), peptide(sequence, "B", (0, 9, 0), seed=1)
+
+
+def without_ids(atoms):
+    return [atom._replace(chain="") for atom in atoms]
+
+
+@pytest.mark.parametrize("ids", ["AABB", "ABCD"])
+@pytest.mark.parametrize("lacks_an_end", [False, True])
+def test_chains_that_end_at_their_gaps_are_not_mixed_up(ids, lacks_an_end):
+    whole = homodimer()
+    pieces = [[a for a in chain if low <= a.number <= high] for chain in whole for low, high in [(1, 17), (22, 40)]]
+    if lacks_an_end:
+        pieces[1] = []
+    cut = [atom._replace(chain=chain) for piece, chain in zip(pieces, ids, strict=True) for atom in piece]
+    lines = Path(write_pdb("cut.pdb", cut)).read_text().splitlines(keepends=True)
+    for place in sorted({1 + sum(map(len, pieces[:n])) for n in (1, 2, 3)}, reverse=True):
+        lines.insert(place, "TER\n")
+    Path("cut.pdb").write_text("".join(lines))
+    write_pdb("whole.pdb", without_ids(whole[0] + whole[1]))
+    for one, other in [("whole.pdb", "cut.pdb"), ("cut.pdb", "whole.pdb")]:
+        assert rmsds(one, "--against", other, "--no-fit") == pytest.approx(0, abs=1e-5)
+        assert atom_count(one, "--against", other)[0] == len(cut)
+
+
+@pytest.mark.parametrize("short", [0, 1])
+def test_a_shorter_copy_of_a_chain_keeps_its_turn(short):
+    chains = homodimer()
+    cut = [atom for n, chain in enumerate(chains) for atom in chain if n != short or atom.number > 15]
+    assert_same_structure(without_ids(chains[0] + chains[1]), cut, len(cut))
+    assert_same_structure(cut, without_ids(chains[0] + chains[1]), len(cut))
+
+
+def test_a_lone_chain_pairs_with_the_copy_that_is_selected():
+    first, second = homodimer()
+    assert_same_structure(first + second, without_ids(second), len(second), "--select", "chain B")

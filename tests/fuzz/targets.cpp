@@ -73,7 +73,7 @@ void use_as_topology(const std::string& path) {
     const io::Topology topology = io::read_topology(path, io::Bonds::read);
     const io::AtomSet all = io::AtomSet::all(topology.atom_count());
     for (const auto& bond : topology.bonds) topology.describe_atom(std::max(bond[0], bond[1]));
-    io::pair_by_name(topology, topology);
+    io::pair_by_name(topology, topology, [] { return io::AtomSet(); });
     topology.masses_dalton(all);
     io::Selection("sidechain or nucleic or ion").evaluate({topology.atom_count(), &topology, {}});
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "lib/io/text_reader.hpp"
 #include "lib/io/topology/residue_names.hpp"

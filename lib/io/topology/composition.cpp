@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 #include <set>
+#include <span>
 
 #include "lib/io/text_reader.hpp"
 #include "lib/io/topology/residue_names.hpp"
@@ -57,7 +58,7 @@ AtomFacts facts_of(const AtomKind& atom) {
 
 /// The same for a residue's name.
 struct NameFacts {
-    bool amino_acid, nucleotide, cap, cofactor, water, ion, compound_ion, lipid, sugar;
+    bool amino_acid, nucleotide, cap, cofactor, water, ion, compound_ion, lipid, cut_lipid, standard;
     std::int64_t copies = 0;  ///< Of residues with this name.
 };
 
@@ -77,7 +78,8 @@ std::vector<NameFacts> name_facts_of(const Topology& topology) {
                              is_ion_name(name),
                              is_compound_ion_name(name),
                              is_lipid_name(name),
-                             is_sugar_name(name)};
+                             is_cut_lipid_name(name),
+                             name != "UNK" && (name.size() != 3 || parent_amino_acid(name) == name)};
         }
         entry->second.copies += kind_counts[kind];
     }
@@ -162,15 +164,21 @@ private:
         return tally;
     }
 
-    Substance substance_of(const NameFacts& name, const Tally& tally, Range atoms) const {
+    /// Copies of one atom, or one with a Drude particle or dummy sites, whose names start with D.
+    bool is_one_atom_with_sites(Range atoms) const {
         const auto kinds = std::span(topology_.kind_of_atom).subspan(atoms.begin, atoms.size());
+        return std::ranges::all_of(
+            kinds, [&](auto kind) { return kind == kinds[0] || topology_.atom_kinds[kind].name.starts_with('D'); });
+    }
+
+    Substance substance_of(const NameFacts& name, const Tally& tally, Range atoms) const {
         if (name.water || (tally.with_mass == 3 && tally.oxygens == 1 && tally.hydrogens == 2)) return Substance::water;
-        if (name.amino_acid) return Substance::protein;
+        // The names of rarer amino acids are also given to ligands, UNK most of all.
+        if (name.amino_acid && (name.standard || (tally.marks & (ca_mark | bead_mark)) != 0)) return Substance::protein;
         if (name.nucleotide && (tally.marks & bead_mark) + (tally.marks >> first_sugar_bit) != 0)
             return Substance::nucleic;
         // CLA is also chlorophyll, and CO carbon monoxide.
-        if (name.compound_ion ||
-            (name.ion && (tally.with_mass <= 1 || std::ranges::count(kinds, kinds[0]) == atoms.size())))
+        if (name.compound_ion || (name.ion && (tally.with_mass <= 1 || is_one_atom_with_sites(atoms))))
             return Substance::ion;
         const bool is_lone_element = tally.with_mass == 1 && tally.unusual == 1 && tally.marks == 0 &&
                                      !topology_.atom(atoms.begin).element.empty();
@@ -181,8 +189,9 @@ private:
                                  tally.nitrogens <= 2 && tally.unusual == 0;
         const bool looks_like_lipid = name.copies >= 16 && (looks_fatty || (tally.marks & glycerol_bead_mark) != 0);
         const bool is_peptide = (tally.marks & peptide_marks) == peptide_marks;
-        return (name.lipid && atoms.size() > 2 && !is_peptide) || looks_like_lipid ? Substance::lipid
-                                                                                   : Substance::other;
+        const bool has_lipid_name = name.lipid || (name.cut_lipid && name.copies > 2);
+        return (has_lipid_name && atoms.size() > 2 && !is_peptide) || looks_like_lipid ? Substance::lipid
+                                                                                       : Substance::other;
     }
 
     static Claim claim_of(const NameFacts& name, const Tally& tally) {

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 #include <tuple>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/selection/set_algebra.hpp"
 #include "lib/io/text_reader.hpp"
 #include "lib/io/topology/atom_synonyms.hpp"
 #include "lib/io/topology/chain_alignment.hpp"
@@ -50,6 +53,12 @@ struct PairedSide {
         return links;
     }
 
+    std::set<std::string_view> chain_ids() const {
+        std::set<std::string_view> ids;
+        for (const Range chain : chains) ids.insert(chain_of(chain.begin));
+        return ids;
+    }
+
     Composition composition;
     AtomSet conformer;
     std::vector<Range> chains;
@@ -58,12 +67,14 @@ struct PairedSide {
 
 class Pairer {
 public:
-    Pairer(const Topology& ours, const Topology& theirs)
-        : ours_(ours), theirs_(theirs), partners_(ours.atom_count(), -1) {}
+    Pairer(const Topology& ours, const Topology& theirs, std::function<AtomSet()> select)
+        : ours_(ours), theirs_(theirs), select_(std::move(select)), partners_(ours.atom_count(), -1) {}
 
     std::vector<std::int64_t> run() && {
-        // A file without chain ids may run chains together, and one with gaps may cut them up, so what is left of a
-        // chain gets another turn.
+        const bool have_same_ids = ours_.chain_ids() == theirs_.chain_ids();
+        join_pieces(ours_, theirs_, have_same_ids);
+        join_pieces(theirs_, ours_, have_same_ids);
+        // A file without chain ids may run chains together, so what is left of a chain gets another turn.
         while (pair_chains()) {
         }
         for (const auto& [kind, own] : ours_.others) {
@@ -77,6 +88,10 @@ private:
         std::size_t ours;
         std::size_t theirs;
         const ChainAlignment* alignment;
+
+        double identity() const {
+            return static_cast<double>(alignment->identical) / static_cast<double>(alignment->pairs.size());
+        }
     };
 
     /// Copies of a chain are aligned once.
@@ -86,12 +101,54 @@ private:
         return entry->second;
     }
 
+    /// A file may end a chain at each gap. Its pieces are one chain if they follow one another along one of the other
+    /// side's; else those of two equal chains could be mixed up.
+    void join_pieces(PairedSide& side, const PairedSide& opposite, bool have_same_ids) {
+        std::vector<std::vector<ChainLink>> wholes;
+        wholes.reserve(opposite.chains.size());
+        for (const Range chain : opposite.chains) wholes.push_back(opposite.links_of(chain));
+        std::vector<Range> joined;
+        for (const Range part : side.chains) {
+            if (!joined.empty() && joined.back().end == part.begin) {
+                const bool has_same_id = side.chain_of(joined.back().begin) == side.chain_of(part.begin);
+                const std::vector<ChainLink> earlier = side.links_of(joined.back());
+                const std::vector<ChainLink> later = side.links_of(part);
+                const auto holds_both = [&](const std::vector<ChainLink>& whole) {
+                    if (whole.size() <= std::max(earlier.size(), later.size())) return false;
+                    const auto& first = alignment_of(earlier, whole).pairs;
+                    const auto& second = alignment_of(later, whole).pairs;
+                    return !first.empty() && !second.empty() && first.back().second < second.front().second;
+                };
+                const bool numbers_go_on = later.front().number > earlier.back().number;
+                if (numbers_go_on && (has_same_id || !have_same_ids) && std::ranges::any_of(wholes, holds_both)) {
+                    joined.back().end = part.end;
+                    ids_tell_ = ids_tell_ && has_same_id;
+                    continue;
+                }
+            }
+            joined.push_back(part);
+        }
+        side.chains = std::move(joined);
+    }
+
+    bool ids_differ(const Candidate& one) const {
+        return !ids_tell_ ||
+               ours_.chain_of(ours_.chains[one.ours].begin) != theirs_.chain_of(theirs_.chains[one.theirs].begin);
+    }
+
+    bool is_selected(Range chain) {
+        if (!selected_) selected_ = select_();
+        AtomSet atoms;
+        atoms.append({ours_.at(chain.begin).atoms.begin, ours_.at(chain.end - 1).atoms.end});
+        return !selection::intersection(*selected_, atoms).empty();
+    }
+
     /// The best first. A few residues more or less do not outweigh equal ids, or else the order.
     std::vector<Candidate> candidates() {
         std::vector<std::vector<ChainLink>> their_links;
         their_links.reserve(theirs_.chains.size());
         for (const Range chain : theirs_.chains) their_links.push_back(theirs_.links_of(chain));
-        std::vector<std::pair<std::tuple<bool, std::int64_t, bool>, Candidate>> ranked;
+        std::vector<std::pair<std::tuple<bool, std::int64_t, bool, bool>, Candidate>> ranked;
         for (std::size_t a = 0; a < ours_.chains.size(); ++a) {
             const std::vector<ChainLink> links = ours_.links_of(ours_.chains[a]);
             std::vector<Candidate> own;
@@ -102,19 +159,15 @@ private:
                                      links.size() == their_links[b].size();
                 if (!alignment.pairs.empty() && is_sure) own.push_back({a, b, &alignment});
             }
-            const auto identity = [](const Candidate& one) {
-                return static_cast<double>(one.alignment->identical) / static_cast<double>(one.alignment->pairs.size());
-            };
+            const bool yields = own.size() == 1 && ours_.chains.size() > 1 && !is_selected(ours_.chains[a]);
             std::int64_t most = 0;
             double best = 0;
             for (const Candidate& one : own) most = std::max(most, one.alignment->identical);
             for (const Candidate& one : own)
-                best = std::max(best, 2 * one.alignment->identical > most ? identity(one) : 0);
+                best = std::max(best, 2 * one.alignment->identical > most ? one.identity() : 0);
             for (const Candidate& one : own) {
-                const bool is_best = 4 * one.alignment->identical >= 3 * most && identity(one) >= best - 0.03;
-                const bool ids_differ =
-                    ours_.chain_of(ours_.chains[a].begin) != theirs_.chain_of(theirs_.chains[one.theirs].begin);
-                ranked.push_back({{!is_best, is_best ? 0 : -one.alignment->identical, ids_differ}, one});
+                const bool is_best = 4 * one.alignment->identical >= 3 * most && one.identity() >= best - 0.03;
+                ranked.push_back({{!is_best, is_best ? 0 : -one.alignment->identical, yields, ids_differ(one)}, one});
             }
         }
         std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
@@ -123,14 +176,47 @@ private:
         return found;
     }
 
-    /// Pairs each chain at most once, and leaves the unpaired ends as chains. False if none could be paired.
+    /// Each chain at most once. The longest match may take a copy out of its turn, where another copy lacks residues,
+    /// so partners are then exchanged wherever that loses little and suits the ids or the order better.
+    std::vector<Candidate> matches() {
+        std::map<std::pair<std::size_t, std::size_t>, Candidate> possible;
+        std::vector<Candidate> chosen;
+        std::set<std::size_t> our_taken;
+        std::set<std::size_t> their_taken;
+        for (const Candidate& one : candidates()) {
+            possible.emplace(std::pair(one.ours, one.theirs), one);
+            if (our_taken.contains(one.ours) || !their_taken.insert(one.theirs).second) continue;
+            our_taken.insert(one.ours);
+            chosen.push_back(one);
+        }
+        std::ranges::sort(chosen, {}, &Candidate::ours);
+        const auto disorder = [&](const Candidate& a, const Candidate& b) {
+            return std::pair((ids_differ(a) ? 1 : 0) + (ids_differ(b) ? 1 : 0), a.theirs > b.theirs);
+        };
+        for (std::size_t i = 0; i < chosen.size(); ++i) {
+            for (std::size_t j = i + 1; j < chosen.size(); ++j) {
+                const auto first = possible.find({chosen[i].ours, chosen[j].theirs});
+                const auto second = possible.find({chosen[j].ours, chosen[i].theirs});
+                if (first == possible.end() || second == possible.end()) continue;
+                const Candidate& a = first->second;
+                const Candidate& b = second->second;
+                const bool loses_little =
+                    4 * (a.alignment->identical + b.alignment->identical) >=
+                        3 * (chosen[i].alignment->identical + chosen[j].alignment->identical) &&
+                    a.identity() + b.identity() >= chosen[i].identity() + chosen[j].identity() - 0.06;
+                if (loses_little && disorder(a, b) < disorder(chosen[i], chosen[j])) chosen[i] = a, chosen[j] = b;
+            }
+        }
+        return chosen;
+    }
+
+    /// Leaves the unpaired ends as chains. False if none could be paired.
     bool pair_chains() {
         std::vector<Range> our_rest;
         std::vector<Range> their_rest;
-        for (const auto& [a, b, alignment] : candidates()) {
+        for (const auto& [a, b, alignment] : matches()) {
             const Range own = ours_.chains[a];
             const Range their = theirs_.chains[b];
-            if (own.empty() || their.empty()) continue;
             if (alignment->is_ambiguous) {
                 throw InputError(
                     "the chain at {} of '{}' fits that of '{}' in several places, as its sequence repeats; give both "
@@ -216,6 +302,9 @@ private:
 
     PairedSide ours_;
     PairedSide theirs_;
+    std::function<AtomSet()> select_;
+    std::optional<AtomSet> selected_;
+    bool ids_tell_ = true;  ///< False where one side gives each piece of a chain an id of its own.
     std::map<std::pair<std::vector<ChainLink>, std::vector<ChainLink>>, ChainAlignment> alignments_;
     std::map<std::string, std::string> their_chain_;  ///< By the id of ours.
     std::vector<std::int64_t> partners_;
@@ -244,8 +333,9 @@ bool have_same_names(const Topology& ours, const Topology& theirs) {
     return true;
 }
 
-std::vector<std::int64_t> pair_by_name(const Topology& ours, const Topology& theirs) {
-    return Pairer(ours, theirs).run();
+std::vector<std::int64_t> pair_by_name(const Topology& ours, const Topology& theirs,
+                                       const std::function<AtomSet()>& selected) {
+    return Pairer(ours, theirs, selected).run();
 }
 
 }  // namespace trajfield::io

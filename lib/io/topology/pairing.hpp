@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
+#include "lib/io/atom_set.hpp"
 #include "lib/io/topology/topology.hpp"
 
 namespace trajfield::io {
@@ -14,6 +16,8 @@ bool have_same_names(const Topology& ours, const Topology& theirs);
 ///
 /// Chains are paired by their sequences, and among equal ones by their ids and then in order. Other molecules are
 /// paired by their residue's name. Atoms are paired by name, allowing for the spellings of different force fields.
-std::vector<std::int64_t> pair_by_name(const Topology& ours, const Topology& theirs);
+/// Where they have one copy of a chain and we several, it goes to one with `selected` atoms.
+std::vector<std::int64_t> pair_by_name(const Topology& ours, const Topology& theirs,
+                                       const std::function<AtomSet()>& selected);
 
 }  // namespace trajfield::io

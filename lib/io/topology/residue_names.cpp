@@ -101,11 +101,13 @@ bool is_ion_name(std::string_view name) {
            is_among(name,
                     "AL BA CA CAL CD CES CLA CL CO CS CU CU1 HG IN IOD K LIT MG MN3 NA PB POT PT RB SOD TB TL YB ZN "
                     "ZN1 ZN2 RUB BAR CD2 Li+ Na+ K+ Rb+ Cs+ F- Cl- Br- I- NA+ CL- LI BR MN FE FE2 NI SR CIO IB NaW KW "
-                    "ClW");
+                    "ClW CAM");
 }
 
 bool is_compound_ion_name(std::string_view name) {
-    return is_among(name, "ION CUA MO3 MO4 MO5 MO6 NAW OC7 WO4 SO4 PO4 NO3 NH4");
+    return is_among(name,
+                    "ION CUA MO3 MO4 MO5 MO6 NAW OC7 WO4 SO4 PO4 NO3 NH4 NH4+ H3O H3O+ OH OH- CO3 HCO3 SCN CLO4 "
+                    "ACT ACET");
 }
 
 bool is_lipid_name(std::string_view name) {
@@ -114,10 +116,13 @@ bool is_lipid_name(std::string_view name) {
                                  name[2] == 'P' && is_one_of(name[3], "ACEGIS") &&
                                  (name.size() == 4 || is_digit(name[4]));
     return is_phospholipid || is_lipid_tail_name(name) ||
-           is_among(
-               name,
-               "PC PE PS PGR PGS PH- SPM CHL CHL1 CHOL CLR ERG ERGO STIG SITO PSM SSM DPSM NSM OSM LSM POP DPP DMP "
-               "DOP DLP POP2 PIP2 TOCL TOCL1 TOCL2 TMCL TMCL1 TMCL2 CDL CDL1 CDL2 DOTAP DAG CER160 CER180 DPC SDS");
+           is_among(name,
+                    "PC PE PS PGR PGS PH- SPM CHL CHL1 CHOL CLR ERG ERGO STIG SITO PSM SSM DPSM NSM OSM LSM "
+                    "POP2 PIP2 TOCL TOCL1 TOCL2 TMCL TMCL1 TMCL2 CDL CDL1 CDL2 DOTAP DAG CER160 CER180 DPC SDS");
+}
+
+bool is_cut_lipid_name(std::string_view name) {
+    return is_among(name, "POP DPP DMP DOP DLP");
 }
 
 bool is_lipid_tail_name(std::string_view name) {

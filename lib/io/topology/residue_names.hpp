@@ -27,6 +27,9 @@ bool is_compound_ion_name(std::string_view name);
 
 bool is_lipid_name(std::string_view name);
 
+/// The first three letters of a phospholipid's name, which ligands have too.
+bool is_cut_lipid_name(std::string_view name);
+
 /// Amber makes a lipid of three residues: a head and two of these.
 bool is_lipid_tail_name(std::string_view name);
 

@@ -66,7 +66,7 @@ std::vector<Drift> find_drifts(const Trajectory& trajectory,
             if (!std::isfinite(length(position))) return;
             if (before && length(position - *before) > short_step) {
                 const Lattice lattice(checked_cell(*file, frame));
-                const bool may_be_wrapped = lattice.may_be_wrapped(position) && lattice.may_be_wrapped(*before);
+                const bool may_be_wrapped = lattice.may_be_wrapped(position, *before);
                 image = image + image_of_jump(position - *before, lattice, may_be_wrapped);
                 short_step = lattice.is_periodic() ? lattice.reach_angstrom() / 2 : 0;
             }
@@ -93,7 +93,7 @@ std::vector<Drift> find_drifts(const Trajectory& trajectory,
             const Point centre = centre_of(stretch.place);
             if (!start) start = centre;
             const Lattice lattice(centre == *start ? std::nullopt : trajectory.cell(stretch.place));
-            image = image_of_jump(centre - *start, lattice, lattice.may_be_wrapped(centre));
+            image = image_of_jump(centre - *start, lattice, lattice.may_be_wrapped(centre, centre));
             before.reset();
         }
         if (anchor) follow(stretch, {first, stretch.frames.last() + 1}, *anchor);

@@ -57,14 +57,15 @@ std::vector<Point> Lattice::shifts_to_neighbours() const {
     return shifts;
 }
 
-bool Lattice::may_be_wrapped(const Point& position) const {
+bool Lattice::may_be_wrapped(const Point& one, const Point& other) const {
     // A wrapped molecule's middle may stick out a little.
     const double margin = reach_angstrom_ / 8;
     const Point middle = 0.5 * (edges_[0] + edges_[1] + edges_[2]);
     const auto lies_around = [&](const Point& centre) {
         for (int axis = 0; axis < 3; ++axis) {
             const double width = std::abs(edges_[0][axis]) + std::abs(edges_[1][axis]) + std::abs(edges_[2][axis]);
-            if (width > 0 && std::abs(position[axis] - centre[axis]) > width / 2 + margin) return false;
+            const double distance = std::max(std::abs(one[axis] - centre[axis]), std::abs(other[axis] - centre[axis]));
+            if (width > 0 && distance > width / 2 + margin) return false;
         }
         return true;
     };

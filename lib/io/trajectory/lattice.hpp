@@ -34,9 +34,9 @@ public:
     /// To the cells around one, and first to that cell itself.
     std::vector<Point> shifts_to_neighbours() const;
 
-    /// Whether an engine that keeps molecules in the cell could have stored one here. The origin is the cell's corner
-    /// for some engines, and its middle for others.
-    bool may_be_wrapped(const Point& position) const;
+    /// Whether an engine that keeps molecules in the cell could have stored them at both places. The origin is the
+    /// cell's corner for some engines, and its middle for others.
+    bool may_be_wrapped(const Point& one, const Point& other) const;
 
     /// The image in which `vector` is shortest.
     Point nearest_image(const Point& vector) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "lib/io/selection/set_algebra.hpp"
@@ -262,10 +263,42 @@ private:
     MendingPlan plan_;
 };
 
+bool looks_fitted(const MendingPlan& plan, const SampleFrames& samples) {
+    constexpr double most_drift_angstrom = 3;
+    constexpr double most_turn_radians = 0.15;
+    if (plan.solute_count == 0 || plan.molecules.size() < 2 || samples.count < 2) return false;
+    const auto landmarks = std::span(plan.landmarks).first(plan.molecules.front().landmarks.end);
+    const auto centred = [&](std::int64_t sample) {
+        const Snapshot frame = samples.read(sample, plan.atoms);
+        Point centre{};
+        for (const std::int64_t place : landmarks)
+            centre = centre + (1 / static_cast<double>(landmarks.size())) * frame.positions[place];
+        std::vector<Point> arms;
+        for (const std::int64_t place : landmarks) arms.push_back(frame.positions[place] - centre);
+        return std::pair(centre, arms);
+    };
+    const auto [first_centre, first_arms] = centred(0);
+    for (std::int64_t sample = 1; sample < samples.count; ++sample) {
+        const auto [centre, arms] = centred(sample);
+        Point torque{};
+        double overlap = 0;
+        for (std::size_t i = 0; i < arms.size(); ++i) {
+            torque = torque + cross(first_arms[i], arms[i]);
+            overlap += dot(first_arms[i], arms[i]);
+        }
+        if (!(length(centre - first_centre) < most_drift_angstrom &&
+              1.5 * length(torque) < most_turn_radians * overlap))
+            return false;
+    }
+    return true;
+}
+
 }  // namespace
 
 MendingPlan plan_mending(const Topology* topology, const AtomSet& selected, const SampleFrames& samples) {
-    return Planner(find_molecules(topology, selected, samples), selected).run();
+    MendingPlan plan = Planner(find_molecules(topology, selected, samples), selected).run();
+    plan.looks_fitted = looks_fitted(plan, samples);
+    return plan;
 }
 
 }  // namespace trajfield::io

@@ -44,6 +44,10 @@ struct MendingPlan {
     /// Whether the first frame had bonds of lengths that a molecule has. Only then is one that is too long a fault.
     bool has_sound_bonds = false;
 
+    /// Whether the largest solute keeps its place and direction. The atoms may then have been turned and the cell not,
+    /// so that a molecule's images are not where the cell puts them.
+    bool looks_fitted = false;
+
     /// The atom of the system that is never moved.
     std::int64_t anchor() const { return atoms.at(strands.front().entry); }
 

@@ -45,11 +45,11 @@ public:
         if (knows_residues) {
             guess_bonds_by_residue();
         } else if (composition_ == nullptr || composition_->topology().bonds.empty()) {
-            has_chains_ = is_chain_like(first_) && !fills_cell(first_);
+            has_chains_ = !fills_cell(first_) && (link_beads() || is_chain_like(first_));
             const double limit = has_chains_
                                      ? std::min(longest_bead_bond_angstrom, 0.6 * first_.lattice.reach_angstrom())
                                      : surest_bond_angstrom;
-            connect({0, relevant_.size()}, limit, has_chains_ ? surest_bond_angstrom : 0);
+            connect({0, relevant_.size()}, limit, has_chains_ && !has_beads_ ? surest_bond_angstrom : 0);
         }
         return collect();
     }
@@ -127,6 +127,25 @@ private:
             previous = may_be_bonded ? &monomer : nullptr;
             before = atoms;
         }
+    }
+
+    /// Where nearly every atom is equally far from the one before, they are chains of beads, whatever that length is.
+    /// Beads may pass through one another, so the closest is not always the neighbour.
+    bool link_beads() {
+        std::vector<double> steps;
+        for (std::int64_t i = 1; i < relevant_.size(); ++i)
+            steps.push_back(std::sqrt(first_.lattice.rough_square(stored_vector(i - 1, i))));
+        if (steps.size() < 4 || !std::ranges::all_of(steps, [](double step) { return std::isfinite(step); }))
+            return false;
+        std::vector<double> sorted = steps;
+        std::ranges::sort(sorted);
+        const double bond = sorted[sorted.size() / 2];
+        has_beads_ = sorted[sorted.size() / 10] > 0.7 * bond && sorted[sorted.size() * 5 / 6] < 1.3 * bond &&
+                     bond < 0.3 * first_.lattice.reach_angstrom();
+        for (std::int64_t i = 1; has_beads_ && i < relevant_.size(); ++i) {
+            if (steps[i - 1] < 1.5 * bond && stays_within(i - 1, i, 2 * bond)) forest_.add(i - 1, i);
+        }
+        return has_beads_;
     }
 
     /// Bonds each of `atoms` that is not connected with the one before it to the closest of those before it.
@@ -210,9 +229,12 @@ private:
         std::vector<float> bonds(&molecules.bonds_angstrom[nodes.begin],
                                  &molecules.bonds_angstrom[nodes.begin] + nodes.size());
         std::ranges::nth_element(bonds, bonds.begin() + nodes.size() / 2);
-        most = std::max(most, bonds[nodes.size() / 2]);
+        const float median = bonds[nodes.size() / 2];
+        most = std::max(most, median);
+        // Bonds between beads are soft, and one that is short now may be as long as the others later.
+        const float least = median > longest_bond_angstrom ? median : 0;
         for (std::int64_t node = nodes.begin + 1; node < nodes.end; ++node)
-            molecules.bonds_angstrom[node] = std::min(molecules.bonds_angstrom[node], 1.5F * most + 0.5F);
+            molecules.bonds_angstrom[node] = std::clamp(molecules.bonds_angstrom[node], least, 1.5F * most + 0.5F);
     }
 
     bool is_solute(std::span<const std::int64_t> atoms) const {
@@ -277,6 +299,7 @@ private:
     std::vector<Snapshot> others_;
     BondForest forest_;
     std::vector<bool> is_listed_;
+    bool has_beads_ = false;
     bool has_chains_ = false;  ///< Of atoms without names: whether most lie next to the one before them in the file.
 };
 

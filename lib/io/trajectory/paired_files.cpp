@@ -127,9 +127,10 @@ SharedTopology topology_of(const NamedFiles& named, std::size_t file) {
 }
 
 /// Empty if the atoms are in the same order, as they are if all that can be paired keep their places.
-std::vector<std::int64_t> partners_by_name(const Topology& ours, const Topology& theirs) {
+std::vector<std::int64_t> partners_by_name(const Topology& ours, const Topology& theirs,
+                                           const std::function<AtomSet()>& selected) {
     if (&ours == &theirs || have_same_names(ours, theirs)) return {};
-    std::vector<std::int64_t> partners = pair_by_name(ours, theirs);
+    std::vector<std::int64_t> partners = pair_by_name(ours, theirs, selected);
     if (ours.atom_count() != theirs.atom_count()) return partners;
     const AtomSet polymers = Composition(ours).polymers();
     std::int64_t paired = 0;
@@ -204,7 +205,8 @@ AtomOrders pair_files(const NamedFiles& named, const PairingModel& model, const 
         StoredAtoms order{own};
         const bool has_model_count = summary.atom_count == model.atom_count;
         if (model.pair_by == PairBy::name && has_telling_names(own) && has_telling_names(model.topology)) {
-            order.partners = partners_by_name(*model.topology, *own);
+            order.partners =
+                partners_by_name(*model.topology, *own, [&] { return in_model(file, model.topology.get()).front(); });
         } else if (own && (!has_model_count || (named.were_named && named.topologies.front() != model.topology))) {
             order.partners = partners_by_order(in_model(file, model.topology.get()), in_file(file, own.get()), model,
                                                files.input(file));
