@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -37,6 +38,12 @@ public:
     /// Whether an engine that keeps molecules in the cell could have stored them at both places. The origin is the
     /// cell's corner for some engines, and its middle for others.
     bool may_be_wrapped(const Point& one, const Point& other) const;
+
+    /// Whether it is near the cell's middle, for either of those origins.
+    bool is_central(const Point& position) const {
+        const Point middle = 0.5 * (edges_[0] + edges_[1] + edges_[2]);
+        return std::min(length(position), length(position - middle)) < reach_angstrom_ / 4;
+    }
 
     /// The image in which `vector` is shortest.
     Point nearest_image(const Point& vector) const {

@@ -168,11 +168,12 @@ void Mender<Real>::place(const MendingPlan::Molecule& molecule, Range placed, bo
     const double stored_gap = gap(molecule.landmarks, {}, placed);
     if (stored_gap <= best_gap + (stored_gap < landmarks_touch_angstrom ? stored_preference_angstrom : 0)) return;
     // One that touches the solute nowhere may have left it in a trajectory that was unwrapped, and then stays away.
-    // In fitted frames an image may touch by chance, so there it takes both signs.
     const bool is_wrapped = lattice().may_be_wrapped(own_centre, solute_centre);
     const bool touches = best_gap < landmarks_touch_angstrom;
-    if (is_split || (plan_.looks_fitted ? touches && is_wrapped : touches || (is_solute && is_wrapped)))
-        move_molecule(molecule, best);
+    // In fitted frames an image may touch by chance. Around a centred solute, wrapping has already put it right.
+    const bool is_misplaced = plan_.looks_fitted ? touches && is_wrapped && !lattice().is_central(solute_centre)
+                                                 : touches || (is_solute && is_wrapped);
+    if (is_split || is_misplaced) move_molecule(molecule, best);
 }
 
 template <class Real>

@@ -232,7 +232,7 @@ private:
         const float median = bonds[nodes.size() / 2];
         most = std::max(most, median);
         // Bonds between beads are soft, and one that is short now may be as long as the others later.
-        const float least = median > longest_bond_angstrom ? median : 0;
+        const float least = median > longest_bond_angstrom ? 1.25F * median : 0;
         for (std::int64_t node = nodes.begin + 1; node < nodes.end; ++node)
             molecules.bonds_angstrom[node] = std::clamp(molecules.bonds_angstrom[node], least, 1.5F * most + 0.5F);
     }
