@@ -36,8 +36,14 @@ Point Mender<Real>::image_of_step(std::int64_t from, std::int64_t to, double lon
     }
     const Lattice& images = lattice();
     if (square <= images.reach_angstrom() * images.reach_angstrom()) return {};
-    const Point image = images.nearest_image(step);
-    const Point rest = step + images.shift(image);
+    // A chain that lies on a face of the cell crosses it again and again.
+    const double sign = dot(step, last_shift_) > 0 ? -1 : 1;
+    const Point again = step + sign * last_shift_;
+    const double sure_angstrom = std::min(longest_angstrom, images.reach_angstrom());
+    if (dot(again, again) <= sure_angstrom * sure_angstrom) return sign * last_image_;
+    const Point image = last_image_ = images.nearest_image(step);
+    last_shift_ = images.shift(image);
+    const Point rest = step + last_shift_;
     if (dot(rest, rest) <= longest_angstrom * longest_angstrom || !plan_.has_sound_bonds) return image;
     if (outcome_ < Outcome::not_finite) {
         outcome_ = Outcome::broken;
@@ -190,6 +196,7 @@ template <class Real>
 auto Mender<Real>::mend(Planes<Real> frame, const Point& image) -> Outcome {
     frame_ = frame;
     lattice_.reset();
+    last_image_ = last_shift_ = {};
     outcome_ = Outcome::whole;
     const auto solutes = std::span(plan_.molecules).first(plan_.solute_count);
     const auto solvent = std::span(plan_.molecules).subspan(plan_.solute_count);

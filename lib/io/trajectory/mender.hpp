@@ -54,6 +54,8 @@ private:
     std::optional<Lattice> lattice_;
     Planes<Real> frame_{};
     std::vector<Crossing> crossings_;
+    Point last_image_{};  ///< Of the last step that crossed the boundary in this frame.
+    Point last_shift_{};
     Outcome outcome_ = Outcome::whole;
     std::int64_t broken_place_ = 0;
 };
