@@ -1,11 +1,13 @@
 #include "lib/pme/input_checks.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/topology/composition.hpp"
 #include "lib/io/trajectory/filling.hpp"
+#include "lib/pme/clashes.hpp"
 
 namespace trajfield::pme {
 namespace {
@@ -39,6 +41,29 @@ void refuse_radii(const io::Composition& composition) {
         topology.path, least, most);
 }
 
+/// Even if the parts happen to cancel, each is an ion that the simulation never had.
+void refuse_cut_water(const io::Composition& composition, const io::AtomSet& selected, const std::string& expression) {
+    const io::Topology& topology = composition.topology();
+    std::int64_t count = 0;
+    for (const io::Monomer& monomer : composition.monomers()) {
+        if (monomer.substance != io::Substance::water) continue;
+        double charge = 0;
+        std::int64_t atoms = 0;
+        for (auto run = std::ranges::upper_bound(selected.runs(), monomer.atoms.begin, {}, &Range::end);
+             run != selected.runs().end() && run->begin < monomer.atoms.end; ++run) {
+            const Range part{std::max(run->begin, monomer.atoms.begin), std::min(run->end, monomer.atoms.end)};
+            charge += charge_of(topology, part);
+            atoms += part.size();
+        }
+        if (atoms > 0 && atoms < monomer.atoms.size() && std::abs(charge) > 1e-3) ++count;
+    }
+    if (count == 0) return;
+    throw InputError(
+        "--select takes only a part of {} water molecule{}, and such a part is not neutral; take whole molecules with "
+        "--select 'same residue as ({})', or none with --select '({}) and not water'",
+        count, count == 1 ? "" : "s", expression, expression);
+}
+
 /// A ten-thousandth of a charge on each water already shifts a surface potential by a seventh.
 void refuse_charged_water(const io::Composition& composition, const io::AtomSet& selected) {
     const io::Topology& topology = composition.topology();
@@ -61,10 +86,11 @@ void refuse_charged_water(const io::Composition& composition, const io::AtomSet&
 
 }  // namespace
 
-void check_charges(const io::Topology& topology, const io::AtomSet& selected) {
+void check_charges(const io::Topology& topology, const io::AtomSet& selected, const std::string& expression) {
     const io::Composition composition(topology);
     refuse_radii(composition);
     refuse_charged_water(composition, selected);
+    refuse_cut_water(composition, selected, expression);
 }
 
 void check_tiling(const io::Trajectory& trajectory) {
@@ -78,12 +104,22 @@ void check_tiling(const io::Trajectory& trajectory) {
         chosen.insert(stretches[n].places().end - 1);
     const std::vector<std::int64_t> frames(chosen.begin(), chosen.end());
     const io::JoinedFiles& files = trajectory.files();
+    const io::AtomOrders& orders = trajectory.atom_orders();
+    std::vector<std::optional<ClashTest>> clash_tests(orders.orders.size());
+    for (const std::int64_t frame : frames) {
+        const std::size_t order = orders.order_of_file[trajectory.locate(frame).file];
+        const auto& topology = orders.orders[order].topology;
+        if (topology && !clash_tests[order]) clash_tests[order].emplace(io::Composition(*topology));
+    }
     files.pool().parallel_for(std::ssize(frames), [&](std::int64_t n) {
         const auto [file, frame] = trajectory.locate(frames[n]);
         const std::int64_t atom_count = files.summary(file).atom_count;
         const io::AtomSet atoms = io::sample_of_atoms(atom_count, 1 << 15);
         const double share = static_cast<double>(atoms.size()) / static_cast<double>(atom_count);
-        if (!io::overlaps_its_images(files.snapshot(file, frame, atoms), share)) return;
+        const std::optional<ClashTest>& test = clash_tests[orders.order_of_file[file]];
+        const bool clashes =
+            test && !test->atoms().empty() && test->finds_many(files.snapshot(file, frame, test->atoms()));
+        if (!clashes && !io::overlaps_its_images(files.snapshot(file, frame, atoms), share)) return;
         throw InputError(
             "in {} the system does not tile its cell, but runs into its own periodic images. A fit does that, which "
             "turns the atoms and not the cell, and the potential cannot be recovered; use the frames from before the "

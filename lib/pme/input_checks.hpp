@@ -5,8 +5,8 @@
 /// Inputs that would give a potential, but not the one that was meant.
 namespace trajfield::pme {
 
-/// Refuses radii in the place of charges, and selected water that is not neutral.
-void check_charges(const io::Topology& topology, const io::AtomSet& selected);
+/// Refuses radii in the place of charges, and selected water that is not neutral. `expression` chose the atoms.
+void check_charges(const io::Topology& topology, const io::AtomSet& selected, const std::string& expression);
 
 /// Refuses frames that were turned without their cell. It looks at a few frames of each file.
 void check_tiling(const io::Trajectory& trajectory);

@@ -48,6 +48,12 @@ void System::read_charges() {
     if (input_.topology() == nullptr)
         throw UsageError("pme-grid needs charges; pass a TPR, PSF, PQR or prmtop file with --top");
     const io::Topology& topology = *input_.topology();
+    if (topology.charges_vary) {
+        throw InputError(
+            "the charges in '{}' change from frame to frame, and pme-grid takes one set for all frames; pass a file "
+            "with fixed charges with --top, such as a dump of a single frame",
+            topology.path);
+    }
     if (!topology.has_charges) {
         throw InputError(
             "'{}' is a {} file, which holds no charges; pass a TPR, PSF, PQR or prmtop file with --top, or if "
@@ -77,7 +83,7 @@ void System::read_charges() {
             "field's charges",
             atoms().size(), topology.path);
     }
-    if (!options_.trajectory.is_computed) check_charges(topology, atoms());
+    if (!options_.trajectory.is_computed) check_charges(topology, atoms(), options_.trajectory.selection);
     spdlog::info("{} atom{}, net charge {:+.4f} e", atoms().size(), atoms().size() == 1 ? "" : "s",
                  std::abs(net_charge_) < 5e-5 ? 0 : net_charge_);
 }

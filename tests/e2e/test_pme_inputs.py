@@ -1,5 +1,7 @@
 """Charges and frames that pme-grid must not take at face value, and map files that every viewer places rightly."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from electrostatics import (
@@ -14,6 +16,7 @@ from electrostatics import (
 from scipy.spatial.transform import Rotation
 from structures import Atom, peptide, residue_of, write_pqr
 from support import compute, refuse, run
+from text_files import dump_frame
 from trajectories import PEPTIDE_ATOMS, PEPTIDE_DCD, PEPTIDE_PSF
 
 FRAMES = dcd_positions(PEPTIDE_DCD)[::40].astype("f8")
@@ -35,6 +38,24 @@ def test_water_must_be_neutral(oxygen, is_refused):
     run(*words, "--select", "protein")
 
 
+@pytest.mark.parametrize("selection", ["noh", "within 5 of protein", "not index 500"])
+def test_a_selection_must_not_cut_water(selection):
+    words = *COMMAND, PEPTIDE_DCD, "--top", PEPTIDE_PSF, "--last", 0, "--select"
+    whole, dry = f"same residue as ({selection})", f"({selection}) and not water"
+    refuse(*words, selection, saying=["--select takes only a part", whole, dry])
+    run(*words, whole)
+    run(*words, dry)
+
+
+def test_charges_that_change_are_named():
+    xyz = np.random.default_rng(0).uniform(0, 20, (4, 3))
+    frames = [dump_frame(xyz, CUBE, "id type q x y z", step=n, q=[n, -n, 1, -1]) for n in (1, 2)]
+    Path("reactive.dump").write_text("".join(frames))
+    Path("one.dump").write_text(frames[0])
+    refuse(*COMMAND, "reactive.dump", saying=["change from frame to frame", "a single frame"])
+    run(*COMMAND, "reactive.dump", "--top", "one.dump")
+
+
 def test_radii_are_no_charges():
     atoms = peptide()
     charges, radii = np.resize([0.3, -0.3], len(atoms)), np.resize([1.85, 2.275, 2, 1.7, 0.2245], len(atoms))
@@ -52,6 +73,23 @@ def test_turned_water_is_refused(degrees, seed):
     write_periodic_dcd("fitted.dcd", np.array([turned(frame, degrees, seed) for frame in FRAMES]), CUBE)
     for selection in "all", "protein":
         refuse(*COMMAND, "fitted.dcd", "--top", PEPTIDE_PSF, "--select", selection, saying=["does not tile"])
+
+
+@pytest.mark.parametrize("reach", [1, 4])
+def test_turned_water_is_refused_however_it_is_wrapped(reach):
+    unwrapped = FRAMES[0].copy()
+    images = np.random.default_rng(reach).integers(-reach, reach + 1, (397, 3))
+    unwrapped[PEPTIDE_ATOMS:] += 24.5 * np.repeat(images, 3, axis=0)
+    for fitted in turned(unwrapped, 40, reach), turned(FRAMES[0], 10 * reach, reach) % 24.5:
+        words = *COMMAND, write_periodic_dcd("run.dcd", np.array([unwrapped, fitted]), CUBE), "--top", PEPTIDE_PSF
+        refuse(*words, saying=["frame 1", "does not tile"])
+        run(*words, "--last", 0)
+
+
+def test_a_decoupled_solute_may_lie_in_the_water():
+    frame = FRAMES[:1].copy()
+    frame[0, :20] += 9
+    run(*COMMAND, write_periodic_dcd("run.dcd", frame, CUBE), "--top", PEPTIDE_PSF)
 
 
 @pytest.mark.parametrize("seed", range(6))
