@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <random>
+#include <utility>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/io/number_table.hpp"
@@ -41,6 +43,22 @@ std::vector<double> weights_for(const MatrixOrigin& origin, const io::SelectedTr
     return selected;
 }
 
+/// Pairs along the trajectory, which find a stretch that differs, and across it. In a steady run, neighbours are
+/// equally far apart whatever their order.
+std::vector<std::pair<std::int64_t, std::int64_t>> pairs_to_repeat(std::int64_t frame_count) {
+    const std::int64_t last = frame_count - 1;
+    const std::int64_t count = std::min<std::int64_t>(24, last);
+    std::mt19937_64 random(1);
+    std::vector<std::pair<std::int64_t, std::int64_t>> pairs;
+    for (std::int64_t n = 0; n < count; ++n) {
+        const std::int64_t i = n * last / count;
+        const std::int64_t j = (n + 1) * last / count;
+        const std::int64_t any = (i + 1 + static_cast<std::int64_t>(random() >> 1U) % last) % frame_count;
+        pairs.insert(pairs.end(), {{i, j}, {0, j}, {std::min(i, any), std::max(i, any)}});
+    }
+    return pairs;
+}
+
 /// Whether a few of the matrix's values come out of the trajectory again, from frames that are whole or as stored.
 bool has_its_values(const StoredMatrix& matrix, const MatrixOrigin& origin, io::SelectedTrajectory& input) {
     const io::AtomSet atoms = input.evaluate(origin.selection);
@@ -53,11 +71,7 @@ bool has_its_values(const StoredMatrix& matrix, const MatrixOrigin& origin, io::
     const std::vector<double> fit_weights = weights_for(origin, input, fitted);
     const io::Trajectory& trajectory = input.trajectory();
     const auto agree = [&] {
-        constexpr std::int64_t most_pairs = 24;
-        const std::int64_t last = matrix.frame_count() - 1;
-        for (std::int64_t n = 0, count = std::min(most_pairs, last); n < count; ++n) {
-            const std::int64_t i = n * last / count;
-            const std::int64_t j = (n + 1) * last / count;
+        for (const auto& [i, j] : pairs_to_repeat(matrix.frame_count())) {
             const io::Superposition fit = origin.is_fitted ? io::superpose(trajectory.positions(j, fitted),
                                                                            trajectory.positions(i, fitted), fit_weights)
                                                            : io::Superposition();

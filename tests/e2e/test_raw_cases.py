@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from structures import atom_count, rmsds
 from support import FIXTURES, compute, refuse, run
+from trajectories import write_dcd
 
 
 def test_a_pocket_across_the_boundary(device):
@@ -64,6 +65,17 @@ def test_the_matrix_of_another_trajectory():
     words = "--top", folder / "helix.psf", "--matrix", folder / "a.h5", "--cutoff", 0.5, "--extract", "0=c.dcd"
     refuse("cluster", folder / "b.dcd", *words, saying=["a.h5", "b.dcd"])
     run("cluster", folder / "a.dcd", *words)
+
+
+def test_the_matrix_of_the_same_frames_in_reverse():
+    # Every step is as long as the others, so only distant frames tell the order.
+    random = np.random.default_rng(0)
+    steps = random.normal(size=(8, 30, 3))
+    frames = random.uniform(0, 20, (30, 3)) + (steps / np.linalg.norm(steps, axis=2, keepdims=True)).cumsum(axis=0)
+    run("rmsd-matrix", write_dcd("forth.dcd", frames), "--no-fit", "-o", "forth.h5")
+    words = "--matrix", "forth.h5", "--cutoff", 1.2
+    refuse("cluster", write_dcd("back.dcd", frames[::-1]), *words, saying=["forth.h5", "back.dcd"])
+    run("cluster", write_dcd("rounded.dcd", frames.round(3)), *words)
 
 
 def test_two_chains_of_one_letter_stay_apart():
