@@ -42,6 +42,7 @@ void add_frame_options(CLI::App& parser, io::FrameChoice& frames) {
     group.parsed("--end", "TIME", frames.end_ps, parse_time_ps, "Last time, included");
     group.parsed("--dt", "TIME", frames.dt_ps, parse_time_step_ps, "Time between frames, in place of the files' times");
     group.flag("--keep-repeats", frames.keep_repeats, "Count the frames that a restart wrote again twice");
+    group.flag("--drop-unwritten", frames.drop_unwritten, "Search even a long trajectory for frames of zeros");
 }
 
 }  // namespace

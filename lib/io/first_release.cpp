@@ -64,6 +64,7 @@ bool is_mended(const Trajectory& trajectory, const AtomSet& atoms) {
 std::optional<std::string> change_in_frames(const Trajectory& trajectory, const std::vector<AtomSet>& mended,
                                             bool was_mended) {
     if (trajectory.chosen().repeats > 0) return "the frames that a restart wrote again now count once";
+    if (trajectory.chosen().holes > 0) return "frames that were never written are now left out";
     const auto is_reordered = [](const StoredAtoms& order) { return !order.partners.empty(); };
     if (std::ranges::any_of(trajectory.atom_orders().orders, is_reordered)) return "atoms are now paired by name";
     for (std::size_t file = 0; file < trajectory.files().size(); ++file) {

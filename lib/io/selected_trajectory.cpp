@@ -65,10 +65,11 @@ SelectedTrajectory::SelectedTrajectory(const TrajectoryOptions& options, ThreadP
         std::vector<std::string> topologies;
         if (!options.against_topology.empty()) topologies.push_back(options.against_topology);
         const FormatHints hints = topology_ ? hints_from(*topology_) : FormatHints{atom_count_};
-        against_.emplace(
-            join(NamedFiles(options.against, topologies, bonds, hints, pool),
-                 {.keep_repeats = options.frames.keep_repeats, .frames_in_files = options.frames_in_against},
-                 "--against-top"));
+        against_.emplace(join(NamedFiles(options.against, topologies, bonds, hints, pool),
+                              {.keep_repeats = options.frames.keep_repeats,
+                               .drop_unwritten = options.frames.drop_unwritten,
+                               .frames_in_files = options.frames_in_against},
+                              "--against-top"));
     }
 
     const bool is_compared = purpose == Purpose::fitting || purpose == Purpose::following;

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import BAD_USAGE, compute, refuse, run
+from text_files import dump_frame
 from trajectories import PEPTIDE_PSF, assert_rmsd, peptide_frames, svd_rmsd, write_dcd
 from trajectory_files import trr_frame, write_frames, xtc_frame
 
@@ -148,5 +149,32 @@ def test_pictures_have_time_on_their_axes():
 def test_zeros_in_the_middle_are_no_frame():
     frames = FRAMES[:5].copy()
     frames[2] = 0
-    refuse(*COMMAND, write_dcd("hole.dcd", frames), saying=["frame 2", "all zeros"])
-    assert_frames(["hole.dcd", "--first", 3], [3, 4])
+    assert "frame 2 of 'hole.dcd'" in run(*COMMAND, write_dcd("hole.dcd", frames)).stderr
+    assert_frames(["hole.dcd"], [0, 1, 3, 4])
+
+
+def test_a_long_trajectory_is_searched_for_zeros_on_request():
+    frames = np.tile(FRAMES, (101, 1, 1))
+    frames[2] = 0
+    words = write_dcd("hole.dcd", frames), "--last", 3
+    refuse(*COMMAND, *words, saying=["frame 2", "all zeros", "--drop-unwritten"])
+    assert_frames([*words, "--drop-unwritten"], [0, 1, 3, 4])
+
+
+def test_dumps_without_times_restart_by_their_steps():
+    def dump(path, frames, steps=None):
+        steps = steps or [5000 * frame for frame in frames]
+        Path(path).write_text(
+            "".join(
+                dump_frame(FRAMES[f], 2 * CELL, "id type xu yu zu", step=s) for f, s in zip(frames, steps, strict=True)
+            )
+        )
+        return path
+
+    first, every = dump("a.dump", range(5)), ["--select", "all", "--no-make-whole"]
+    assert "time" not in assert_frames([first, dump("b.dump", range(3, 7)), *every], range(7))
+    assert "step 15000" in run(*COMMAND, first, "b.dump", *every).stderr
+    assert_frames([first, "b.dump", "--keep-repeats", *every], [*range(5), *range(3, 7)])
+    assert_frames([dump("appended.dump", [0, 1, 2, 2, 3]), *every], range(4))
+    assert_frames([first, dump("replica.dump", [0, 8], [0, 5000]), *every], [*range(5), 0, 8])
+    assert_frames([first, dump("other.dump", [8, 9], [20000, 25000]), *every], [*range(5), 8, 9])

@@ -210,7 +210,7 @@ def test_a_large_beta_is_found_as_the_file_spells_it():
 
 def test_netcdf_faults():
     unwritten = np.concatenate([FRAMES[:2], np.full((1, 60, 3), 9.969209968386869e36), FRAMES[2:]])
-    refuse(*COMMAND, write_netcdf("a.nc", unwritten), saying=["frame 2 of 'a.nc'", "never written"])
+    assert "frame 2 of 'a.nc' was never written" in run(*COMMAND, write_netcdf("a.nc", unwritten)).stderr
     refuse(*COMMAND, write_netcdf("a.nc", FRAMES, units="furlong"), saying=["a.nc", "furlong"])
     Path("b.nc").write_bytes(Path("a.nc").read_bytes().replace(b"coordinates", b"temperature"))
     refuse(*COMMAND, "b.nc", saying=["b.nc", "'coordinates'"])

@@ -53,6 +53,13 @@ def test_frames_of_zeros_at_both_ends(kind):
 
 
 @pytest.mark.parametrize("kind", WRITERS)
+def test_frames_of_zeros_in_the_middle(kind):
+    path = WRITERS[kind](np.insert(FRAMES, [1, 4, 4], 0, axis=0))
+    assert_reads_as([path, "--select", "all"], FRAMES)
+    assert_reads_as([path, "--select", "all", "--first", 1, "--step", 2], FRAMES[1::2])
+
+
+@pytest.mark.parametrize("kind", WRITERS)
 def test_atoms_parked_at_the_origin_lose_no_frame(kind):
     facts = describe(WRITERS[kind](np.pad(FRAMES, [(0, 0), (0, 100), (0, 0)])))
     assert (facts["frames"], facts["warnings"]) == (7, [])
@@ -75,7 +82,7 @@ def test_hdf5_that_was_never_written(fill, chunks):
     if fill != 0:
         with h5py.File("run.h5", "a") as file:
             file["x"][5] = FRAMES[5]
-        refuse("rmsd-matrix", "run.h5", "--select", "all", saying=["frame 4 of 'run.h5'", "never written"])
+        assert_reads_as(["run.h5", "--select", "all"], FRAMES[[0, 1, 2, 3, 5]])
 
 
 @pytest.mark.parametrize(

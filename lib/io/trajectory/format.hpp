@@ -74,6 +74,9 @@ public:
 
     /// Nothing unless the file states times that can be trusted, which it then does for every frame.
     virtual std::optional<double> time_ps(std::int64_t /*frame*/) const { return std::nullopt; }
+
+    /// The number of the simulation's step, in a format that has those even where it has no times.
+    virtual std::optional<std::int64_t> step(std::int64_t /*frame*/) const { return std::nullopt; }
 };
 
 /// The file's own cell, or none if no edge is over 1 Å: programs write zeros or a cube of that size where there is no

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/runtime/error.hpp"
+#include "lib/io/trajectory/holes.hpp"
 #include "lib/io/trajectory/restarts.hpp"
 
 namespace trajfield::io {
@@ -53,7 +54,7 @@ void check_numbers(const JoinedFiles& files, const std::vector<TimeRun>& runs, c
 Range frames_in_time(const JoinedFiles& files, const TimeRun& run, const FrameChoice& choice) {
     Range frames{std::max(run.frames.begin, choice.skip), run.frames.end};
     if (frames.empty() || (!choice.begin_ps && !choice.end_ps)) return frames;
-    if (!run.has_times && !choice.dt_ps) {
+    if (!run.has_times() && !choice.dt_ps) {
         throw InputError(
             "'{}' holds no times that can be trusted, which --begin and --end need; give the time between frames "
             "with --dt, or use --skip, --first and --last",
@@ -75,7 +76,7 @@ Range frames_in_time(const JoinedFiles& files, const TimeRun& run, const FrameCh
         return choice.dt_ps ? *choice.dt_ps * static_cast<double>(frame)
                             : files.opened(run.file)->time_ps(frame).value_or(0);
     };
-    const bool has_times = choice.dt_ps || (runs.front().has_times && runs.back().has_times);
+    const bool has_times = choice.dt_ps || (runs.front().has_times() && runs.back().has_times());
     throw InputError("no frame is left by {}: {} {} frames{}",
                      choice.begin_ps || choice.end_ps ? "--begin and --end" : "--skip", holder_of(files),
                      frames_in(runs),
@@ -89,12 +90,13 @@ Range frames_in_time(const JoinedFiles& files, const TimeRun& run, const FrameCh
 ChosenFrames choose_frames(const JoinedFiles& files, const FrameChoice& choice) {
     check_usage(choice);
     const std::vector<TimeRun> stored = find_time_runs(files);
-    const std::vector<TimeRun> runs = choice.keep_repeats ? stored : without_repeats(files, stored);
+    const std::vector<TimeRun> once = choice.keep_repeats ? stored : without_repeats(files, stored);
+    const std::vector<TimeRun> runs = without_holes(files, once, choice.drop_unwritten);
     check_numbers(files, runs, choice);
     const std::int64_t total = frames_in(runs);
     const std::int64_t step = std::min(choice.step, total);
 
-    ChosenFrames chosen{{}, true, frames_in(stored) - total};
+    ChosenFrames chosen{{}, true, frames_in(stored) - frames_in(once), frames_in(once) - total};
     std::int64_t number = 0;
     std::int64_t passed = 0;  // Frames within the limits so far, chosen or stepped over.
     for (const TimeRun& run : runs) {
@@ -109,7 +111,7 @@ ChosenFrames choose_frames(const JoinedFiles& files, const FrameChoice& choice) 
         passed += frames.size();
         if (start >= frames.end) continue;
         chosen.stretches.push_back({run.file, {start, ceil_div(passed, step) - place, step}, place, start + offset});
-        chosen.have_times = chosen.have_times && (run.has_times || choice.dt_ps);
+        chosen.have_times = chosen.have_times && (run.has_times() || choice.dt_ps);
     }
     if (chosen.stretches.empty()) refuse_empty_choice(files, runs, choice);
     return chosen;

@@ -10,7 +10,7 @@ namespace trajfield::io {
 
 /// Which frames are used. All limits include their ends, and `step` applies to what the others leave.
 struct FrameChoice {
-    /// Frames are numbered from 0 over the joined files, without those that a restart wrote again.
+    /// Frames are numbered from 0 over the joined files, without holes and those that a restart wrote again.
     std::int64_t first = 0;
     std::optional<std::int64_t> last = {};
     std::int64_t step = 1;
@@ -20,6 +20,7 @@ struct FrameChoice {
     std::optional<double> end_ps = {};
     std::optional<double> dt_ps = {};  ///< Replaces the files' times: frame n of each is at n times this.
     bool keep_repeats = false;
+    bool drop_unwritten = false;  ///< Searches even a long trajectory for holes.
 
     /// If not empty, each file is taken to end after so many frames, though it may have grown since.
     std::vector<std::int64_t> frames_in_files = {};
@@ -41,6 +42,7 @@ struct ChosenFrames {
     std::vector<Stretch> stretches;  ///< Never empty, and none of them is.
     bool have_times = true;
     std::int64_t repeats = 0;  ///< That were left out.
+    std::int64_t holes = 0;    ///< Likewise.
 };
 
 /// Refuses a choice that leaves no frame, or that reaches past the damage in a file.

@@ -18,7 +18,7 @@ JoinedFiles::JoinedFiles(std::vector<std::string> inputs, std::vector<FormatHint
     : inputs_(std::move(inputs)),
       hints_(std::move(hints)),
       summaries_(inputs_.size()),
-      states_times_(inputs_.size()),
+      clocks_(inputs_.size()),
       pool_(&pool),
       open_files_(std::make_unique<OpenFiles<TrajectoryFile>>(max_open_files)) {
     if (inputs_.empty()) throw UsageError("name at least one trajectory file");
@@ -27,7 +27,8 @@ JoinedFiles::JoinedFiles(std::vector<std::string> inputs, std::vector<FormatHint
         const auto index = static_cast<std::size_t>(i);
         auto file = open(index);
         summaries_[index] = file->summary();
-        states_times_[index] = file->summary().frame_count > 0 && file->time_ps(0) ? 1 : 0;
+        if (file->summary().frame_count > 0)
+            clocks_[index] = file->time_ps(0) ? Clock::times : file->step(0) ? Clock::steps : Clock::none;
         if (index < max_open_files) open_files_->get(std::to_string(index), [&] { return std::move(file); });
     });
 }

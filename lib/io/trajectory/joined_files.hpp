@@ -18,6 +18,9 @@ struct Snapshot {
     Lattice lattice{std::nullopt};
 };
 
+/// What tells where in its simulation a frame lies.
+enum class Clock : std::uint8_t { none, steps, times };
+
 /// The files of a trajectory, of which only a few are open at a time. For any thread.
 class JoinedFiles {
 public:
@@ -27,7 +30,7 @@ public:
     std::size_t size() const { return inputs_.size(); }
     const std::string& input(std::size_t file) const { return inputs_[file]; }
     const TrajectorySummary& summary(std::size_t file) const { return summaries_[file]; }
-    bool states_times(std::size_t file) const { return states_times_[file] != 0; }
+    Clock clock(std::size_t file) const { return clocks_[file]; }
     ThreadPool& pool() const { return *pool_; }
 
     /// Ignores the frames that each file has beyond these counts.
@@ -44,7 +47,7 @@ private:
     std::vector<std::string> inputs_;
     std::vector<FormatHints> hints_;
     std::vector<TrajectorySummary> summaries_;
-    std::vector<char> states_times_;
+    std::vector<Clock> clocks_;
     ThreadPool* pool_;
     std::unique_ptr<OpenFiles<TrajectoryFile>> open_files_;
 };

@@ -63,7 +63,9 @@ std::vector<Drift> find_drifts(const Trajectory& trajectory,
     const auto follow = [&](const Stretch& stretch, Range frames, std::int64_t anchor) {
         const auto file = files.opened(stretch.file);
         follow_atom(files, stretch.file, frames, anchor, [&](std::int64_t frame, const Point& position) {
-            if (!std::isfinite(length(position))) return;
+            const std::int64_t place = stretch.frames.count_below(frame);
+            const bool is_chosen = place < stretch.frames.count && stretch.frames.at(place) == frame;
+            if (!std::isfinite(length(position)) || (!is_chosen && position == Point{})) return;  // Perhaps a hole.
             if (before && length(position - *before) > short_step) {
                 const Lattice lattice(checked_cell(*file, frame));
                 const bool may_be_wrapped = lattice.may_be_wrapped(position, *before);
@@ -71,8 +73,7 @@ std::vector<Drift> find_drifts(const Trajectory& trajectory,
                 short_step = lattice.is_periodic() ? lattice.reach_angstrom() / 2 : 0;
             }
             before = position;
-            const std::int64_t place = stretch.frames.count_below(frame);
-            if (place < stretch.frames.count && stretch.frames.at(place) == frame) note(stretch.place + place);
+            if (is_chosen) note(stretch.place + place);
         });
     };
     const Stretch* previous = nullptr;

@@ -6,6 +6,7 @@
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/io/finite.hpp"
+#include "lib/io/trajectory/holes.hpp"
 #include "lib/io/trajectory/mender.hpp"
 
 namespace trajfield::io {
@@ -29,19 +30,12 @@ void check_finite(Steps frames, const AtomSet& atoms, Planes<Real> piece, const 
     }
 }
 
-/// Zeros at either end of a file are dropped when it is opened. In the middle they can only be refused.
+/// A long trajectory is not searched for holes unless the user asks, so they may be met here.
 template <class Real>
 void check_written(const TrajectoryFile& file, Steps frames, Planes<Real> piece, const std::string& input) {
-    const std::int64_t count = std::min<std::int64_t>(file.summary().atom_count, 1024);
     for (std::int64_t frame = 0; frame < frames.count; ++frame) {
-        if (piece.point(frame, 0) != Point{} || count < 2) continue;
-        std::vector<float> values(3 * count);
-        Scratch scratch;
-        file.read({frames.at(frame), 1, 1}, AtomSet::all(count), Planes<float>{values.data(), count}, scratch);
-        if (std::ranges::any_of(values, [](float value) { return value != 0; })) continue;
-        throw InputError(
-            "frame {} of '{}' is all zeros, so it was never written; leave it out with --first, --last or --skip",
-            frames.at(frame), input);
+        if (piece.point(frame, 0) == Point{} && is_all_zeros(file, frames.at(frame)))
+            throw HoleError(frames.at(frame), input, "is all zeros, so it was never written");
     }
 }
 

@@ -12,8 +12,9 @@
 namespace trajfield::io {
 namespace {
 
+/// In ps, or else in steps.
 double time_in(const TrajectoryFile& file, std::int64_t frame) {
-    return file.time_ps(frame).value_or(0);
+    return file.time_ps(frame).value_or(static_cast<double>(file.step(frame).value_or(0)));
 }
 
 /// A few samples spare most files the reading of every time.
@@ -31,21 +32,22 @@ bool has_even_times(const TrajectoryFile& file, std::int64_t frames) {
 std::vector<TimeRun> time_runs_of(const JoinedFiles& files, std::size_t index) {
     const std::int64_t frames = files.summary(index).frame_count;
     if (frames == 0) return {};
-    if (!files.states_times(index) || frames == 1) return {{index, {0, frames}, files.states_times(index)}};
+    const Clock clock = files.clock(index);
+    if (clock == Clock::none || frames == 1) return {{index, {0, frames}, clock}};
     const auto file = files.opened(index);
-    if (has_even_times(*file, frames)) return {{index, {0, frames}, true}};
-    std::vector<TimeRun> runs{{index, {0, 1}, true}};
+    if (has_even_times(*file, frames)) return {{index, {0, frames}, clock}};
+    std::vector<TimeRun> runs{{index, {0, 1}, clock}};
     bool ever_changes = false;
     double before = time_in(*file, 0);
     for (std::int64_t frame = 1; frame < frames; ++frame) {
         if (frame % 4096 == 0) check_interrupt();
         const double time = time_in(*file, frame);
-        if (!std::isfinite(time)) return {{index, {0, frames}, false}};
+        if (!std::isfinite(time)) return {{index, {0, frames}, Clock::none}};
         ever_changes = ever_changes || time != before;
-        if (!(time > std::exchange(before, time))) runs.push_back({index, {frame, frame}, true});
+        if (!(time > std::exchange(before, time))) runs.push_back({index, {frame, frame}, clock});
         ++runs.back().frames.end;
     }
-    if (!ever_changes) return {{index, {0, frames}, false}};
+    if (!ever_changes) return {{index, {0, frames}, Clock::none}};
     return runs;
 }
 
@@ -54,7 +56,7 @@ public:
     explicit RepeatFinder(const JoinedFiles& files) : files_(files) {}
 
     void add(const TimeRun& run, const TimeRun* next) {
-        const bool may_follow = run.has_times && !kept_.empty() && kept_.back().has_times;
+        const bool may_follow = run.clock != Clock::none && !kept_.empty() && kept_.back().clock == run.clock;
         if (may_follow && is_after(kept_.back(), run)) {
             kept_.push_back(run);
             return;
@@ -66,7 +68,7 @@ public:
             return;
         }
         // The later copy is the one that the simulation went on from, unless it stopped short of the earlier.
-        const bool is_continued = next != nullptr && next->has_times && first_time(*next) > first_time(run);
+        const bool is_continued = next != nullptr && next->clock == run.clock && first_time(*next) > first_time(run);
         if (last_time(run) < last_time(kept_.back()) && !is_continued) return note(run, run.frames.size());
         std::int64_t count = kept_[joint->run].frames.end - joint->frame;
         for (; kept_.size() > joint->run + 1; kept_.pop_back()) count += kept_.back().frames.size();
@@ -78,10 +80,12 @@ public:
 
     std::vector<TimeRun> finish() && {
         if (restarts_ > 0) {
-            spdlog::info("{} that {} wrote again count{} once (first at {:g} ps in '{}'); see --keep-repeats",
+            const double time = first_time(first_restart_);
+            spdlog::info("{} that {} wrote again count{} once (first at {} in '{}'); see --keep-repeats",
                          repeats_ == 1 ? "a frame" : fmt::format("{} frames", repeats_),
                          restarts_ == 1 ? "a restart" : fmt::format("{} restarts", restarts_), repeats_ == 1 ? "s" : "",
-                         first_time(first_restart_), files_.input(first_restart_.file));
+                         first_restart_.has_times() ? fmt::format("{:g} ps", time) : fmt::format("step {:.0f}", time),
+                         files_.input(first_restart_.file));
         }
         return std::move(kept_);
     }

@@ -7,14 +7,17 @@
 
 namespace trajfield::io {
 
-/// Frames that follow one another in a file, with rising times if they have any.
+/// Frames that follow one another in a file, with rising times or steps if they have any.
 struct TimeRun {
     std::size_t file;
     Range frames;
-    bool has_times;
+    Clock clock;
+
+    bool has_times() const { return clock == Clock::times; }
 };
 
-/// All frames of all files. A file has several runs if its times go back, and no times if they are all the same.
+/// All frames of all files. A file has several runs if its times go back, and no clock if they are all the same.
+/// Where there are no times, the numbers of steps stand for them.
 std::vector<TimeRun> find_time_runs(const JoinedFiles& files);
 
 /// Leaves out the frames that a restart wrote again, and says so. A restart begins at a time that the run before it has

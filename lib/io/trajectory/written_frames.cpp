@@ -7,6 +7,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "kernels/runtime/interrupt.hpp"
+#include "lib/io/trajectory/holes.hpp"
 
 namespace trajfield::io {
 namespace {
@@ -155,8 +156,7 @@ private:
             };
             // A fill value such as -1 may also be a coordinate, but hardly all three.
             if (!is_fill(2) || (std::abs(*fill_angstrom_) < 1e6 && !(is_fill(0) && is_fill(1)))) continue;
-            throw InputError("frame {} of '{}' was never written in full; leave it out with --first or --last",
-                             frames.at(i), summary_.path);
+            throw HoleError(frames.at(i), summary_.path, "was never written in full");
         }
     }
 

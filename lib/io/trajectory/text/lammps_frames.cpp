@@ -115,6 +115,7 @@ private:
             if (!frames_.empty() && lines.lacks_ending() && last_line_is_cut()) return false;
             frame.span.end = lines.span().end;
             frame.cell = header->box.cell(units_);
+            frame.step = header->step;
             if (header->time && units_.picoseconds > 0) frame.time_ps = *header->time * units_.picoseconds;
         } catch (const InputError& error) {
             if (frames_.empty()) throw;

@@ -44,12 +44,14 @@ public:
     void read(Steps frames, const AtomSet& atoms, Planes<double> out, Scratch& scratch) const final;
     std::optional<Cell> cell(std::int64_t frame) const override { return frames_.at(frame).cell; }
     std::optional<double> time_ps(std::int64_t frame) const final { return frames_.at(frame).time_ps; }
+    std::optional<std::int64_t> step(std::int64_t frame) const final { return frames_.at(frame).step; }
 
 protected:
     struct Frame {
         TextSpan span = {};
         std::optional<Cell> cell = std::nullopt;
         std::optional<double> time_ps = std::nullopt;
+        std::optional<std::int64_t> step = std::nullopt;
     };
 
     TextFrames(const std::string& path, FileFormat format);
