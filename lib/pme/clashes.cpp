@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 namespace trajfield::pme {
@@ -13,7 +14,15 @@ constexpr double water_clash_angstrom = 2;
 /// Other residues may be bonded to one another, but no bond between heavy atoms is this short.
 constexpr double bond_clash_angstrom = 1;
 
+constexpr double deep_clash_angstrom = 1.2;
+
 constexpr std::int64_t most_sampled_atoms = 1 << 17;
+
+struct Clashes {
+    double through_boundary = 0;
+    double as_stored = 0;
+    double deep = 0;  ///< Of either kind.
+};
 
 bool is_organic(const io::AtomKind& atom) {
     return (atom.element == "C" || atom.element == "N" || atom.element == "O") && atom.mass_dalton > 5;
@@ -110,7 +119,7 @@ bool ClashTest::finds_many(const io::Snapshot& frame) const {
     PeriodicBins bins(frame);
     // Each residue counts once, so that a decoupled ligand with water all through it is a single clash.
     std::vector<bool> has_clashed(sites_.back().residue + 1);
-    double clashes = 0;
+    Clashes clashes;
     for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
         const Point& position = frame.positions[i];
         const Site& site = sites_[i];
@@ -127,9 +136,20 @@ bool ClashTest::finds_many(const io::Snapshot& frame) const {
         }
         has_clashed[site.residue] = true;
         has_clashed[sites_[partner].residue] = true;
-        if (++clashes >= least_clashes_) return true;
+        const Point step = position - frame.positions[partner];
+        const double square = frame.lattice.rough_square(step);
+        ++(dot(step, step) > square + 1 ? clashes.through_boundary : clashes.as_stored);
+        if (square < deep_clash_angstrom * deep_clash_angstrom) ++clashes.deep;
     }
-    return false;
+    if (clashes.through_boundary >= std::max(least_clashes_, clashes.as_stored)) return true;
+    // Wrapping after a fit lays one part of the system over another. A model whose molecules were placed at random has
+    // more clashes than that, and one whose molecules were shaken has few deep ones.
+    const auto waters = static_cast<double>(std::ranges::count_if(sites_, &Site::is_water));
+    const double neighbours =
+        waters / frame.lattice.volume() * 4 / 3 * std::numbers::pi * std::pow(water_clash_angstrom, 3);
+    const double at_random = waters / 2 * neighbours / (1 + neighbours);
+    const double all = clashes.through_boundary + clashes.as_stored;
+    return clashes.deep >= std::max(least_clashes_, all / 10) && all < 0.7 * at_random;
 }
 
 }  // namespace trajfield::pme

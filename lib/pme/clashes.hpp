@@ -16,7 +16,8 @@ public:
 
     const io::AtomSet& atoms() const { return atoms_; }
 
-    /// Whether more residues clash than a few decoupled ones explain. `frame` holds `atoms()`.
+    /// Whether more residues clash than a few decoupled ones explain, and as they do after a fit. `frame` holds
+    /// `atoms()`.
     bool finds_many(const io::Snapshot& frame) const;
 
 private:

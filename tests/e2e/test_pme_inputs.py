@@ -148,3 +148,13 @@ def test_the_map_is_centred_on_the_whole_molecule():
     compute(*words, "-o", "map.dx")
     middle = read_dx("map.dx").nodes().reshape(-1, 3).mean(axis=0)
     assert abs((middle + 12.25) % 24.5 - 12.25).max() < 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shake", [0.5, 50])
+def test_water_that_was_shaken_or_placed_at_random_is_not_taken_for_a_fit(shake, seed):
+    frame = FRAMES[:1].copy()
+    waters = frame[0, PEPTIDE_ATOMS:].reshape(-1, 3, 3)
+    waters += np.random.default_rng(seed).normal(0, shake, (len(waters), 1, 3))
+    waters -= 24.5 * np.floor(waters[:, :1] / 24.5)
+    run(*COMMAND, write_periodic_dcd("run.dcd", frame, CUBE), "--top", PEPTIDE_PSF, "--select", "water")
