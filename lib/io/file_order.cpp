@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <map>
 #include <numeric>
 #include <set>
 #include <span>
@@ -66,10 +68,41 @@ std::set<std::size_t> counters_after_points(const std::vector<std::vector<NamePi
     return counters;
 }
 
+/// Where any name has a number with an exponent or a sign (t_1e-03, t_-2.5), each number is replaced by its rank.
+std::vector<std::string> with_plain_numbers(NameList names) {
+    std::vector<std::vector<std::pair<std::string_view, double>>> parsed;
+    std::vector<std::string_view> endings;
+    std::map<double, std::size_t> ranks;
+    bool is_needed = false;
+    for (std::string_view name : names) {
+        auto& numbers = parsed.emplace_back();
+        for (std::size_t at = 0; (at = name.find_first_of("0123456789")) != std::string_view::npos;) {
+            if (name.substr(0, at).ends_with("_-") || name.substr(0, at).ends_with("=-")) --at;
+            double value = 0;
+            const char* const end = std::from_chars(name.data() + at, name.data() + name.size(), value).ptr;
+            const std::string_view number(name.data() + at, end);
+            is_needed = is_needed || number.find_first_of("+-") != std::string_view::npos;
+            numbers.emplace_back(name.substr(0, at), value);
+            ranks.try_emplace(value);
+            name.remove_prefix(at + number.size());
+        }
+        endings.push_back(name);
+    }
+    if (!is_needed) return {names.begin(), names.end()};
+    for (std::size_t next = 0; auto& entry : ranks) entry.second = next++;
+    std::vector<std::string> plain(names.size());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        for (const auto& [text, value] : parsed[i]) plain[i].append(text).append(std::to_string(ranks[value]));
+        plain[i].append(endings[i]);
+    }
+    return plain;
+}
+
 /// Texts that sort as the names do by number: each whole number has its length in front.
 std::vector<std::string> numerical_keys(NameList names, Collation collation) {
     std::vector<std::vector<NamePiece>> all(names.size());
-    std::ranges::transform(names, all.begin(), pieces_of_name);
+    const std::vector<std::string> plain = with_plain_numbers(names);
+    std::ranges::transform(plain, all.begin(), pieces_of_name);
     const std::set<std::size_t> counters = counters_after_points(all);
     std::vector<std::string> keys;
     for (const auto& pieces : all) {

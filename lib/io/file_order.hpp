@@ -7,7 +7,8 @@
 /// The order of numbered files. A shell's wildcard gives run1, run10, run2; what is meant is run1, run2, run10.
 ///
 /// Digits compare as the number that they spell. Those after a decimal point are a fraction (t0.25.h5 comes before
-/// t0.5.h5), unless they end the name or the list shows them to be a counter (run1.9.h5 and run1.10.h5).
+/// t0.5.h5), unless they end the name or the list shows them to be a counter (run1.9.h5 and run1.10.h5). A number may
+/// have an exponent, and after `_` or `=` a minus sign.
 namespace trajfield::io {
 
 /// For the matches of a wildcard that trajfield expands itself. The order that they come in does not matter.

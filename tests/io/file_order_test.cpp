@@ -40,6 +40,13 @@ TEST(FileOrder, TellsFractionsFromCounters) {
     EXPECT_EQ(as_intended({"l32.12", "l32.4"}), (Names{"l32.4", "l32.12"}));
 }
 
+TEST(FileOrder, ReadsExponentsAndSigns) {
+    EXPECT_EQ(as_intended({"t1.0e+00.h5", "t1.0e-02.h5", "t5.0e-03.h5"}),
+              (Names{"t5.0e-03.h5", "t1.0e-02.h5", "t1.0e+00.h5"}));
+    EXPECT_EQ(as_intended({"t_-1.5.h5", "t_-2.h5", "t_0.h5"}), (Names{"t_-2.h5", "t_-1.5.h5", "t_0.h5"}));
+    EXPECT_EQ(as_intended({"run-1", "run-10", "run-2"}), (Names{"run-1", "run-2", "run-10"}));
+}
+
 TEST(FileOrder, AgreesWithSortingTheNumbersThemselves) {
     std::mt19937 random(17);
     for (int round = 0; round < 50; ++round) {
