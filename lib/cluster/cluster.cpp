@@ -24,8 +24,7 @@ void check_options(const Options& options) {
         !has_trajectory && (!choice.is_all() || choice.dt_ps)) {
         throw UsageError(
             "--matrix clusters all its frames; --first, --last, --step and the like are for the trajectory that it was "
-            "made "
-            "from");
+            "made from");
     }
     if (const io::TrajectoryOptions& given = options.rmsd.trajectory;
         !has_trajectory && (!given.make_whole || !given.topologies.empty())) {
@@ -169,6 +168,8 @@ void run(const Options& given, Context& context) {
         outputs.commit([&] { structures->commit(); });
     });
     structures->commit();  // If the reader of the other outputs has left.
+    // Only now: the labels may have taken long, and are worth having all the same.
+    structures->report_unwritten();
     context.timings().add("write", writing.seconds());
 }
 

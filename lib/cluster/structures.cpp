@@ -125,18 +125,22 @@ void Structures::write_frames(std::size_t file, const io::ChosenStructures& stru
 }
 
 void Structures::commit() {
+    for (std::size_t n = 0; n < files_.size(); ++n) {
+        if (is_written_[n]) until_reader_leaves([&] { files_[n].commit(); });
+    }
+}
+
+void Structures::report_unwritten() const {
     std::string stale;
     for (std::size_t n = 0; n < files_.size(); ++n) {
+        if (is_written_[n]) continue;
         const io::Destination& destination = files_[n].destination();
-        if (is_written_[n]) {
-            until_reader_leaves([&] { files_[n].commit(); });
-        } else if (destination.existing && !destination.in_place()) {
+        if (destination.existing && !destination.in_place()) {
             stale = destination.name;
         } else {
             spdlog::warn("there are too few clusters, so {} is not written", destination.name);
         }
     }
-    // Only now: the labels may have taken long, and are worth having all the same.
     if (stale.empty()) return;
     throw InputError(
         "there are too few clusters for {}, which is left as it was and is not of this run; the other outputs are "

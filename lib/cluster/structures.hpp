@@ -23,8 +23,11 @@ public:
     /// Writes them and makes them durable. A cluster that does not exist gets no file.
     void write(const Clusters& clusters, const std::vector<Medoid>& medoids);
 
-    /// Afterwards throws if an older file stands where a cluster that does not exist was to go.
+    /// Moves the files into place. A second call does nothing.
     void commit();
+
+    /// Warns of each cluster that does not exist, and throws if an older file stands where one was to go.
+    void report_unwritten() const;
 
 private:
     void choose_fit();

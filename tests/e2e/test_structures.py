@@ -50,7 +50,7 @@ def test_a_gap_ends_no_chain_but_gets_no_bond():
 
 
 def test_a_cluster_that_does_not_exist_leaves_its_file_alone():
-    run(*WORDS, "--extract", "0=keep.dcd", "--extract", "99=none.dcd")
+    assert run(*WORDS, "--extract", "0=keep.dcd", "--extract", "99=none.dcd").stderr.count("too few clusters") == 1
     assert not Path("none.dcd").exists()
     kept = Path("keep.dcd").read_bytes()
     assert "left as it was" in run(*WORDS, "--extract", "99=keep.dcd", "-o", "labels.npy", status=FAILURE).stderr
