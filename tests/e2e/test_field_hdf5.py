@@ -87,7 +87,7 @@ def test_a_restart_follows_what_the_used_fields_have():
 
 WRITER = """
 import os, sys, h5py
-file = h5py.File("run.h5", "w", libver=sys.argv[1])
+file = h5py.File("run.h5", "w", libver=(sys.argv[1], "v110"))
 p = file.create_dataset("p", (0, 64), "f4", maxshape=(None, 64), chunks=(4, 64), compression="gzip")
 time = file.create_dataset("time", (0,), "f8", maxshape=(None,))
 if sys.argv[2] == "swmr":
@@ -102,7 +102,7 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.parametrize(("version", "mode"), [("latest", "swmr"), ("latest", "plain"), ("earliest", "plain")])
+@pytest.mark.parametrize(("version", "mode"), [("v110", "swmr"), ("v110", "plain"), ("earliest", "plain")])
 def test_the_file_of_a_live_or_killed_writer(version, mode):
     steps = list(range(1, 51))
     pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -248,7 +248,7 @@ def test_wildcards_give_numerical_order():
 
 
 @pytest.mark.parametrize("chunks", [(40, 5, 64, 64), (7, 3, 50, 33), (40, 1, 1, 16)])
-@pytest.mark.parametrize("options", [[], ["--memory", "64M"], ["--device", "cpu,cpu"]])
+@pytest.mark.parametrize("options", [[], ["--device", "cpu", "--memory", "64M"], ["--device", "cpu,cpu"]])
 def test_chunks_that_hold_many_snapshots(chunks, options):
     values = np.random.default_rng(6).integers(0, 9, (2, 40, 5, 64, 80)).astype("f4")
     for n in range(2):

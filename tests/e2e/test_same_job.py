@@ -12,7 +12,8 @@ from support import DATA, FIXTURES, compute, read_hdf5, refuse, run
 from trajectories import peptide_frames, svd_rmsd, write_dcd
 
 PEPTIDE = [DATA / "peptide.dcd", "--top", DATA / "peptide.psf"]
-STOPPING = ["--checkpoint", "saved", "--time-limit", "0s", "-o", "result.h5"]
+# A GPU or several threads would take all the frames of so small a job as one piece, and so finish it.
+STOPPING = ["--device", "cpu", "--threads", 1, "--checkpoint", "saved", "--time-limit", "0s", "-o", "result.h5"]
 
 # A command, and one job of it in two spellings.
 SPELLINGS = [
