@@ -87,7 +87,8 @@ public:
         }
         drop_defaults(values);
         for (const auto& [name, list] : values) {
-            for (const std::string& value : list) settings.push_back("--" + name + (value.empty() ? "" : "=") + value);
+            for (const std::string& value : list)
+                settings.push_back(fmt::format("--{}{}{}", name, value.empty() ? "" : "=", value));
         }
         return settings;
     }

@@ -41,7 +41,8 @@ def output_of(*command: str | Path) -> str:
 
 def clang_flags(source: Path, command: list[str]) -> list[str]:
     """The flags that make clang see the code as the compiler in `command` does."""
-    flags = [f"-I{ROOT}", "-std=c++20", *(word for word in command if word.startswith(("-D", "-I", "-fopenmp")))]
+    standard = next((word for word in command if word.startswith("-std=")), "-std=c++20")
+    flags = [f"-I{ROOT}", standard, *(word for word in command if word.startswith(("-D", "-I", "-fopenmp")))]
     for word, following in zip(command, command[1:], strict=False):
         if word.startswith("-isystem"):
             flags += ["-isystem", word.removeprefix("-isystem").removeprefix("=") or following]

@@ -36,6 +36,7 @@ std::optional<Id> Missing::either(std::optional<Id> a, std::optional<Id> b) {
 
 std::optional<Id> Missing::derive(const Node& node) {
     std::vector<std::optional<Id>> parts;
+    parts.reserve(node.operands.size());
     for (const Id operand : node.operands) parts.push_back(known_.at(operand));
     if (node.op == Op::where && parts[1] != parts[2]) {
         // Only the value that is chosen matters.

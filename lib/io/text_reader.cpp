@@ -27,7 +27,8 @@ double parse_short_decimal(std::string_view text) {
     std::size_t at = is_negative ? 1 : 0;
     std::int64_t digits = 0;
     for (; at < text.size() && is_digit(text[at]); ++at) digits = 10 * digits + (text[at] - '0');
-    if (at == (is_negative ? 1 : 0) || (at < text.size() && text[at++] != '.')) return no_number;
+    if (at == (is_negative ? 1 : 0) || (at < text.size() && text[at] != '.')) return no_number;
+    if (at < text.size()) ++at;
     const double divisor = powers_of_ten[text.size() - at];
     for (; at < text.size() && is_digit(text[at]); ++at) digits = 10 * digits + (text[at] - '0');
     return at < text.size() ? no_number : static_cast<double>(digits) / (is_negative ? -divisor : divisor);

@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "kernels/runtime/error.hpp"
-#include "lib/run/byte_size.hpp"
 #include "lib/io/trajectory/open.hpp"
+#include "lib/run/byte_size.hpp"
 #include "tests/support/dcd_writer.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/hdf5_writer.hpp"

@@ -52,7 +52,9 @@ public:
             hidden_ = complement(composition({}).first_conformer(), input_.atom_count);
         }
         Outcome outcome = evaluate(root);
-        if (!outcome.atoms.empty() && (outcome.atoms = without(outcome.atoms, hidden_)).empty()) {
+        const bool has_matched = !outcome.atoms.empty();
+        outcome.atoms = without(outcome.atoms, hidden_);
+        if (has_matched && outcome.atoms.empty()) {
             outcome.cause = {root.span, "its atoms are all in second conformers, which need 'altloc'"};
         }
         if (outcome.atoms.empty()) throw InputError("{}", describe("the selection is empty", outcome.cause));

@@ -186,9 +186,9 @@ AtomOrders pair_files(const NamedFiles& named, const PairingModel& model, const 
     const JoinedFiles& files = named.files;
     std::vector<SharedTopology> topologies(files.size());
     files.pool().parallel_for(std::ssize(topologies), [&](std::int64_t file) {
-        SharedTopology own = model.topology || named.were_named ? topology_of(named, file) : nullptr;
+        const SharedTopology own = model.topology || named.were_named ? topology_of(named, file) : nullptr;
         const bool is_model = own && model.topology && have_same_names(*model.topology, *own);
-        topologies[file] = is_model ? model.topology : std::move(own);
+        topologies[file] = is_model ? model.topology : own;
     });
 
     AtomOrders result{model.atom_count, {{model.topology}}, std::vector<std::size_t>(files.size())};

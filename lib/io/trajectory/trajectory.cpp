@@ -151,6 +151,7 @@ std::optional<MendingPlan> Trajectory::plan_for(std::size_t order, const AtomSet
     };
     std::vector<std::int64_t> samples;
     const std::int64_t count = std::min(most_samples, frames.size());
+    samples.reserve(count);
     for (std::int64_t n = 0; n < count; ++n)
         samples.push_back(frames.at(n * (frames.size() - 1) / std::max<std::int64_t>(count - 1, 1)));
     const auto first = std::ranges::find_if(samples, has_cell);
