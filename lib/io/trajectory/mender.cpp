@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "kernels/runtime/isa.hpp"
 
@@ -60,12 +61,13 @@ void Mender<Real>::find_long_steps(Range places) {
     const Real* const x = frame_.axis(0, 0);
     const Real* const y = frame_.axis(0, 1);
     const Real* const z = frame_.axis(0, 2);
-    // Without their signs, floats compare as their bits do, and NaN is then the largest.
+    // Without their signs, floats compare as their bits do, and NaN is then the largest. `std::abs` would not do:
+    // GCC drops it from a sum of squares, which leaves the sign of a NaN.
     const auto square_bits = [=](std::int64_t i) {
         const Real dx = x[i] - x[i - 1];
         const Real dy = y[i] - y[i - 1];
         const Real dz = z[i] - z[i - 1];
-        return std::bit_cast<Bits>(std::abs(dx * dx + dy * dy + dz * dz));
+        return std::bit_cast<Bits>(dx * dx + dy * dy + dz * dz) & std::numeric_limits<Bits>::max();
     };
     const auto limit =
         std::bit_cast<Bits>(static_cast<Real>(plan_.longest_step_angstrom * plan_.longest_step_angstrom));
