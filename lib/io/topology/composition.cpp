@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 #include <span>
-#include <span>
 
 #include "lib/io/text_reader.hpp"
 #include "lib/io/topology/residue_names.hpp"
