@@ -14,10 +14,9 @@ function(keep_sources target)
   list(FILTER sources INCLUDE REGEX "^(${pattern})")
   set_property(TARGET ${target} PROPERTY SOURCES ${sources})
 endfunction()
-keep_sources(trajfield_kernels "runtime/[^fn]" runtime/foreign fields/kernel gauge/pack)
+keep_sources(trajfield_kernels "runtime/[^f]" runtime/foreign fields/ gauge/pack)
 keep_sources(trajfield_lib "io/[a-z0-9_]+.cpp" "io/(gauge|hdf5|nek|output|selection|topology|trajectory)/" inspect/
-  run/ share/ cluster/stored_matrix "sensors/(grid|kwave|mask|nodes|recording)"
-  "fields/(algebra|array_source|functions|graph|inputs|nek_source|parser|pass|schedule|tokens)")
+  run/ share/ cluster/stored_matrix sensors/ fields/)
 
 add_executable(trajfield_fuzz)
 target_link_libraries(trajfield_fuzz PRIVATE fuzz_targets)
