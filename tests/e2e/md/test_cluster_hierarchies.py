@@ -114,7 +114,7 @@ def test_merges_have_the_same_bits_on_any_threads_and_device(device, method):
 @pytest.mark.slow
 def test_linkage_of_frames_that_do_not_fit_in_memory(device):
     words = ["cluster", write_dcd("in.dcd", protein_like(200, 8000)), "--method", "average", "--clusters", 3]
-    budget = ["--memory", "72M", "--threads", 1] if device == "cpu" else ["--device-memory", "40M"]
+    budget = ["--memory", "72M", "--threads", 1] if device == "cpu" else ["--device-memory", "28M"]
     assert "read more than once" in run(*words, "--device", device, *budget, "--dump", "linkage=tree.txt").stderr
     roomy = compute(*words, "--device", device)["linkage"]
     np.testing.assert_allclose(np.loadtxt("tree.txt").reshape(-1, 4), roomy, rtol=0, atol=1e-6)
