@@ -187,7 +187,10 @@ Worker::Worker(const Workers& workers, int number)
       memory(Buffer<std::byte>::mirrored(stream, workers.memory_.mirrored_bytes)),
       filling_(static_cast<std::byte*>(workers.upload_buffers_.get()) +
                workers.memory_.upload_bytes * Workers::upload_buffer_count * number),
-      sending_(filling_ + workers.memory_.upload_bytes) {}
+      sending_(filling_ + workers.memory_.upload_bytes) {
+    // One download may span several arrays and the gaps between them, which no kernel writes.
+    if (stream.gpu()) memory.clear(stream);
+}
 
 void Worker::run_task(Workers::Schedule& schedule, std::int64_t task, const Workers::Work& work) {
     schedule_ = &schedule;

@@ -140,7 +140,7 @@ private:
         const std::int64_t slice_frames = linkage_slice_frames(merger_, count_);
         const auto sizes = Buffer<std::int32_t>::from(merger_, sizes_so_far());
         const Buffer<Merge> nearest(merger_, count_);
-        const Buffer<Merge> merges(merger_, count_);
+        const auto merges = Buffer<Merge>::zeros(merger_, count_);
         const Buffer<SliceBest> slices(merger_, ceil_div(count_, slice_frames));
         const auto step = Buffer<LinkageStep>::from(merger_, std::array{LinkageStep{}});
         const Linkage linkage{average,          count_,          slice_frames,  matrix(),       sizes.device(),
