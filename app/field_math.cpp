@@ -119,7 +119,8 @@ void add_view_options(CLI::App& parser, fields::ViewOptions& view) {
 
 Command add_field_math(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<fields::Options>();
-    CLI::App& parser = *app.add_subcommand("field-math", "Algebra, masks and global reductions on large fields");
+    CLI::App& parser =
+        *app.add_subcommand("field-math", "Algebra, statistics, profiles, probes and spectra of large fields");
     parser
         .add_option("input", options->inputs.inputs, "[NAME=]FILE[:/path]: HDF5, npy, or Nek5000 and Neko field files")
         ->type_name("INPUT");

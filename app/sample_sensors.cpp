@@ -180,7 +180,8 @@ void add_kwave_flags(CLI::App& parser, Options& options) {
 
 Command add_sample_sensors(CLI::App& app, CommonOptions& common) {
     auto options = std::make_shared<Options>();
-    CLI::App& parser = *app.add_subcommand("sample-sensors", "k-Wave's sensors and reductions, on a recorded field");
+    CLI::App& parser =
+        *app.add_subcommand("sample-sensors", "Sensors, the focus and exposure by tissue, from a k-Wave recording");
     add_input_options(parser, *options);
     add_mask_options(parser, options->mask);
     add_result_options(parser, *options);

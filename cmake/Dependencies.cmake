@@ -9,6 +9,13 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 
+# The C library has iconv, but conda's include folder hides its header behind that of GNU libiconv.
+find_library(Iconv_LIBRARY iconv)
+if(Iconv_LIBRARY)
+  set(Iconv_IS_BUILT_IN OFF)
+endif()
+find_package(Iconv REQUIRED)
+
 include(${CMAKE_CURRENT_LIST_DIR}/Fftw.cmake)
 if(NOT FFTW_FOUND)
   message(FATAL_ERROR "FFTW 3 was not found in both single and double precision; add its prefix to CMAKE_PREFIX_PATH")

@@ -1,6 +1,7 @@
 add_library(trajfield_lib STATIC)
 target_link_libraries(trajfield_lib PUBLIC trajfield_kernels spdlog::spdlog HDF5::HDF5
-  PRIVATE PNG::PNG ZLIB::ZLIB trajfield_deflate trajfield_json trajfield_lzf trajfield_pcre2 trajfield_toml trajfield_cif trajfield_eigen)
+  PRIVATE Iconv::Iconv PNG::PNG ZLIB::ZLIB trajfield_deflate trajfield_json trajfield_lzf trajfield_pcre2 trajfield_toml
+          trajfield_cif trajfield_eigen)
 target_compile_definitions(trajfield_lib PRIVATE TRAJFIELD_VERSION="${PROJECT_VERSION}")
 
 # Every source belongs to it, but for those that are libraries of their own.

@@ -7,13 +7,7 @@ namespace trajfield::cluster {
 
 std::vector<Range> frames_by_file(const Frames& frames) {
     const md::Trajectory* trajectory = frames.trajectory();
-    if (trajectory == nullptr) return {{0, frames.count()}};
-    std::vector<Range> files(trajectory->frames_in_files().size());
-    for (const md::Stretch& stretch : trajectory->chosen().stretches) {
-        Range& own = files[stretch.file];
-        own = {own.empty() ? stretch.place : own.begin, stretch.places().end};
-    }
-    return files;
+    return trajectory != nullptr ? trajectory->chosen_by_file() : std::vector<Range>{{0, frames.count()}};
 }
 
 Populations populations_of(std::span<const std::int32_t> labels, std::int64_t count) {

@@ -92,6 +92,15 @@ std::vector<std::string> Trajectory::paths() const {
     return found;
 }
 
+std::vector<Range> Trajectory::chosen_by_file() const {
+    std::vector<Range> files(files_.size());
+    for (const Stretch& stretch : chosen_.stretches) {
+        Range& own = files[stretch.file];
+        own = {own.empty() ? stretch.place : own.begin, stretch.places().end};
+    }
+    return files;
+}
+
 std::vector<std::int64_t> Trajectory::frames_in_files() const {
     std::vector<std::int64_t> counts(files_.size());
     for (std::size_t file = 0; file < files_.size(); ++file) counts[file] = files_.summary(file).frame_count;

@@ -95,6 +95,9 @@ public:
     /// How many frames each file holds, chosen or not.
     std::vector<std::int64_t> frames_in_files() const;
 
+    /// The chosen frames that come from each file.
+    std::vector<Range> chosen_by_file() const;
+
     /// A checksum of some coordinates of some chosen frames, as they are stored. Stored jobs depend on the numbers
     /// given.
     std::uint32_t checksum(std::int64_t most_frames, std::int64_t most_atoms, bool with_cells) const;

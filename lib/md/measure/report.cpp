@@ -192,7 +192,7 @@ void Report::write(io::Outputs& outputs) const {
     std::vector<std::string> lines;
     for (const Series* series : series_) {
         if (!series->is_scalar()) continue;
-        const MeanWithError mean = mean_of(*series);
+        const MeanWithError mean = mean_of(*series, study_.trajectory().chosen_by_file());
         lines.push_back(describe_mean(*series, mean));
         outputs.add_attributes(
             series->names().dataset,

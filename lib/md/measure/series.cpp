@@ -12,12 +12,17 @@ namespace {
 /// Longer series are first averaged over blocks of frames, which leaves the error of their mean as it is.
 constexpr std::int64_t most_blocks = 4096;
 
-double variance_of_mean(std::vector<double> values) {
+/// Values of different `runs` count as independent.
+double variance_of_mean(std::vector<double> values, const std::vector<Range>& runs) {
     const auto count = static_cast<double>(values.size());
     const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
     for (double& value : values) value -= mean;
     const auto covariance = [&](std::int64_t lag) {
-        return std::inner_product(values.begin() + lag, values.end(), values.begin(), 0.0) / count;
+        double products = 0;
+        for (const Range run : runs) {
+            for (std::int64_t n = run.begin + lag; n < run.end; ++n) products += values[n] * values[n - lag];
+        }
+        return products / count;
     };
     double sum = -covariance(0);
     double previous = HUGE_VAL;
@@ -41,7 +46,7 @@ std::vector<double> Series::read(Range frames) const {
     return values;
 }
 
-MeanWithError mean_of(const Series& series) {
+MeanWithError mean_of(const Series& series, std::vector<Range> files) {
     const std::int64_t frames = series.frame_count();
     const std::int64_t block_frames = ceil_div(frames, most_blocks);
     std::vector<double> blocks(frames / block_frames);
@@ -55,7 +60,10 @@ MeanWithError mean_of(const Series& series) {
     const auto count = static_cast<double>(frames);
     const double spread = moments.squares / (count - 1);
     if (spread == 0) return {moments.mean, 0, count};
-    const double variance = std::clamp(variance_of_mean(std::move(blocks)), spread / count, spread);
+    for (Range& file : files) file = {file.begin / block_frames, file.end / block_frames};
+    const double if_one_run = variance_of_mean(blocks, {{0, std::ssize(blocks)}});
+    const double if_replicas = variance_of_mean(blocks, files);
+    const double variance = std::clamp(std::max(if_one_run, if_replicas), spread / count, spread);
     return {moments.mean, std::sqrt(variance), spread / variance};
 }
 

@@ -57,7 +57,8 @@ struct MeanWithError {
 };
 
 /// The error allows for correlation in time: it sums the autocovariance for as long as that stands out from its noise,
-/// by the initial monotone sequence of Geyer (Statist. Sci. 7, 473, 1992).
-MeanWithError mean_of(const Series& series);
+/// by the initial monotone sequence of Geyer (Statist. Sci. 7, 473, 1992). The `files`, given by their frames, may be
+/// parts of one run or replicas, and the larger of the two errors is taken.
+MeanWithError mean_of(const Series& series, std::vector<Range> files);
 
 }  // namespace trajfield::measure

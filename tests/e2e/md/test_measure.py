@@ -140,6 +140,20 @@ def test_the_error_of_a_mean_allows_for_correlation(memory):
     assert facts["independent_samples"] == pytest.approx(independent, rel=0.3)
 
 
+def test_the_jump_between_replicas_does_not_pass_for_decorrelation():
+    """Six runs drift alike. The reference sums the covariances within runs for as long as they are positive."""
+    runs = np.linspace(0, 3, 60) + np.random.default_rng(4).normal(0, 0.05, (6, 60))
+    for n, series in enumerate(runs):
+        write_dcd(f"rep{n}.dcd", np.multiply.outer(10 + series, [[-1, 0, 0], [1, 0, 0]]).astype("f4"))
+    compute("measure-trajectory", *sorted(Path().glob("rep*.dcd")), "--compute", "rg", "--device", "cpu")
+    runs -= runs.mean()
+    covariances = sum(np.correlate(run, run, "full")[59:] for run in runs) / runs.size
+    positive = covariances[: np.argmax(covariances <= 0)]
+    variance = (2 * positive.sum() - positive[0]) / (runs.size - 2 * len(positive) + 1)
+    with h5py.File("result.h5") as file:
+        assert file["rg"].attrs["error"] == pytest.approx(variance**0.5, rel=0.02)
+
+
 def read_table(path):
     rows = list(csv.reader(line for line in Path(path).read_text().splitlines() if not line.startswith("#")))
     return dict(zip(rows[0], np.array(rows[1:], float).T, strict=True))
