@@ -10,8 +10,8 @@ find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # The C library has iconv, but conda's include folder hides its header behind that of GNU libiconv.
-find_library(Iconv_LIBRARY iconv)
-if(Iconv_LIBRARY)
+find_library(GNU_ICONV_LIBRARY iconv)
+if(GNU_ICONV_LIBRARY)
   set(Iconv_IS_BUILT_IN OFF)
 endif()
 find_package(Iconv REQUIRED)
