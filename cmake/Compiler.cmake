@@ -43,3 +43,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^13\\.")
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow>")
 endif()
+
+# At -O3, g++ 15 can cut a vectorised loop short if the loop stores into a short array under a condition, as in
+# `if (n < 8) leading[n] = value`. The results are then wrong.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 15)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-aggressive-loop-optimizations>")
+endif()
