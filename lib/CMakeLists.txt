@@ -35,5 +35,12 @@ include(${PROJECT_SOURCE_DIR}/cmake/Mpi.cmake)
 # libtrajfield needs these, and must not get HDF5 along with them.
 set_property(SOURCE io/file/destination.cpp io/output/number_text.cpp io/file/output_file.cpp
   PROPERTY UNITY_GROUP dumps)
+
+# Unoptimised, these loops would take a quarter of the time of the tests under the sanitizers.
+if(TRAJFIELD_KERNEL_FLAGS)
+  set_source_files_properties(md/periodic/filling.cpp md/pme/upright_map.cpp plot/canvas.cpp plot/panels.cpp
+    PROPERTIES COMPILE_OPTIONS "${TRAJFIELD_KERNEL_FLAGS}" SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 compile_by_directory(trajfield_lib)
 precompile_headers(trajfield_lib spdlog/spdlog.h)
