@@ -36,6 +36,10 @@ include(${PROJECT_SOURCE_DIR}/cmake/Mpi.cmake)
 set_property(SOURCE io/file/destination.cpp io/output/number_text.cpp io/file/output_file.cpp
   PROPERTY UNITY_GROUP dumps)
 
+# As one unit, the topology readers would keep a build on many cores waiting.
+file(GLOB tpr_and_lammps md/formats/topology/tpr*.cpp md/formats/topology/lammps*.cpp)
+set_property(SOURCE ${tpr_and_lammps} PROPERTY UNITY_GROUP tpr_and_lammps)
+
 # Unoptimised, these loops would take a quarter of the time of the tests under the sanitizers.
 if(TRAJFIELD_KERNEL_FLAGS)
   set_source_files_properties(md/periodic/filling.cpp md/pme/upright_map.cpp plot/canvas.cpp plot/panels.cpp

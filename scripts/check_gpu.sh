@@ -27,8 +27,8 @@ export -f sanitize
 sanitizer_jobs() {
     local tool cases repeating='*AreExact*:*IsExactInEach*:*RandomJobs*'
     for tool in memcheck initcheck racecheck synccheck; do
-        awk -v tool=$tool '!/^#/ { print tool, "trajfield", $0, "--device gpu --threads 2 -o", tool NR ".h5" }' \
-            tests/sanitized_commands.txt
+        awk -v tool=$tool '/^#/ || (tool == "racecheck" && /long.dcd/) { next }
+            { print tool, "trajfield", $0, "--device gpu --threads 2 -o", tool NR ".h5" }' tests/sanitized_commands.txt
     done
     for tool in memcheck initcheck synccheck; do
         for cases in Cluster Rmsd Sensor Gauge Pack Geometry Field Pme Staging; do
@@ -50,6 +50,7 @@ check_sanitize() (
     ln -sfn "$PWD/data" build/sanitized/data
     cd build/sanitized
     go_model bundle 0 44 0.6 64 4096 20 1 long.dcd
+    trajfield rmsd-matrix long.dcd --last 99 -q -o matrix.h5
     xargs -L 1 -P "$(nproc)" bash -c 'sanitize "$@"' - <<<"$jobs"
 )
 

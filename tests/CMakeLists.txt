@@ -66,6 +66,10 @@ foreach(path IN LISTS end_to_end_files)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "TRAJFIELD_PROGRAM=$<TARGET_FILE:trajfield>;LSAN_OPTIONS=detect_leaks=0"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ (skipped|deselected)(, [0-9]+ deselected)? in")
+  # The longest start first.
+  if(name MATCHES "\\.(pack_values|cluster|search|mishaps|pme_sharing)$")
+    set_tests_properties(${name} PROPERTIES COST 1000)
+  endif()
   if(name STREQUAL "EndToEnd.gpu_alone")
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()

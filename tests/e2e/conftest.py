@@ -37,6 +37,17 @@ def device(request):
     return request.param
 
 
+@pytest.fixture
+def cpu_by_default(monkeypatch):
+    """For many short runs that test files and messages. A GPU starts only about ten programs a second."""
+
+    def complete(words):
+        has_device = words and words[0] in {"rmsd-matrix", "cluster", "field-math", "sample-sensors", "pack-gauge"}
+        return (words[0], "--device", "cpu", *words[1:]) if has_device and "--device" not in words else words
+
+    monkeypatch.setattr("support.complete", complete)
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The folder of files that other programs wrote, with their expected values."""

@@ -28,7 +28,13 @@ def clean_environment(extra=None):
     return kept | (extra or {})
 
 
+def complete(words):
+    """The fixture `cpu_by_default` replaces this."""
+    return words
+
+
 def start(*words, env=None, **options):
+    words = complete(words)
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     return subprocess.Popen([PROGRAM, *map(str, words)], env=clean_environment(env), encoding="utf-8", **options)
 

@@ -14,6 +14,8 @@ from support import DATA, FAILURE, compute, finish, is_sanitized, read_hdf5, ref
 from trajectories import protein_like, svd_rmsd, write_dcd
 from trajectory_files import gro_frame, trr_frame, write_frames, write_netcdf, xtc_frame
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 FRAMES = protein_like(200, 12).round(2)
 BEGUN = 140
 STOPPING = ["--checkpoint", "saved", "--time-limit", "0s", "-o", "result.h5"]

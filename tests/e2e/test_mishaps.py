@@ -1,5 +1,6 @@
 """Kills, signals, full disks and missing locks: an output is whole or absent, and an older one stays as it was."""
 
+import contextlib
 import os
 import random
 import shutil
@@ -146,9 +147,13 @@ def test_a_signal_to_a_later_process_ends_them_all(words, sent, status):
     assert litter() == set(words[1:])
 
 
-def test_mpirun_passes_the_warning_on():
+def test_a_warning_to_the_ranks_under_mpirun_saves():
+    """The signal goes to each rank, as from SLURM, because not every mpirun passes it on."""
+    need_program("pgrep")
     process = start_endless_job(lambda *words: start_ranks(2, *words), "--device", "cpu", "--checkpoint", "saved")
-    process.send_signal(signal.SIGUSR1)
+    for rank in children_of(process):
+        with contextlib.suppress(ProcessLookupError):  # The first signal may have ended them all.
+            os.kill(rank, signal.SIGUSR1)
     finish(process, RESUMABLE)
     assert litter() == {"saved"}
 

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from support import BAD_USAGE, DATA, FAILURE, FIXTURES, PROGRAM, finish, refuse, run, start
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 PEPTIDE = [DATA / "peptide.dcd", "--top", DATA / "peptide.psf", "--select", "name CA", "--last", 9]
 GAUGE = FIXTURES / "gauge-metadata-1.nersc"
 

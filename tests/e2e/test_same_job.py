@@ -11,6 +11,8 @@ from sharing import RESUMABLE, write_parts
 from support import DATA, FIXTURES, compute, read_hdf5, refuse, run
 from trajectories import peptide_frames, svd_rmsd, write_dcd
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 PEPTIDE = [DATA / "peptide.dcd", "--top", DATA / "peptide.psf"]
 # A GPU or several threads would take all the frames of so small a job as one piece, and so finish it.
 STOPPING = ["--device", "cpu", "--threads", 1, "--checkpoint", "saved", "--time-limit", "0s", "-o", "result.h5"]

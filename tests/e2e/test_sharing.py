@@ -11,6 +11,8 @@ import pytest
 from sharing import RESUMABLE, run_ranks, run_resumed, run_shards, write_parts
 from support import BAD_USAGE, DATA, FAILURE, FIXTURES, compute, read_hdf5, refuse, run
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 JOBS = {
     "matrix": [],
     "condensed": ["--condensed"],

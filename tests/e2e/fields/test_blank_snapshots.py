@@ -9,6 +9,8 @@ from acoustics import sense
 from field_math import command, table
 from support import FIXTURES, read_hdf5, refuse, run
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 SERIES = "--time-axis", 0
 MEAN = ["m = mean(time_mean(p))"]
 STYLES = [{}, dict(chunks=(50, 4, 4, 4)), dict(chunks=(100, 2, 4, 4), compression="gzip"), dict(fillvalue=-1)]

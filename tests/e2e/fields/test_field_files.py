@@ -13,6 +13,8 @@ from field_math import command, table
 from nek import random_snapshot
 from support import BAD_USAGE, DATA, compute, refuse, run
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 SUM = ["s = sum(u)"]
 
 

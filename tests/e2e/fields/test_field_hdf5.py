@@ -15,6 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sharing import run_each_way
 from support import compute, read_hdf5, refuse, run
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 SERIES = "--time-axis", 0
 MEAN = ["m = mean(time_mean(p))"]
 

@@ -15,6 +15,8 @@ from nek import random_snapshot
 from numpy.testing import assert_allclose, assert_array_equal
 from support import compute, refuse, run, start
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 BAD_USAGE = 2
 SUM = ["s = sum(u) + sum(s2)"]
 

@@ -11,6 +11,8 @@ from packing import format_words, largest_difference, pack, unpack
 from quda_layout import scaled
 from support import BAD_USAGE, refuse, run
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 DIMS = (6, 4, 4, 4)
 LINK = (1, 2, 0, 3, 5)
 PLACE = "direction y at x, y, z, t = 5, 3, 0, 2"

@@ -8,6 +8,8 @@ import pytest
 from acoustics import noise, sense, write_kwave, write_plain
 from support import BAD_USAGE, refuse, run
 
+pytestmark = pytest.mark.usefixtures("cpu_by_default")
+
 
 @pytest.fixture(autouse=True)
 def inputs(in_empty_folder):
