@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <random>
+#include <span>
 
 #include "kernels/geometry/rotation.hpp"
+#include "kernels/runtime/range.hpp"
 #include "lib/md/periodic/cell_bins.hpp"
 
 namespace trajfield::md {
