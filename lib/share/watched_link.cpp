@@ -9,6 +9,7 @@
 
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/base/warnings.hpp"
+#include "lib/run/timings.hpp"
 #include "lib/share/record_stream.hpp"
 
 namespace trajfield {

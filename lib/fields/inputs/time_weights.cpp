@@ -9,6 +9,7 @@
 #include <functional>
 #include <numeric>
 #include <set>
+#include <span>
 
 #include "kernels/runtime/error.hpp"
 

@@ -8,6 +8,7 @@
 #include "kernels/runtime/error.hpp"
 #include "lib/md/formats/open.hpp"
 #include "lib/md/formats/readers.hpp"
+#include "lib/md/topology/composition.hpp"
 #include "lib/md/topology/pairing.hpp"
 #include "lib/md/topology/subset.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/md/periodic/bond_forest.hpp"

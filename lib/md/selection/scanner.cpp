@@ -4,6 +4,7 @@
 
 #include "kernels/runtime/error.hpp"
 #include "lib/base/text.hpp"
+#include "lib/md/selection/syntax.hpp"
 
 namespace trajfield::md::selection {
 

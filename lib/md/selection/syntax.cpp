@@ -1,5 +1,7 @@
 #include "lib/md/selection/syntax.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 

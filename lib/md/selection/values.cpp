@@ -1,5 +1,7 @@
 #include "lib/md/selection/values.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
