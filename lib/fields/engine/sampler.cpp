@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "lib/fields/space/mesh_joints.hpp"
+
 namespace trajfield::fields {
 namespace {
 

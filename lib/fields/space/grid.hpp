@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "kernels/fields/spectrum.hpp"
-#include "lib/fields/space/mesh_groups.hpp"
+#include "lib/fields/space/mesh.hpp"
+#include "lib/fields/space/point_groups.hpp"
 
 namespace trajfield::fields {
 

@@ -12,6 +12,9 @@ namespace trajfield::fields {
 /// The names of the directions 0, 1 and 2.
 inline constexpr std::string_view direction_names = "xyz";
 
+/// Along which of x, y and z the two ends of the box are one.
+using Periodic = std::array<bool, 3>;
+
 /// The least and greatest coordinates.
 struct Box {
     Point low{};

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "kernels/fields/geometry.hpp"
+#include "lib/fields/space/mesh_joints.hpp"
+#include "lib/fields/space/mesh_layers.hpp"
 
 namespace trajfield::fields {
 
