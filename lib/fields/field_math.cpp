@@ -41,7 +41,8 @@ void check_divisible(const std::vector<Traversal>& traversals, const Inputs& inp
 }
 
 /// Tells the inputs what the results need of them. Returns whether that includes the mesh.
-bool prepare_inputs(Inputs& inputs, const Graph& graph, const Results& results, Budget& budget, Context& context) {
+bool prepare_inputs(Inputs& inputs, const Space& space, const Graph& graph, const Results& results, Budget& budget,
+                    Context& context) {
     std::set<std::size_t> used;
     bool has_statistics = false;
     bool uses_mesh = false;
@@ -51,6 +52,7 @@ bool prepare_inputs(Inputs& inputs, const Graph& graph, const Results& results, 
         uses_mesh |= graph[id].kind == Kind::interpolated && results.has_view();
     }
     inputs.prepare({used.begin(), used.end()}, has_statistics, budget, context.ranks());
+    for (const std::size_t field : used) space.check_periods(field);
     context.declare_change([change = inputs.change()] { return change; });
     const auto is_used = [&](std::size_t field) { return used.contains(field); };
     return uses_mesh || (inputs.elements() && std::ranges::any_of(inputs.elements()->coordinates, is_used));
@@ -163,7 +165,7 @@ void run(const Options& options, Context& context) {
     const std::vector<Traversal> traversals = schedule(graph, results.roots());
     if (divides_snapshots(sharing)) check_divisible(traversals, inputs, sharing);
     Budget budget = context.budget();
-    const bool uses_mesh = prepare_inputs(inputs, graph, results, budget, context);
+    const bool uses_mesh = prepare_inputs(inputs, space, graph, results, budget, context);
     if (!inputs.sibling_mesh().empty()) {
         if (uses_mesh || !mesh_paths.empty()) spdlog::info("the mesh is that of '{}'", inputs.sibling_mesh());
         // Shards and checkpoints depend on that file only if the work does.

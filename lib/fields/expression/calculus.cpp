@@ -186,7 +186,7 @@ Id Algebra::spectrum(Id id) {
         throw InputError("a spectrum needs a field on a uniform grid, not {}",
                          graph_[id].shape ? "on spectral elements" : "a single number");
     }
-    const Shape shape{space_.grid(shape_of(id)).shells().count()};
+    const Shape shape{space_.periodic_grid(shape_of(id)).shells().count()};
     // The copy makes it float64.
     return graph_.add({Kind::spectrum, {graph_.compute(Op::copy, {real(id)})}, Type::real, shape});
 }

@@ -169,6 +169,7 @@ Id Algebra::weighted_sum(Id id) {
 
 Id Algebra::mean(Id id) {
     const Id total = weighted_sum(id);
+    if (!on_elements(id)) space_.require_equal_weights(shape_of(id));
     if (missing_.of(id)) return compute(Op::divide, {total, weighted_sum(present(id))});
     if (!on_elements(id)) return compute(Op::divide, {total, integer(point_count(shape_of(id)))});
     const Id mass = geometry(Kind::mass);

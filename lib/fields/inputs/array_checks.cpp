@@ -16,6 +16,7 @@ constexpr std::string_view as_fill_values = "--keep-unwritten to read the fill v
 struct FileTimes {
     std::vector<double> times;
     std::string units;
+    bool may_be_temperature = false;  ///< It is called `t`.
 
     /// How many times there are before a tail of zeros or NaN. Nothing unless those rise.
     std::optional<std::int64_t> written_count() const {
@@ -99,21 +100,21 @@ bool looks_like_series(const ArraySeries& series) {
     return series.arrays.size() == 1 && array.shape.size() >= 4 && array.shape[0] > 9 && !array.is_spectral;
 }
 
-/// The time of an array that is one snapshot: a number called `time` on it or its group. The root's counts only if the
-/// array `is_alone` in its file.
+/// The time of an array that is one snapshot: a number called `time` or `t` on it or its group. The root's counts only
+/// if the array `is_alone` in its file.
 std::optional<FileTimes> time_beside(const io::hdf5::File& file, const StoredArray& array, bool is_alone) {
     std::vector<std::string> owners{array.object, array.object.substr(0, array.object.rfind('/') + 1)};
     if (is_alone) owners.emplace_back("/");
-    for (const std::string& owner : owners) {
-        for (const std::string name : {"time", "Time"}) {
+    for (const std::string name : {"time", "Time", "t"}) {
+        for (const std::string& owner : owners) {
             const auto attribute = file.attribute(owner, name);
             if (attribute && attribute->type != "string" && attribute->values.size() == 1)
-                return FileTimes{{file.number_attribute(owner, name).value_or(0)}, ""};
+                return FileTimes{{file.number_attribute(owner, name).value_or(0)}, "", name == "t"};
             if (owner == array.object || !file.has_dataset(owner + name)) continue;
             const Dataset dataset(file, owner + name);
             if (!dataset.type().is_number() || point_count(dataset.shape()) != 1) continue;
             FileTimes clock{dataset.read<double>(io::hdf5::whole_slab(dataset.shape())),
-                            file.stated_units(owner + name)};
+                            file.stated_units(owner + name), name == "t"};
             io::hdf5::Packing::of(file, owner + name, dataset).unpack<double>(clock.times, NAN);
             return clock;
         }
@@ -170,6 +171,7 @@ std::vector<double> find_times_in_files(const ArraySeries& series) {
             return series.has_time_axis ? times_beside(file, array) : time_beside(file, array, is_alone);
         });
         if (!clock) return {};
+        if (clock->may_be_temperature && !times.empty() && !(clock->times.front() >= times.back())) return {};
         if (times.empty()) first_units = clock->units;
         if (clock->units != first_units) {
             throw InputError(

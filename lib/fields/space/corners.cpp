@@ -99,8 +99,7 @@ std::vector<std::int64_t> Corners::match(const std::vector<ElementPart>& parts, 
         }
         return point;
     };
-    return match_points(std::ssize(shortest_) * count, centre,
-                        [&](std::int64_t n) { return tolerance(n / count); });
+    return match_points(std::ssize(shortest_) * count, centre, [&](std::int64_t n) { return tolerance(n / count); });
 }
 
 }  // namespace trajfield::fields

@@ -9,6 +9,14 @@
 namespace trajfield::fields {
 namespace {
 
+void require_even(const GridAxis& axis) {
+    if (axis.uneven.empty()) return;
+    throw InputError(
+        "the steps along {} are uneven, so the points of a mean or an integral along it would not weigh the same; give "
+        "their weights w as a field, as in dot(a,w), or write sum(a)/size(a) to weigh them alike",
+        direction_names[axis.direction]);
+}
+
 const GridAxis& axis_to_average(const Grid& grid, int direction, bool along_it) {
     const GridAxis* found = grid.along(direction);
     if (found == nullptr) {
@@ -16,11 +24,7 @@ const GridAxis& axis_to_average(const Grid& grid, int direction, bool along_it) 
                          fmt::join(grid.shape, ", "), direction_names[direction]);
     }
     for (const GridAxis& axis : grid.axes) {
-        if ((&axis == found) != along_it || axis.uneven.empty()) continue;
-        throw InputError(
-            "the steps along {} are uneven, so the points of a mean or an integral along it would not weigh the same; "
-            "give --spacing to take them as even",
-            direction_names[axis.direction]);
+        if ((&axis == found) == along_it) require_even(axis);
     }
     return *found;
 }
@@ -94,11 +98,17 @@ void Grid::require_proportions(std::string_view what) const {
     if (!std::ranges::all_of(axes, is_like_first)) require_directions(what);
 }
 
+void Grid::require_even_steps() const {
+    for (const GridAxis& axis : axes) {
+        if (!axis.is_time) require_even(axis);
+    }
+}
+
 double Grid::cell_volume() const {
     require_spacing("an integral");
+    require_even_steps();
     double volume = 1;
     for (const GridAxis& axis : axes) {
-        axis_to_average(*this, axis.direction, true);
         if (axis.step != 0) volume *= std::abs(axis.step);
     }
     return volume;

@@ -27,6 +27,7 @@ struct GridAxis {
     double step = 0;                  ///< 0 if it is not known, or uneven. It may be negative.
     std::vector<double> uneven = {};  ///< All coordinates, if their steps differ. They rise or fall throughout.
     bool is_periodic = false;
+    bool is_time = false;  ///< Its dimension scale is called so, and `--axes` does not say otherwise.
 
     bool is_known() const { return size == 1 || step != 0 || !uneven.empty(); }
 
@@ -62,6 +63,9 @@ struct Grid {
     /// Throws `InputError` unless the steps are known and even. An axis of one point counts only if its step is known.
     double cell_volume() const;
 
+    /// Throws `InputError` if an axis of space has uneven steps, so that the points do not weigh the same.
+    void require_even_steps() const;
+
     /// Both throw `InputError` if no axis has the direction, or if the mean is over uneven steps.
     PointGroups planes(int direction) const;
     PointGroups lines(int direction) const;
@@ -71,8 +75,11 @@ struct Grid {
     Shells shells() const;
 };
 
-/// Takes what the options leave open from the file of the first input of this shape, and logs the result. Throws
-/// `InputError` for more than three axes.
+/// Takes what the options leave open from the file of the first input of this shape. Throws `InputError` for more than
+/// three axes.
+Grid read_grid(const Inputs& inputs, const Shape& shape, const SpaceOptions& options);
+
+/// The same for a grid that is to be worked on: this logs it, and throws `InputError` if one of its axes is time.
 Grid find_grid(const Inputs& inputs, const Shape& shape, const SpaceOptions& options);
 
 }  // namespace trajfield::fields

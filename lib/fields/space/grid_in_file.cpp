@@ -34,6 +34,10 @@ std::size_t rank_of(const GridAxis& axis, const Grid& grid) {
     return std::ranges::count_if(grid.axes, [&](const GridAxis& other) { return other.direction < axis.direction; });
 }
 
+std::string scale_name(const std::string& path) {
+    return to_upper(path.substr(path.rfind('/') + 1));
+}
+
 /// The things in a file that may describe one of its arrays.
 class GridFile {
 public:
@@ -109,7 +113,7 @@ public:
     std::string axes(const Shape& shape) const {
         std::string letters;
         for (const std::string& path : scales(shape.size())) {
-            const std::string name = to_upper(path.substr(path.rfind('/') + 1));
+            const std::string name = scale_name(path);
             if (name.size() == 1 && is_among(name, "X Y Z")) letters += direction_names[name[0] - 'X'];
         }
         std::string order(direction_names.substr(0, shape.size()));
@@ -126,6 +130,12 @@ public:
             if (std::ranges::equal(order, shape, suits)) suitable.push_back(order);
         } while (std::ranges::next_permutation(order).found);
         return suitable.size() == 1 ? suitable[0] : "";
+    }
+
+    void mark_time(Grid& grid) const {
+        const std::vector<std::string> paths = scales(grid.axes.size());
+        for (std::size_t n = 0; n < paths.size(); ++n)
+            grid.axes[n].is_time = grid.axes[n].size > 1 && is_among(scale_name(paths[n]), "T TIME TIMES");
     }
 
     void take_spacing(Grid& grid) const {
@@ -161,7 +171,7 @@ std::string describe_axis(const GridAxis& axis) {
 
 }  // namespace
 
-Grid find_grid(const Inputs& inputs, const Shape& shape, const SpaceOptions& options) {
+Grid read_grid(const Inputs& inputs, const Shape& shape, const SpaceOptions& options) {
     const std::string extents = fmt::format("[{}]", fmt::join(shape, ", "));
     if (shape.size() > 3 || point_count(shape) == 0) {
         throw InputError("a field of shape {} is no grid of one to three axes; give --time-axis 0 if the first is time",
@@ -190,11 +200,23 @@ Grid find_grid(const Inputs& inputs, const Shape& shape, const SpaceOptions& opt
         grid.axes.back().is_periodic = options.periodic[direction];
     }
     if (file) file->take_spacing(grid);
-    std::vector<std::string> descriptions;
+    if (file && options.axes.empty() && shape.size() > 1) file->mark_time(grid);
+    if (options.spacing.empty()) return grid;
     for (GridAxis& axis : grid.axes) {
-        if (!options.spacing.empty()) {
-            axis.step = options.spacing[rank_of(axis, grid) % options.spacing.size()];
-            axis.uneven.clear();
+        axis.step = options.spacing[rank_of(axis, grid) % options.spacing.size()];
+        axis.uneven.clear();
+    }
+    return grid;
+}
+
+Grid find_grid(const Inputs& inputs, const Shape& shape, const SpaceOptions& options) {
+    Grid grid = read_grid(inputs, shape, options);
+    const std::string extents = fmt::format("[{}]", fmt::join(shape, ", "));
+    std::vector<std::string> descriptions;
+    for (const GridAxis& axis : grid.axes) {
+        if (axis.is_time) {
+            throw InputError("the file says that axis {} of the array {} is time; give {}--axes to take it as space",
+                             descriptions.size(), extents, descriptions.empty() ? "--time-axis 0, or " : "");
         }
         descriptions.push_back(describe_axis(axis));
     }

@@ -9,7 +9,8 @@ namespace trajfield::fields {
 namespace {
 
 /// Throws unless the mesh has flat ends in each periodic direction, and each face there has a partner at the other.
-void check_periodic(ElementShape shape, const Corners& corners, const std::vector<std::uint8_t>& outer_faces, Periodic periodic) {
+void check_periodic(ElementShape shape, const Corners& corners, const std::vector<std::uint8_t>& outer_faces,
+                    Periodic periodic) {
     const Box& box = corners.box();
     for (int d = 0; d < shape.dimensions; ++d) {
         if (!periodic[d]) continue;

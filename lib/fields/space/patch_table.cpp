@@ -11,8 +11,7 @@ void Patch::reverse(int side) {
 
 void Patch::align(std::array<Point, 2> own, const std::array<Point, 2>& wanted) {
     const auto misfit = [](const Point& a, const Point& b) { return std::min(length(a - b), length(a + b)); };
-    if (misfit(own[1], wanted[0]) + misfit(own[0], wanted[1]) <
-        misfit(own[0], wanted[0]) + misfit(own[1], wanted[1])) {
+    if (misfit(own[1], wanted[0]) + misfit(own[0], wanted[1]) < misfit(own[0], wanted[0]) + misfit(own[1], wanted[1])) {
         std::swap(own[0], own[1]);
         std::swap(steps[0], steps[1]);
         std::swap(lengths[0], lengths[1]);
@@ -23,10 +22,10 @@ void Patch::align(std::array<Point, 2> own, const std::array<Point, 2>& wanted) 
 }
 
 PatchTable::PatchTable(const Mesh& mesh, int patches_each)
-        : shape_(mesh.shape()),
-          patches_each_(patches_each),
-          first_groups_(mesh.count() * patches_each),
-          order_numbers_(first_groups_.size()) {}
+    : shape_(mesh.shape()),
+      patches_each_(patches_each),
+      first_groups_(mesh.count() * patches_each),
+      order_numbers_(first_groups_.size()) {}
 
 void PatchTable::set(std::int64_t element, int n, std::int64_t first_group, const Patch& patch) {
     const auto [known, is_new] = numbers_.try_emplace(patch, static_cast<std::uint8_t>(orders_.size()));
@@ -42,8 +41,7 @@ void PatchTable::set(std::int64_t element, int n, std::int64_t first_group, cons
 
 void PatchTable::give_to(PointGroups& groups) && {
     const std::int64_t values_each = shape_.point_count() / groups.points_per_value;
-    groups.for_each_run = [table = std::move(*this), values_each](Range points,
-                                                                  const PointGroups::VisitRun& visit) {
+    groups.for_each_run = [table = std::move(*this), values_each](Range points, const PointGroups::VisitRun& visit) {
         const std::int64_t first = points.begin / table.shape_.point_count() * table.patches_each_;
         const std::int64_t count = points.size() / table.shape_.point_count() * table.patches_each_;
         for (std::int64_t n = 0; n < count; ++n) {

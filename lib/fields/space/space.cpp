@@ -5,6 +5,7 @@
 #include "kernels/fields/geometry.hpp"
 #include "lib/fields/space/mesh_joints.hpp"
 #include "lib/fields/space/mesh_layers.hpp"
+#include "lib/fields/space/repeated_end.hpp"
 
 namespace trajfield::fields {
 
@@ -19,6 +20,26 @@ int Space::find(Part part, const Shape& shape, int direction, List& list, Make m
 const Grid& Space::grid(const Shape& shape) {
     const auto known = grids_.find(shape);
     return (known != grids_.end() ? known : grids_.emplace(shape, find_grid(inputs_, shape, options_)).first)->second;
+}
+
+const Grid& Space::periodic_grid(const Shape& shape) {
+    wholly_periodic_.insert(shape);
+    return grid(shape);
+}
+
+void Space::require_equal_weights(const Shape& shape) const {
+    // A single axis is as often a table, whose sorted column x is no coordinate.
+    if (shape.size() < 2 || shape.size() > 3 || point_count(shape) == 0 || !options_.spacing.empty()) return;
+    read_grid(inputs_, shape, {.axes = options_.axes.size() == shape.size() ? options_.axes : ""}).require_even_steps();
+}
+
+void Space::check_periods(std::size_t field) const {
+    const auto known = grids_.find(inputs_.fields()[field].shape);
+    if (known == grids_.end()) return;
+    const auto& [shape, own] = *known;
+    for (std::size_t n = 0; n < own.axes.size(); ++n) {
+        if (own.axes[n].is_periodic || wholly_periodic_.contains(shape)) refuse_repeated_end(inputs_, field, own, n);
+    }
 }
 
 Box Space::box(const Shape& shape) {

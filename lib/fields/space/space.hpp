@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "lib/fields/space/sample_points.hpp"
 #include "lib/fields/space/stencil.hpp"
@@ -28,6 +29,15 @@ public:
     /// Both throw `InputError` if there is none.
     Mesh mesh() const { return {inputs_, pool_}; }
     const Grid& grid(const Shape& shape);
+
+    /// The grid of a spectrum, which takes all its axes as periodic.
+    const Grid& periodic_grid(const Shape& shape);
+
+    /// Throws `InputError` if the points are those of a stretched grid, where a plain mean would be biased.
+    void require_equal_weights(const Shape& shape) const;
+
+    /// Call for each input that is used. Throws `InputError` if it repeats its first point along a periodic axis.
+    void check_periods(std::size_t field) const;
 
     /// The box around the mesh or the grid that fields of this shape lie on.
     Box box(const Shape& shape);
@@ -71,6 +81,7 @@ private:
     ThreadPool& pool_;
     std::map<std::tuple<Part, Shape, int>, int> numbers_;
     std::map<Shape, Grid> grids_;
+    std::set<Shape> wholly_periodic_;
     std::deque<PointGroups> groups_;
     std::deque<Stencil> stencils_;
     std::deque<Generator> generators_;

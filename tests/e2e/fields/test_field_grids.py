@@ -99,6 +99,24 @@ def test_what_depends_on_an_unknown_order_of_the_axes_is_refused():
     refuse(*command(["in.h5"], ["grad(u)"]), "--axes", "yx", saying=["--spacing"])
 
 
+def test_a_plain_mean_over_a_stretched_grid_is_refused():
+    y = -np.cos(np.linspace(0, np.pi, 33))
+    u, w = np.outer(1 - y * y, np.ones(4)), np.outer(np.gradient(y), np.ones(4))
+    write(u=u, w=w, y=y, x=np.arange(4.0), scales=["y", "x"])
+    for statement in "mean(u)", "integral(u)":
+        refuse(*command(["in.h5"], [statement]), saying=["steps along y are uneven", "dot(a,w)"])
+    found = table(["in.h5"], ["bulk = dot(u,w)/sum(w)", "plain = sum(u)/size(u)"], "--device", "cpu")
+    assert found == {"bulk": [pytest.approx(2 / 3, abs=0.005)], "plain": [pytest.approx(u.mean())]}
+
+
+def test_an_axis_of_time_is_not_taken_for_space():
+    write(u=np.ones((3, 4, 5)), time=[0.0, 1, 10], y=np.arange(4) / 4, x=np.arange(5) / 5, scales=["time", "y", "x"])
+    words = [*command(["in.h5:/u"], ["integral(u)"]), "--device", "cpu"]
+    refuse(*words, saying=["axis 0", "is time", "--time-axis 0"])
+    assert table(["in.h5:/u"], ["integral(u)"], "--time-axis", 0, "--device", "cpu")["result"] == pytest.approx([1] * 3)
+    assert table(["in.h5:/u"], ["mean(u)"], "--device", "cpu")["result"] == [1]
+
+
 def test_coordinates_and_missing_spacing():
     write(u=noise(3, 4))
     assert table(["in.h5"], ["max(x + 10*y)"], "--spacing", "0.5", "--axes", "xy")["result"] == [16]
@@ -161,6 +179,25 @@ def test_spectra_and_parseval(device, shape, spacing):
         assert_allclose(found["k"], k, rtol=1e-14)
         assert_allclose(found["U"][:, part], power, atol=1e-14)
         assert found["U"][:, part].sum() == pytest.approx(np.mean(values**2), rel=1e-14)
+
+
+@pytest.mark.parametrize("words", [["--spectrum"], ["-e", "g = grad(u)", "--periodic", "x,y"]])
+def test_a_periodic_axis_that_repeats_its_first_point_is_refused(words):
+    x = np.linspace(0, 2 * np.pi, 33, dtype="f4")
+    words = [*words, "--spacing", 1, "--axes", "xy", "--device", "cpu"]
+    wave, crest, rough = np.outer(np.sin(x), np.ones(7)), np.outer(np.ones(7), np.cos(3 * x)), noise(20, 9)
+    for axis, u in (0, wave), (1, crest), (0, np.vstack([rough, rough[:1]])), (1, np.hstack([rough, rough[:, :1]])):
+        refuse("field-math", write(u=u), *words, saying=["/u", f"first point again along axis {axis}"])
+        run("field-math", write(u=np.delete(u, -1, axis)), *words)
+
+
+def test_ends_that_are_equal_for_other_reasons_are_taken():
+    centres, y = (np.arange(32) + 0.5) * np.pi / 16, np.linspace(-1, 1, 32)
+    even, between_walls, windowed = np.cos(centres), (1 - y * y) * (2 + y), np.hanning(32) * y
+    for line in even, between_walls, windowed, np.hanning(32), 1 - y * y, np.ones(32):
+        u = np.outer(line, noise(5))
+        found = compute("field-math", write(u=u), "--spectrum", "--spacing", 1, "--device", "cpu")
+        assert_allclose(found["u"], grids.spectrum(u, [1, 1])[1], atol=1e-14)
 
 
 def test_the_mean_spectrum_of_a_series():

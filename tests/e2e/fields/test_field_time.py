@@ -84,7 +84,7 @@ def test_runs_are_paired_only_at_the_same_times():
     assert table(["a0.f*", "o=c0.f*"], ["d = max(u - o_u)"], "--pair-by", "order")["d"] == [0, 0, 0]
 
 
-@pytest.mark.parametrize("place", ["/time", "/fluid/time", "/fluid", "/fluid/p"])
+@pytest.mark.parametrize("place", ["/time", "/fluid/time", "/t", "/fluid", "/fluid/p"])
 def test_snapshots_are_weighed_by_their_own_times_though_only_the_array_is_named(place):
     for n, time in enumerate([0, 1, 2, 10.0]):
         with h5py.File(f"step{n}.h5", "w") as file:
