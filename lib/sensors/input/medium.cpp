@@ -10,6 +10,7 @@
 #include "kernels/runtime/interrupt.hpp"
 #include "lib/base/byte_size.hpp"
 #include "lib/sensors/input/kwave.hpp"
+#include "lib/sensors/input/label_orientation.hpp"
 
 namespace trajfield::sensors {
 namespace {
@@ -73,11 +74,20 @@ Medium::Medium(const std::string& path, const std::string& tissues, const Grid& 
                           format_bytes(static_cast<double>(budget_bytes)));
     }
     for_each_piece(pool, [&](Range piece, const MediumValues& values) { check_and_count(piece, values); });
+    if (!tissues.empty()) check_orientation(volumes_.back(), volumes_.front());
 }
 
 double Medium::nepers_per_coefficient(double hertz) const {
     constexpr double nepers_per_decibel = std::numbers::ln10 / 20;
     return 100 * nepers_per_decibel * std::pow(hertz / 1e6, alpha_power_);
+}
+
+void Medium::check_time_step(double frame_seconds) const {
+    const double own = kwave::scalar(file_, "dt").value_or(frame_seconds);
+    const double steps = frame_seconds / own;
+    if (std::abs(steps - std::round(steps)) < 1e-4 * steps) return;
+    throw InputError("{} is {:.6g} s, but the field's is {:.6g} s; pass the input file of the same simulation",
+                     file_.quote("dt"), own, frame_seconds);
 }
 
 bool Medium::has_flag(const std::string& name) const {

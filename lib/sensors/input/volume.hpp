@@ -35,6 +35,9 @@ public:
 
     const std::string& quoted() const { return quoted_; }
 
+    /// Empty if the number is the same everywhere.
+    const Box& box() const { return box_; }
+
     /// The memory that reading takes.
     std::int64_t bytes() const { return window_values_ * std::int64_t{sizeof(float)} + scratch_bytes_; }
 

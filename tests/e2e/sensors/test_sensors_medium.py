@@ -260,6 +260,41 @@ def test_the_report_by_tissue(form):
         np.testing.assert_array_equal(np.float32(values), stored[f"tissue_{name.replace('tissue', 'label')}"][0, 0])
 
 
+@pytest.mark.parametrize("turn", ["a.T", "a[:, :, ::-1]", "a.transpose(1, 2, 0)[::-1]"])
+def test_labels_that_are_turned_against_the_medium_are_refused(turn):
+    shape = (30, 30, 30)
+    z, y, x = np.indices(shape)
+    labels = np.digitize(-np.sqrt((x - 19) ** 2 / 2 + (y - 17) ** 2 + (z - 11) ** 2), [-10, -9, -6]).astype("u1")
+    write_input(shape, *np.moveaxis(PROPERTIES[labels], -1, 0))
+    write_peaks(shape, p_max_all=1 + x)
+    words = [
+        "sample-sensors",
+        "in.h5",
+        "--medium",
+        "input.h5",
+        "--tissues",
+        "a.npy",
+        "--frequency",
+        5e5,
+        "--device",
+        "cpu",
+    ]
+    turned = eval(turn, {"a": labels})
+    np.save("a.npy", turned)
+    advice = refuse(*words, saying=["'a.npy' do not follow the sound speed"]).split("NumPy, ")[1].split(" fits")[0]
+    np.testing.assert_array_equal(eval(advice, {"a": turned}), labels)
+    for passing in labels, np.uint8(labels == BRAIN), np.uint8((x < 4) & (y < 6) & (z > 25)):
+        np.save("a.npy", passing)
+        run(*words)
+
+
+def test_a_source_with_another_time_step_is_refused():
+    write_kwave("in.h5", {"p": plane_wave()[0]})
+    with h5py.File("input.h5", "r+") as file:
+        file["dt"][...] = 1.5 * DT
+    refuse("sample-sensors", "in.h5", "--medium", "input.h5", "--device", "cpu", saying=["dt", "same simulation"])
+
+
 def test_the_focus_is_sought_in_the_brain():
     labels, high, _ = write_head()
 
