@@ -1,5 +1,7 @@
 #include "lib/gauge/formats/metadata.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "lib/base/text.hpp"
@@ -10,6 +12,7 @@ namespace trajfield::gauge {
 namespace {
 
 constexpr std::string_view encoded_prefix = "ENCODED_";
+constexpr std::string_view processing_prefix = "PROCESSING_";
 constexpr std::size_t longest_value = 800;  // MILC and GLU read lines of up to 1023 bytes.
 constexpr const char* attribute_name = "metadata";
 
@@ -78,6 +81,19 @@ std::optional<std::string> GaugeMetadata::take(std::string_view key) {
     auto value = find(key);
     if (value) entries_.erase(std::ranges::find(entries_, key, &Entry::first));
     return value;
+}
+
+void GaugeMetadata::add_processing(std::string_view what) {
+    int number = 1;
+    while (find(fmt::format("{}{}", processing_prefix, number))) ++number;
+    add(fmt::format("{}{}", processing_prefix, number), std::string(what));
+}
+
+bool GaugeMetadata::tells_of_smoothing() const {
+    return std::ranges::any_of(entries_, [](const Entry& entry) {
+        const auto& [key, what] = entry;
+        return key.starts_with(processing_prefix) && (what.find(" flow ") != npos || what.find(" smearing ") != npos);
+    });
 }
 
 std::string GaugeMetadata::to_lines() const {

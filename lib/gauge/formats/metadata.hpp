@@ -32,6 +32,12 @@ public:
     /// Removes the first entry of this key, and returns its value.
     std::optional<std::string> take(std::string_view key);
 
+    /// Notes what this program has done to the links, under the next free key PROCESSING_n.
+    void add_processing(std::string_view what);
+
+    /// Whether such a note tells of a flow or a smearing.
+    bool tells_of_smoothing() const;
+
     /// As lines of "KEY = value" that any NERSC reader takes. An entry that fits no such line is percent-encoded and
     /// spread over the keys ENCODED_1, ENCODED_2 and so on.
     std::string to_lines() const;

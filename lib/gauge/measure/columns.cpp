@@ -49,8 +49,8 @@ Columns file_columns(const Measurement& measurement, const MeasureOptions& optio
         const double time = measurement.curve.times()[measurement.charge_row()];
         columns = {{"Q_flowed", {measurement.flowed_charge(options)}},
                    {"Q_flow_time", {measurement.has_failed ? found.charge : time}},
-                   {"t0", {measurement.curve.t0()}},
-                   {"w0", {measurement.curve.w0()}},
+                   {"t0", {measurement.t0()}},
+                   {"w0", {measurement.w0()}},
                    {"force_evaluations", {measurement.flow.force_evaluations}}};
     }
     columns.insert(columns.end(), {{"plaquette", {found.plaquette()}},

@@ -53,8 +53,10 @@ public:
         if (context.settings().sharing.parts.empty()) budget_ = context.budget();
         warnings_of([this] { read_headers(); });  // Each file's warnings are given when it is measured.
         outputs_.check_lattices();
-        is_ensemble_ = options.flow && headers_.size() > 1 &&
-                       std::ranges::count(headers_, headers_[0].lattice, &GaugeHeader::lattice) == std::ssize(headers_);
+        is_ensemble_ =
+            options.flow && headers_.size() > 1 && std::ranges::all_of(headers_, [this](const GaugeHeader& each) {
+                return each.lattice == headers_[0].lattice && !each.metadata.tells_of_smoothing();
+            });
     }
 
     void run() {
@@ -164,6 +166,7 @@ private:
         if (record.name == "damage") return take_failure(text_of(record, file));
         if (!record.name.starts_with("measurement")) record.refuse();
         Measurement measurement = Measurement::from(record);
+        measurement.was_smoothed = headers_[file].metadata.tells_of_smoothing();
         try {
             check_stored(measurement, file);
         } catch (const InputError& error) {
@@ -206,7 +209,8 @@ private:
             std::optional<Ensemble> ensemble = ensemble_so_far();
             if (!ensemble && options_.flow && headers_.size() > 1) {
                 spdlog::info(
-                    "there are no results for the ensemble, which takes two or more files of one lattice and boundary");
+                    "there are no results for the ensemble, which takes two or more unsmoothed files of one lattice "
+                    "and boundary");
             }
             if (!ensemble || options_.flow_time || !std::isnan(ensemble->t0.error + ensemble->w0.error))
                 return ensemble;
@@ -282,7 +286,7 @@ private:
     std::int64_t units_each_ = 1;
     std::optional<Measurer> current_;
     std::int64_t current_file_ = 0;
-    bool is_ensemble_ = false;  ///< Several files on one lattice are flowed.
+    bool is_ensemble_ = false;  ///< Several unsmoothed files on one lattice are flowed.
     bool stopped_ = false;
     std::int64_t failures_ = 0;
     std::string first_failure_;

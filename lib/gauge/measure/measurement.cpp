@@ -115,7 +115,9 @@ Measurement Measurement::from(const Record& record) {
     return measurement;
 }
 
-std::string describe_scales(const EnergyCurve& curve) {
+std::string describe_scales(const Measurement& measurement) {
+    if (measurement.was_smoothed) return "no scales, since it has been smoothed";
+    const EnergyCurve& curve = measurement.curve;
     const auto scale = [&](const char* name, double value) {
         return std::isnan(value) ? fmt::format("no {} up to t = {}", name, curve.times().back())
                                  : fmt::format("{} = {:.6g}", name, value);
@@ -124,8 +126,8 @@ std::string describe_scales(const EnergyCurve& curve) {
 }
 
 std::string describe_flow(const Measurement& measurement, const MeasureOptions& options) {
-    return fmt::format("{}, Q = {:.4f} at t = {}", describe_scales(measurement.curve),
-                       measurement.flowed_charge(options), measurement.curve.times()[measurement.charge_row()]);
+    return fmt::format("{}, Q = {:.4f} at t = {}", describe_scales(measurement), measurement.flowed_charge(options),
+                       measurement.curve.times()[measurement.charge_row()]);
 }
 
 }  // namespace trajfield::gauge

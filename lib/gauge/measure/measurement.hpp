@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ struct Measurement {
     std::vector<double> wilson_loops;
     Flow::State flow;
     bool has_failed = false;
+    bool was_smoothed = false;  ///< Before it was stored. Its flow then gives no scales. Records do not hold this.
 
     /// The flow time of the charge that is reported, if it is not the last.
     std::optional<double> charge_time;
@@ -26,6 +28,9 @@ struct Measurement {
         rows.push_back(found);
         curve.add(time, found.bulk_energy);
     }
+
+    double t0() const { return was_smoothed ? NAN : curve.t0(); }
+    double w0() const { return was_smoothed ? NAN : curve.w0(); }
 
     const Observables& unflowed() const { return rows.front(); }
 
@@ -47,6 +52,6 @@ struct Measurement {
 std::string describe_flow(const Measurement& measurement, const MeasureOptions& options);
 
 /// The same without the charge.
-std::string describe_scales(const EnergyCurve& curve);
+std::string describe_scales(const Measurement& measurement);
 
 }  // namespace trajfield::gauge

@@ -62,7 +62,7 @@ plot::Canvas histogram_panel(const Ensemble& ensemble) {
 std::vector<std::byte> draw_flow(const std::vector<Measurement>& measurements, const MeasureOptions& options) {
     const auto first = std::ranges::find(measurements, false, &Measurement::has_failed);
     const std::string subject =
-        fmt::format("{}: {}", options.inputs[first - measurements.begin()], describe_scales(first->curve));
+        fmt::format("{}: {}", options.inputs[first - measurements.begin()], describe_scales(*first));
     return plot::encode_png(scales_panel(first->curve, {}, {}, flow_title(options, subject)));
 }
 

@@ -21,9 +21,7 @@ GaugeMetadata edited_metadata(const GaugeMetadata& original, const std::string& 
     for (const auto& entry : original.entries()) {
         if (!describes_the_links(entry)) metadata.add(entry.first, entry.second);
     }
-    std::string key = "PROCESSING_1";
-    for (int number = 2; metadata.find(key); ++number) key = fmt::format("PROCESSING_{}", number);
-    metadata.add(key, fmt::format("trajfield {}: {}", version(), description));
+    metadata.add_processing(fmt::format("trajfield {}: {}", version(), description));
     return metadata;
 }
 

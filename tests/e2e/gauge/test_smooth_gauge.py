@@ -19,7 +19,7 @@ from gauge_files import (
 )
 from gauge_loops import flow_step, gauge_transformed
 from numpy.testing import assert_allclose, assert_array_equal
-from support import BAD_USAGE, FAILURE, refuse, run
+from support import BAD_USAGE, DATA, FAILURE, compute, refuse, run
 
 SMOOTH = "smooth-gauge"
 
@@ -124,6 +124,16 @@ def test_adaptive_steps_keep_their_tolerance(device, action):
     [fine] = smoothed(fields, *flow, "--flow-step", 0.01)
     errors = [abs(smoothed(fields, *flow, "--flow-tolerance", each)[0] - fine).max() for each in (1e-2, 1e-3)]
     assert errors[0] < 1e-2 and errors[1] < 1e-3 and errors[1] < errors[0] / 3
+
+
+def test_a_smoothed_field_gives_no_scales_and_joins_no_ensemble():
+    cpu = ["--device", "cpu"]
+    run(SMOOTH, DATA / "su3.nersc", "--flow", "wilson", "--flow-time", 0.02, "-o", "flowed.ildg", *cpu)
+    run("fix-gauge", DATA / "su3.nersc", "--gauge", "landau", "--tolerance", 1e-3, "-o", "fixed.ildg", *cpu)
+    words = ["--flow", "wilson", "--flow-time", 2, "--flow-step", 0.1, "--clover-only", *cpu]
+    found = compute("measure-gauge", DATA / "su3.nersc", "fixed.ildg", "flowed.ildg", *words)
+    assert found["t0"][1] == pytest.approx(found["t0"][0]) and np.isnan([found["t0"][2], found["w0"][2]]).all()
+    assert np.isfinite(found["Q_flowed"]).all() and not any(name.startswith("ensemble") for name in found)
 
 
 def test_the_metadata_say_what_was_done_and_nothing_false():
