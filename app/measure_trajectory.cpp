@@ -26,6 +26,15 @@ auto number_between(double least, double most) {
     };
 }
 
+/// A length in Å. One strictly between `low` and `high` can only have been meant in nm.
+auto angstroms_unless_between(double low, double high, double least, double most) {
+    return [=](const std::string& text) {
+        const double length = number_between(least, most)(text);
+        if (length <= low || length >= high) return length;
+        throw UsageError("lengths are in Å; for {:g} nm, as in GROMACS, give {:g}", length, 10 * length);
+    };
+}
+
 void add_fit_options(CLI::App& parser, measure::Options& options) {
     const OptionGroup group{parser, "Fit, for rmsd, rmsf and pca"};
     auto* against = parser.add_option("--against", options.trajectory.against,
@@ -48,7 +57,7 @@ void add_fit_options(CLI::App& parser, measure::Options& options) {
 
 void add_analysis_options(CLI::App& parser, measure::Options& options) {
     const OptionGroup group{parser, "Analyses"};
-    const auto distance = number_between(0.01, 100);
+    const auto distance = angstroms_unless_between(0, 1, 0.01, 100);
     group.count("--components", "K", options.components, "Principal components (default: 10)");
     group.parsed("--contact-cutoff", "Å", options.contact_cutoff_angstrom, distance,
                  "Between heavy atoms (default: 4.5)");
@@ -56,7 +65,7 @@ void add_analysis_options(CLI::App& parser, measure::Options& options) {
                  "From donor to acceptor (default: 3.5)");
     group.parsed("--hbond-angle", "DEGREES", options.hbond_angle_degrees, number_between(1, 180),
                  "At the donor, from hydrogen to acceptor (default: 30)");
-    group.parsed("--sasa-probe", "Å", options.probe_angstrom, number_between(0, 20),
+    group.parsed("--sasa-probe", "Å", options.probe_angstrom, angstroms_unless_between(0.1, 0.5, 0, 20),
                  "The probe's radius (default: 1.4)");
     parser.add_option("--sasa-points", options.sphere_points, "Points on each atom's sphere (default: 256)")
         ->transform(whole_number(1, measure::most_sphere_points))

@@ -1,7 +1,10 @@
 #include "lib/md/frames/frame_choice.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "kernels/runtime/error.hpp"
 #include "lib/md/frames/restarts.hpp"
@@ -69,6 +72,10 @@ Range frames_in_time(const JoinedFiles& files, const TimeRun& run, const FrameCh
     return {first_from(begin / *choice.dt_ps - 1e-6), first_from(end / *choice.dt_ps + 1e-6)};
 }
 
+const char* limits_of(const FrameChoice& choice) {
+    return choice.begin_ps || choice.end_ps ? "--begin and --end" : "--skip";
+}
+
 [[noreturn]] void refuse_empty_choice(const JoinedFiles& files, const std::vector<TimeRun>& runs,
                                       const FrameChoice& choice) {
     const auto time_of = [&](const TimeRun& run, std::int64_t frame) {
@@ -76,9 +83,7 @@ Range frames_in_time(const JoinedFiles& files, const TimeRun& run, const FrameCh
                             : files.opened(run.file)->time_ps(frame).value_or(0);
     };
     const bool has_times = choice.dt_ps || (runs.front().has_times() && runs.back().has_times());
-    throw InputError("no frame is left by {}: {} {} frames{}",
-                     choice.begin_ps || choice.end_ps ? "--begin and --end" : "--skip", holder_of(files),
-                     frames_in(runs),
+    throw InputError("no frame is left by {}: {} {} frames{}", limits_of(choice), holder_of(files), frames_in(runs),
                      has_times ? fmt::format(", from {:g} to {:g} ps", time_of(runs.front(), runs.front().frames.begin),
                                              time_of(runs.back(), runs.back().frames.end - 1))
                                : "");
@@ -96,12 +101,15 @@ ChosenFrames choose_frames(const JoinedFiles& files, const FrameChoice& choice) 
     const std::int64_t step = std::min(choice.step, total);
 
     ChosenFrames chosen{{}, true, frames_in(stored) - frames_in(once), frames_in(once) - total};
+    std::set<std::size_t> in_time;
+    std::set<std::size_t> out_of_time;
     std::int64_t number = 0;
     std::int64_t passed = 0;  // Frames within the limits so far, chosen or stepped over.
     for (const TimeRun& run : runs) {
         const std::int64_t offset = number - run.frames.begin;
         number += run.frames.size();
         Range frames = frames_in_time(files, run, choice);
+        (frames.empty() ? out_of_time : in_time).insert(run.file);
         frames = {std::max(frames.begin, choice.first - offset),
                   std::min(frames.end, choice.last.value_or(total - 1) + 1 - offset)};
         if (frames.empty()) continue;
@@ -113,6 +121,12 @@ ChosenFrames choose_frames(const JoinedFiles& files, const FrameChoice& choice) 
         chosen.have_times = chosen.have_times && (run.has_times() || choice.dt_ps);
     }
     if (chosen.stretches.empty()) refuse_empty_choice(files, runs, choice);
+    std::erase_if(out_of_time, [&](std::size_t file) { return in_time.contains(file); });
+    if (!out_of_time.empty()) {
+        spdlog::info("no frame of '{}'{} is left by {}", files.input(*out_of_time.begin()),
+                     out_of_time.size() > 1 ? fmt::format(" or {} more files", out_of_time.size() - 1) : "",
+                     limits_of(choice));
+    }
     return chosen;
 }
 

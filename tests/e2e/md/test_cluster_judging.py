@@ -80,7 +80,10 @@ def test_populations_by_file_and_clusters_found():
     np.testing.assert_allclose(shares[1:], [part.mean(axis=0) for part in np.split(member, [100, 124])])
     blocks = member[:100].reshape(10, 10, -1).mean(axis=1)
     np.testing.assert_allclose(errors[1], blocks.std(axis=0, ddof=1) / 10**0.5)
-    table = np.loadtxt(run(*words, "--table", "populations").stdout.splitlines())
+    text = run(*words, "--table", "populations").stdout
+    assert "-nan" not in text
+    assert "no frame of 'a.dcd' is left by --skip" in run("cluster", *files[:2], "--skip", 5, "--cutoff", 2).stderr
+    table = np.loadtxt(text.splitlines())
     np.testing.assert_allclose([table[:, 1::2].T, table[:, 2::2].T], [shares, errors], rtol=0, atol=1e-6)
     assert result["clusters_found"].tolist() == (member.cumsum(axis=0) > 0).sum(axis=1).tolist()
 

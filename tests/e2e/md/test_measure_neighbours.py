@@ -9,7 +9,7 @@ import measures
 import numpy as np
 import pytest
 from molecules import CELL_KINDS, Liquid, write_psf
-from support import BAD_USAGE, compute, refuse, run
+from support import BAD_USAGE, DATA, compute, refuse, run
 from trajectories import PEPTIDE, PEPTIDE_DCD, PEPTIDE_PDB, write_dcd
 from trajectory_files import trr_frame, write_frames
 
@@ -237,3 +237,12 @@ def test_a_later_frame_whose_cell_is_too_small_is_refused():
     refuse("measure-trajectory", "gas.trr", *words, "--rdf-range", 10, saying=["frame 2", "--rdf-range 9.5"])
     write_dcd("vacuum.dcd", frames.astype("f4"))
     refuse("measure-trajectory", "vacuum.dcd", *words, saying=["no cell"])
+
+
+@pytest.mark.parametrize(
+    ("quantity", "option", "nanometres"),
+    [("hbonds", "--hbond-cutoff", 0.35), ("contacts", "--contact-cutoff", 0.45), ("sasa", "--sasa-probe", 0.14)],
+)
+def test_a_length_in_nanometres_is_refused(quantity, option, nanometres):
+    words = ["measure-trajectory", DATA / "helix.xtc", "--top", DATA / "helix.tpr", "--compute", quantity]
+    refuse(*words, option, nanometres, status=BAD_USAGE, saying=[option, f"give {10 * nanometres:g}"])
