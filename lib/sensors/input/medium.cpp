@@ -82,12 +82,11 @@ double Medium::nepers_per_coefficient(double hertz) const {
     return 100 * nepers_per_decibel * std::pow(hertz / 1e6, alpha_power_);
 }
 
-void Medium::check_time_step(double frame_seconds) const {
-    const double own = kwave::scalar(file_, "dt").value_or(frame_seconds);
-    const double steps = frame_seconds / own;
-    if (std::abs(steps - std::round(steps)) < 1e-4 * steps) return;
+void Medium::check_time_step(double dt_seconds) const {
+    const double own = kwave::scalar(file_, "dt").value_or(dt_seconds);
+    if (std::abs(own / dt_seconds - 1) < 1e-4) return;
     throw InputError("{} is {:.6g} s, but the field's is {:.6g} s; pass the input file of the same simulation",
-                     file_.quote("dt"), own, frame_seconds);
+                     file_.quote("dt"), own, dt_seconds);
 }
 
 bool Medium::has_flag(const std::string& name) const {

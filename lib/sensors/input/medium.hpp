@@ -43,8 +43,8 @@ public:
     /// What `alpha_coeff` is multiplied by for the absorption in Np/m.
     double nepers_per_coefficient(double hertz) const;
 
-    /// Throws `InputError` unless a recording with this time step could come from this file, also if it was thinned.
-    void check_time_step(double frame_seconds) const;
+    /// Throws `InputError` if the file states another time step than the solver's output does.
+    void check_time_step(double dt_seconds) const;
 
     std::optional<Source> source() const { return read_source(file_); }
     bool has_initial_pressure() const { return has_flag("p0_source_flag"); }

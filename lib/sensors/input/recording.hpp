@@ -85,6 +85,7 @@ public:
     /// instead, and the cuboids start anywhere.
     const Mask& layout() const { return layout_; }
     const NodeIndex& index() const { return *index_; }
+    bool is_kwave() const { return is_kwave_; }
     bool is_placed() const { return placed_; }
 
     /// Throws, naming `what`, unless the files say where the sensors lie.

@@ -206,8 +206,8 @@ void Job::take_source() {
             recording_.quoted());
     }
     const std::optional<Source> found = medium_->source();
-    if (const auto dt = recording_.dt_seconds(); found && dt && !options_.input.dt_seconds)
-        medium_->check_time_step(*dt);
+    const std::optional<double> dt = recording_.dt_seconds();
+    if (found && dt && recording_.is_kwave() && !options_.input.dt_seconds) medium_->check_time_step(*dt);
     if (!found && medium_->has_initial_pressure()) {
         throw InputError(
             "{} starts from an initial pressure, which has no pulse to average an intensity over; use --focus, or "

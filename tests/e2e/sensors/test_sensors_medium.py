@@ -291,7 +291,7 @@ def test_labels_that_are_turned_against_the_medium_are_refused(turn):
 def test_a_source_with_another_time_step_is_refused():
     write_kwave("in.h5", {"p": plane_wave()[0]})
     with h5py.File("input.h5", "r+") as file:
-        file["dt"][...] = 1.5 * DT
+        file["dt"][...] = DT / 2
     refuse("sample-sensors", "in.h5", "--medium", "input.h5", "--device", "cpu", saying=["dt", "same simulation"])
 
 
