@@ -67,7 +67,6 @@ template <class T>
 char* print_number(char* out, T value, int decimals) {
     char* const limit = out + most_chars<T>(decimals);
     if constexpr (std::is_floating_point_v<T>) {
-        if (std::isnan(value)) value = std::abs(value);  // Its sign differs between processors, and means nothing.
         if (decimals >= 0) {
             if (char* end = print_fixed_quickly(out, value, decimals)) return end;
             return std::to_chars(out, limit, value, std::chars_format::fixed, decimals).ptr;

@@ -18,7 +18,7 @@ Populations populations_of(std::span<const std::int32_t> labels, std::int64_t co
         for (const std::int32_t label : some) {
             if (label >= 0) ++shares[label];
         }
-        for (double& share : shares) share /= static_cast<double>(some.size());
+        for (double& share : shares) share = some.empty() ? std::nan("") : share / static_cast<double>(some.size());
         return shares;
     };
     Populations result{shares_in(labels), std::vector<double>(count, blocks > 1 ? 0 : std::nan(""))};
