@@ -16,6 +16,7 @@ constexpr double equal_ends = 1e-3;
 /// A line's last three values and its first three.
 struct Seam {
     std::array<double, 6> values{};
+    double middle = 0;  ///< The value halfway along the line.
 
     double gap() const { return values[3] - values[2]; }
 
@@ -26,7 +27,7 @@ struct Seam {
 };
 
 /// Ends are also equal at walls, under a window, and at the centres of cells if the field is even about its ends.
-bool show_one_point_twice(const std::vector<Seam>& seams) {
+bool show_one_point_twice(const std::vector<Seam>& seams, std::int64_t size) {
     const auto squares = [&](auto term) {
         double sum = 0;
         for (const Seam& seam : seams) sum += std::pow(term(seam), 2);
@@ -44,9 +45,12 @@ bool show_one_point_twice(const std::vector<Seam>& seams) {
 
     const bool is_even = of_steps({0, 1, 1, 0}) < 0.01 * inner;
     if (is_even) {
+        // A window ends in zero, and the tail of a pulse is flatter than the crest of the longest wave.
+        const double height = squares([](const Seam& seam) { return seam.middle - seam.values[3]; });
+        if (squares([](const Seam& seam) { return seam.values[3]; }) < outer || inner < height / std::pow(size, 4))
+            return false;
         // The steps away from a crest grow as 1, 3 if it lies on the end point, and as 1, 2 if half a step beyond.
-        const bool are_zero = squares([](const Seam& seam) { return seam.values[3]; }) < outer;
-        return !are_zero && of_steps({1, -3, 0, 0}) + of_steps({0, 0, -3, 1}) < 0.05 * outer;
+        return of_steps({1, -3, 0, 0}) + of_steps({0, 0, -3, 1}) < 0.05 * outer;
     }
     // A wall has one value on all lines, and the slope does not carry on across it.
     const bool vary = squares([&](const Seam& seam) { return seam.values[3] - seams[0].values[3]; }) > 0.01 * inner;
@@ -80,8 +84,9 @@ void refuse_repeated_end(const Inputs& inputs, std::size_t field, const Grid& gr
         const auto steps = seam.steps();
         if (std::abs(seam.gap()) > 0.1 * std::abs(std::ranges::max(steps, {}, [](double x) { return std::abs(x); })))
             return;
+        seam.middle = value_at(line, axis.size / 2);
     }
-    if (!show_one_point_twice(seams)) return;
+    if (!show_one_point_twice(seams, axis.size)) return;
     throw InputError(
         "{} ends with its first point again along axis {} of the array, which would make its period a step too long; "
         "store it without the last of those {} points",

@@ -194,7 +194,8 @@ def test_a_periodic_axis_that_repeats_its_first_point_is_refused(words):
 def test_ends_that_are_equal_for_other_reasons_are_taken():
     centres, y = (np.arange(32) + 0.5) * np.pi / 16, np.linspace(-1, 1, 32)
     even, between_walls, windowed = np.cos(centres), (1 - y * y) * (2 + y), np.hanning(32) * y
-    for line in even, between_walls, windowed, np.hanning(32), 1 - y * y, np.ones(32):
+    pulse = 1 + np.exp(-10 * y * y)  # Its tails grow threefold a step, as a crest does.
+    for line in even, pulse, between_walls, windowed, np.hanning(32), 1 - y * y, np.ones(32):
         u = np.outer(line, noise(5))
         found = compute("field-math", write(u=u), "--spectrum", "--spacing", 1, "--device", "cpu")
         assert_allclose(found["u"], grids.spectrum(u, [1, 1])[1], atol=1e-14)
