@@ -36,9 +36,14 @@ include(${PROJECT_SOURCE_DIR}/cmake/Mpi.cmake)
 set_property(SOURCE io/file/destination.cpp io/output/number_text.cpp io/file/output_file.cpp
   PROPERTY UNITY_GROUP dumps)
 
-# As one unit, the topology readers would keep a build on many cores waiting.
-file(GLOB tpr_and_lammps md/formats/topology/tpr*.cpp md/formats/topology/lammps*.cpp)
-set_property(SOURCE ${tpr_and_lammps} PROPERTY UNITY_GROUP tpr_and_lammps)
+# As one unit each, the topology readers and clustering would keep a build on many cores waiting.
+function(split_off group directory names)
+  list(FILTER sources INCLUDE REGEX "^${directory}/(${names})")
+  set_property(SOURCE ${sources} PROPERTY UNITY_GROUP ${group})
+endfunction()
+split_off(tpr_and_lammps md/formats/topology "tpr|lammps")
+split_off(cluster_methods md/cluster "agglomerate|gromos|hdbscan|k_centres|spanning_tree")
+split_off(cluster_outputs md/cluster "picture|populations|report|scan|structures")
 
 # Unoptimised, these loops would take a quarter of the time of the tests under the sanitizers.
 if(TRAJFIELD_KERNEL_FLAGS)
