@@ -100,24 +100,32 @@ bool looks_like_series(const ArraySeries& series) {
     return series.arrays.size() == 1 && array.shape.size() >= 4 && array.shape[0] > 9 && !array.is_spectral;
 }
 
-/// The time of an array that is one snapshot: a number called `time` or `t` on it or its group. The root's counts only
-/// if the array `is_alone` in its file.
+/// A single number of this name: an attribute of `owner`, or a dataset in it if it is a group.
+std::optional<FileTimes> time_called(const std::string& name, const io::hdf5::File& file, const std::string& owner) {
+    const auto attribute = file.attribute(owner, name);
+    if (attribute && attribute->type != "string" && attribute->values.size() == 1)
+        return FileTimes{{file.number_attribute(owner, name).value_or(0)}, "", name == "t"};
+    if (!owner.ends_with('/') || !file.has_dataset(owner + name)) return std::nullopt;
+    const Dataset dataset(file, owner + name);
+    if (!dataset.type().is_number() || point_count(dataset.shape()) != 1) return std::nullopt;
+    FileTimes clock{dataset.read<double>(io::hdf5::whole_slab(dataset.shape())), file.stated_units(owner + name),
+                    name == "t"};
+    io::hdf5::Packing::of(file, owner + name, dataset).unpack<double>(clock.times, NAN);
+    return clock;
+}
+
+/// The time of an array that is one snapshot: the nearest number called `time` on it or its group, or else `t`. The
+/// root's counts only if the array `is_alone` in its file.
 std::optional<FileTimes> time_beside(const io::hdf5::File& file, const StoredArray& array, bool is_alone) {
     std::vector<std::string> owners{array.object, array.object.substr(0, array.object.rfind('/') + 1)};
     if (is_alone) owners.emplace_back("/");
-    for (const std::string name : {"time", "Time", "t"}) {
-        for (const std::string& owner : owners) {
-            const auto attribute = file.attribute(owner, name);
-            if (attribute && attribute->type != "string" && attribute->values.size() == 1)
-                return FileTimes{{file.number_attribute(owner, name).value_or(0)}, "", name == "t"};
-            if (owner == array.object || !file.has_dataset(owner + name)) continue;
-            const Dataset dataset(file, owner + name);
-            if (!dataset.type().is_number() || point_count(dataset.shape()) != 1) continue;
-            FileTimes clock{dataset.read<double>(io::hdf5::whole_slab(dataset.shape())),
-                            file.stated_units(owner + name), name == "t"};
-            io::hdf5::Packing::of(file, owner + name, dataset).unpack<double>(clock.times, NAN);
-            return clock;
+    for (const std::string& owner : owners) {
+        for (const std::string name : {"time", "Time"}) {
+            if (auto clock = time_called(name, file, owner)) return clock;
         }
+    }
+    for (const std::string& owner : owners) {
+        if (auto clock = time_called("t", file, owner)) return clock;
     }
     return std::nullopt;
 }

@@ -84,6 +84,16 @@ def test_runs_are_paired_only_at_the_same_times():
     assert table(["a0.f*", "o=c0.f*"], ["d = max(u - o_u)"], "--pair-by", "order")["d"] == [0, 0, 0]
 
 
+def test_an_arrays_own_time_comes_before_its_groups_and_before_t():
+    for n, time in enumerate([0, 1, 2, 10.0]):
+        with h5py.File(f"step{n}.h5", "w") as file:
+            file["run/fluid/p"] = np.full(5, n + 1.0)
+            file["run/fluid/p"].attrs["t"] = file["run/fluid"].attrs["time"] = float(n)
+            file["run/fluid/p"].attrs["Time"] = time
+    found = table(["step?.h5:/run/fluid/p"], ["m = time_mean(mean(p))"], "--device", "cpu")["m"]
+    assert found == pytest.approx([np.average([1, 2, 3, 4], weights=[1, 1, 4.5, 4.5])] * 4)
+
+
 @pytest.mark.parametrize("place", ["/time", "/fluid/time", "/t", "/fluid", "/fluid/p"])
 def test_snapshots_are_weighed_by_their_own_times_though_only_the_array_is_named(place):
     for n, time in enumerate([0, 1, 2, 10.0]):
