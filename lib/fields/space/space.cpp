@@ -5,6 +5,7 @@
 #include "kernels/fields/geometry.hpp"
 #include "lib/fields/space/mesh_joints.hpp"
 #include "lib/fields/space/mesh_layers.hpp"
+#include "lib/fields/space/patch_table.hpp"
 #include "lib/fields/space/repeated_end.hpp"
 
 namespace trajfield::fields {
@@ -27,10 +28,12 @@ const Grid& Space::periodic_grid(const Shape& shape) {
     return grid(shape);
 }
 
-void Space::require_equal_weights(const Shape& shape) const {
+void Space::require_equal_weights(const Shape& shape) {
+    if (equally_weighted_.contains(shape)) return;
     // A single axis is as often a table, whose sorted column x is no coordinate.
     if (shape.size() < 2 || shape.size() > 3 || point_count(shape) == 0 || !options_.spacing.empty()) return;
     read_grid(inputs_, shape, {.axes = options_.axes.size() == shape.size() ? options_.axes : ""}).require_even_steps();
+    equally_weighted_.insert(shape);
 }
 
 void Space::check_periods(std::size_t field) const {
@@ -74,7 +77,7 @@ int Space::find_stencil(const Shape& shape, int direction) {
 Generator Space::along_element_axis(int axis, std::function<double(std::int64_t, int)> value) const {
     return [shape = mesh().shape(), axis, value = std::move(value)](Range points, double* out) {
         const std::int64_t size = shape.point_count();
-        const std::int64_t stride = shape.corner(1 << axis) / (shape.lx - 1);
+        const std::int64_t stride = stride_of(shape, axis);
         for (std::int64_t element = points.begin / size; element < points.end / size; ++element, out += size) {
             for (int i = 0; i < shape.lx; ++i) std::fill_n(out + i * stride, stride, value(element, i));
             for (std::int64_t p = shape.lx * stride; p < size; p += shape.lx * stride)

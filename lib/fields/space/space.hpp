@@ -34,7 +34,7 @@ public:
     const Grid& periodic_grid(const Shape& shape);
 
     /// Throws `InputError` if the points are those of a stretched grid, where a plain mean would be biased.
-    void require_equal_weights(const Shape& shape) const;
+    void require_equal_weights(const Shape& shape);
 
     /// Call for each input that is used. Throws `InputError` if it repeats its first point along a periodic axis.
     void check_periods(std::size_t field) const;
@@ -82,6 +82,7 @@ private:
     std::map<std::tuple<Part, Shape, int>, int> numbers_;
     std::map<Shape, Grid> grids_;
     std::set<Shape> wholly_periodic_;
+    std::set<Shape> equally_weighted_;
     std::deque<PointGroups> groups_;
     std::deque<Stencil> stencils_;
     std::deque<Generator> generators_;

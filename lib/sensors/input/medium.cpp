@@ -24,18 +24,21 @@ TissueKind kind_of(float sound_speed, float alpha_coeff) {
     return alpha_coeff < 0.1F ? TissueKind::water : TissueKind::soft;
 }
 
+/// Throws if the file states another step in space or time than the field has.
+void require_same_step(const io::hdf5::File& file, const std::string& name, double of_field, std::string_view unit) {
+    const double own = kwave::scalar(file, name).value_or(of_field);
+    if (std::abs(own / of_field - 1) < 1e-4) return;
+    throw InputError("{0} is {1:.6g} {3}, but the field's is {2:.6g} {3}; pass the input file of the same simulation",
+                     file.quote(name), own, of_field, unit);
+}
+
 /// Where the file's grid lies on the field's. It is the same grid, unless the field has had its PML cropped.
 Box box_of_medium(const io::hdf5::File& file, const Grid& grid) {
     if (!kwave::has_grid(file)) return grid.whole;
     const Grid own = kwave::read_grid(file);
     const Box inside = own.interior();
-    for (int axis = 0; axis < grid.dimensions() && grid.has_spacing(); ++axis) {
-        const std::string name = fmt::format("d{}", "xyz"[axis]);
-        const double spacing = kwave::scalar(file, name).value_or(grid.spacing_metres[axis]);
-        if (std::abs(spacing / grid.spacing_metres[axis] - 1) < 1e-4) continue;
-        throw InputError("{} is {:.6g} m, but the field's is {:.6g} m; pass the input file of the same simulation",
-                         file.quote(name), spacing, grid.spacing_metres[axis]);
-    }
+    for (int axis = 0; axis < grid.dimensions() && grid.has_spacing(); ++axis)
+        require_same_step(file, fmt::format("d{}", "xyz"[axis]), grid.spacing_metres[axis], "m");
     if (own.whole == grid.whole) return grid.whole;
     if (inside.size == grid.whole.size) return {{-inside.first[0], -inside.first[1], -inside.first[2]}, own.whole.size};
     throw InputError("'{}' is for a grid of {}, but the field's is {}; pass the input file of the same simulation",
@@ -83,10 +86,7 @@ double Medium::nepers_per_coefficient(double hertz) const {
 }
 
 void Medium::check_time_step(double dt_seconds) const {
-    const double own = kwave::scalar(file_, "dt").value_or(dt_seconds);
-    if (std::abs(own / dt_seconds - 1) < 1e-4) return;
-    throw InputError("{} is {:.6g} s, but the field's is {:.6g} s; pass the input file of the same simulation",
-                     file_.quote("dt"), own, dt_seconds);
+    require_same_step(file_, "dt", dt_seconds, "s");
 }
 
 bool Medium::has_flag(const std::string& name) const {
